@@ -1,0 +1,45 @@
+# `make test` is the whole suite. Only the targets in molecule/lab.mk need root.
+
+PYTHON ?= python3
+VENV := .venv
+COLLECTION := ansible_collections/slurmwright/cluster
+LINKS := $(addprefix $(COLLECTION)/,galaxy.yml README.md meta playbooks plugins roles)
+
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)
+export PYTHONPATH := $(CURDIR)
+
+.PHONY: test setup lint types unit docs
+.NOTPARALLEL:
+
+test: lint types unit scenarios
+
+setup: $(VENV)/.ready $(LINKS)
+
+$(VENV)/.ready: requirements-dev.txt
+	$(PYTHON) -c 'import ensurepip' 2>/dev/null || { apt-get update && apt-get install -y python3-venv; }
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+# Ansible and Python find a collection by this path, wherever the checkout is.
+$(LINKS):
+	@mkdir -p $(@D)
+	@ln -sfn ../../../$(@F) $@
+
+lint: setup
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/ansible-lint --offline </dev/null
+
+types: setup
+	$(VENV)/bin/mypy
+
+unit: setup
+	$(VENV)/bin/pytest
+
+docs: setup
+	$(VENV)/bin/python -m tests.generated_docs
+
+-include molecule/lab.mk
+-include tests/differential/differential.mk

@@ -1,0 +1,26 @@
+---
+namespace: slurmwright
+name: cluster
+version: 0.1.0
+readme: README.md
+authors:
+  - The Slurmwright maintainers
+description: Install and change Slurm clusters without breaking them.
+license:
+  - GPL-3.0-or-later
+tags:
+  - infrastructure
+  - linux
+  - hpc
+  - slurm
+dependencies: {}
+build_ignore:
+  - ".*"
+  - "*/__pycache__"
+  - ansible_collections
+  - dist
+  - Makefile
+  - molecule
+  - pyproject.toml
+  - requirements-dev.txt
+  - tests

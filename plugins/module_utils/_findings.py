@@ -1,0 +1,72 @@
+"""The one shape in which every check reports, and the rules that checks are named by."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What was seen, where, what it would cause, and what to change."""
+
+    rule: str
+    severity: Severity
+    message: str
+    fix: str
+    file: str | None = None
+    line: int | None = None
+    host: str | None = None
+    """One host, or several as a hostlist."""
+
+    def __str__(self) -> str:
+        position = f"{self.file}:{self.line}" if self.file and self.line else self.file
+        place = "".join(f"{part}: " for part in (position, self.host) if part)
+        return f"{place}{self.severity}: {self.message} Fix: {self.fix} [{self.rule}]"
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+RULES: dict[str, Rule] = {}
+"""Every rule whose module has been imported, by name."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A kind of finding. Declare each once, at module level, beside the check that raises it.
+
+    The name is public and never changes. `explanation` is what `slurmwright explain` prints.
+    """
+
+    name: str
+    severity: Severity
+    summary: str
+    explanation: str
+
+    def __post_init__(self) -> None:
+        if RULES.setdefault(self.name, self) != self:
+            raise ValueError(f"two rules are named {self.name}")
+
+    def finding(
+        self,
+        message: str,
+        fix: str,
+        *,
+        file: str | None = None,
+        line: int | None = None,
+        host: str | None = None,
+        severity: Severity | None = None,
+    ) -> Finding:
+        return Finding(self.name, severity or self.severity, message, fix, file, line, host)
+
+
+def errors(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]
+
+
+def without(findings: Iterable[Finding], ignored: Collection[str]) -> list[Finding]:
+    return [finding for finding in findings if finding.rule not in ignored]
