@@ -1,0 +1,70 @@
+"""A host's memory, and how much of it to promise to jobs. All amounts are MiB, Slurm's unit."""
+
+from __future__ import annotations
+
+import math
+import re
+from fractions import Fraction
+from pathlib import Path
+
+_AMOUNT = re.compile(r"(\d{1,15}(?:\.\d{1,9})?)\s*(?:([MGT])(?:I?B)?)?", re.IGNORECASE | re.ASCII)
+_PERCENT = re.compile(r"(\d{1,3}(?:\.\d{1,9})?)\s*%", re.ASCII)
+_MIB_PER_UNIT = {"M": 1, "G": 1024, "T": 1024**2}
+
+_DEFAULT_RESERVE_SHARE = Fraction(5, 100)
+_DEFAULT_RESERVE_LIMIT = 8192
+_COARSEST_STEP = 1024
+
+
+def parse_mib(value: object) -> int:
+    """Read 64000, "64000" or "62G". As in Slurm, units are powers of 1024."""
+    match = _AMOUNT.fullmatch(str(value).strip())
+    if not match:
+        raise ValueError(
+            f"{value!r} is not an amount of memory. Write MiB as a whole number (64000), "
+            'or add one of the units M, G and T ("62G").'
+        )
+    number, unit = Fraction(match[1]), match[2]
+    if not unit and number.denominator != 1:
+        raise ValueError(f'{value!r} is not a whole number of MiB. If you mean GiB, write "{match[1]}G".')
+    return math.floor(number * _MIB_PER_UNIT[(unit or "M").upper()])
+
+
+def usable_mb(total_mb: int, reserve: int | str | None = None) -> int:
+    """What is left for jobs after `reserve`: MiB, "2G" or "5%", taken off exactly.
+
+    The default keeps back 5%, at most 8 GiB, and rounds down by under 1% more. Like machines,
+    and one machine under two kernels, differ by a few MiB, and so mostly get the same value.
+    """
+    if reserve is None:
+        left = total_mb - min(math.ceil(total_mb * _DEFAULT_RESERVE_SHARE), _DEFAULT_RESERVE_LIMIT)
+        step = min(1 << max(left.bit_length() - 8, 0), _COARSEST_STEP)
+        return max(left - left % step, 1)
+    left = total_mb - _reserved_mb(total_mb, reserve)
+    if left < 1:
+        raise ValueError(
+            f"A memory reserve of {reserve} leaves nothing of {total_mb} MiB. Lower the reserve."
+        )
+    return left
+
+
+def _reserved_mb(total_mb: int, reserve: int | str) -> int:
+    if percent := _PERCENT.fullmatch(str(reserve).strip()):
+        return math.ceil(total_mb * Fraction(percent[1]) / 100)
+    try:
+        return parse_mib(reserve)
+    except ValueError as error:
+        raise ValueError(f'The memory reserve {error} A share such as "5%" works too.') from None
+
+
+def parse_meminfo(text: str) -> int:
+    """Total memory, rounded down as slurmd rounds it."""
+    match = re.search(r"^MemTotal:\s*(\d+) kB", text, re.MULTILINE)
+    if not match:
+        raise ValueError("/proc/meminfo has no MemTotal line. Declare RealMemory in slurm_node.")
+    return int(match[1]) // 1024
+
+
+def memory_facts(reserve: int | str | None = None, root: Path = Path("/")) -> dict[str, int]:
+    total = parse_meminfo((root / "proc/meminfo").read_text(encoding="ascii"))
+    return {"total_mb": total, "usable_mb": usable_mb(total, reserve)}
