@@ -1,0 +1,298 @@
+"""slurm.conf by meaning: DEFAULT records applied, hostlists expanded and NodeSets resolved."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from . import hostlist, keys, values
+from .document import Document, Problem, Record, load
+from .layout import Layout, derive
+from .syntax import Pair
+
+MAX_NODES = 500_000
+"""Our limit on the nodes of a cluster."""
+MAX_MENTIONS = 10_000_000
+"""Our limit on the names in all of a configuration's hostlists together."""
+
+PER_NODE_KEYS = ("NodeHostname", "NodeAddr", "BcastAddr", "Port")
+"""Keys whose value is a list in step with NodeName."""
+NOT_INHERITED = {
+    "NodeName": frozenset(("NodeHostname", "NodeAddr", "BcastAddr", "GresConf")),
+    "PartitionName": frozenset(
+        (
+            "DisableRootJobs",
+            "ExclusiveTopo",
+            "ExclusiveUser",
+            "PowerDownOnIdle",
+            "SelectTypeParameters",
+            "SuspendTime",
+        )
+    ),
+}
+"""Keys that Slurm does not take from a DEFAULT record."""
+
+_FUNCTION = re.compile(r"(feature|(?:block|ring|switch|torus)(?:with)?)\{(.*)\}")
+
+
+class Controller(NamedTuple):
+    name: str
+    address: str
+    pair: Pair
+
+
+@dataclass
+class Line:
+    """A NodeName or PartitionName record with its defaults applied."""
+
+    record: Record
+    pairs: dict[str, Pair]
+    """By current key name (CPUs for Procs). An inherited pair points at its DEFAULT line."""
+
+    def get(self, key: str, default: str = "") -> str:
+        pair = self.pairs.get(key)
+        return pair.value if pair else default
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {key: pair.value for key, pair in self.pairs.items()}
+
+
+@dataclass
+class NodeLine(Line):
+    names: list[str]
+    lists: dict[str, list[str]]
+    """Those of PER_NODE_KEYS that it has, expanded."""
+
+    @property
+    def layout(self) -> Layout:
+        """Raises ValueError if one of the CPU keys holds no number."""
+        return derive(self.values)
+
+    @property
+    def cloud(self) -> bool:
+        return "CLOUD" in self.get("State").upper()
+
+
+class Node(NamedTuple):
+    name: str
+    line: NodeLine
+    position: int
+    """Among the names of its line."""
+
+    def get(self, key: str, default: str = "") -> str:
+        """This node's value: for NodeAddr and the like, its own entry of the list."""
+        entries = self.line.lists.get(key)
+        return entries[min(self.position, len(entries) - 1)] if entries else self.line.get(key, default)
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {key: self.get(key) for key in self.line.pairs}
+
+    @property
+    def hostname(self) -> str:
+        return self.get("NodeHostname") or self.name
+
+    @property
+    def address(self) -> str:
+        return self.get("NodeAddr") or self.hostname
+
+
+class Selection(NamedTuple):
+    """What an expression of nodes, NodeSets or ALL stands for."""
+
+    nodes: list[str]
+    """Each once. Shared between callers, so not to be changed."""
+    unknown: list[str]
+
+
+@dataclass
+class Partition(Line):
+    name: str
+    nodes: list[str]
+    unknown: list[str]
+    """Names in its Nodes that are neither a node nor a NodeSet."""
+
+
+@dataclass
+class SlurmConf:
+    document: Document
+    node_lines: list[NodeLine] = field(default_factory=list)
+    nodes: dict[str, Node] = field(default_factory=dict)
+    """In the file's order. Of a name defined twice, the first."""
+    nodesets: dict[str, Record] = field(default_factory=dict)
+    partition_lines: list[Partition] = field(default_factory=list)
+    partitions: dict[str, Partition] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    """Hostlists that could not be expanded. See also `document.problems` and `document.unread()`."""
+    _mentions: int = 0
+    _selections: dict[str, Selection] = field(default_factory=dict)
+
+    def get(self, key: str, default: str = "") -> str:
+        """A global value, by Slurm's spelling of its key."""
+        return self.document.get(key, default)
+
+    def options(self, key: str) -> dict[str, str]:
+        """A global comma list by lower-case name: `"cloud_dns" in conf.options("SlurmctldParameters")`."""
+        return values.options(self.get(key))
+
+    @property
+    def settings(self) -> dict[str, list[str]]:
+        """Global values by current key name: all of a repeatable key's, else only the one that counts."""
+        found: dict[str, list[str]] = {}
+        for name, pairs in self.document.settings.items():
+            key = keys.lookup("slurm.conf", keys.GLOBAL, name)
+            if not key or key.canonical == name or key.canonical not in self.document.settings:
+                counted = pairs if key and key.repeatable() else pairs[-1:]
+                found[key.canonical if key else name] = [pair.value for pair in counted]
+        return found
+
+    @property
+    def controllers(self) -> list[Controller]:
+        """The primary first; from SlurmctldHost or, without it, from ControlMachine and BackupController."""
+        found = []
+        for pair in self.document.settings.get("SlurmctldHost", []):
+            name, _, address = pair.value.partition("(")
+            found.append(Controller(name, address.removesuffix(")") or name, pair))
+        if not found:
+            for host, address in (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr")):
+                if old := self.document.pair(host):
+                    found.append(Controller(old.value, self.get(address, old.value), old))
+        return found
+
+    def expand(self, pair: Pair, expr: str | None = None) -> list[str]:
+        """The names in a pair's value. If it is no hostlist: none, and a new entry in `problems`."""
+        if self._mentions > MAX_MENTIONS:
+            return []
+        try:
+            names = hostlist.expand(pair.value if expr is None else expr)
+        except hostlist.HostlistTooLarge as error:
+            self._too_large(f"{pair.key}: {error}.", pair)
+            return []
+        except hostlist.HostlistError as error:
+            fix = "Write names and ranges like n[1-4,7],login."
+            self.problems.append(
+                Problem("hostlist-invalid", f"{pair.key}: {error}.", fix, pair.file, pair.line)
+            )
+            return []
+        self._mentions += len(names)
+        if self._mentions > MAX_MENTIONS:
+            self._too_large(f"The hostlists up to here hold over {MAX_MENTIONS:,} names.", pair)
+        return names
+
+    def select(self, pair: Pair) -> Selection:
+        """The nodes that a value like a partition's Nodes stands for."""
+        if pair.value not in self._selections:
+            known, unknown = {}, {}
+            for name in self._resolve(pair):
+                if node := self.nodes.get(name):
+                    known[node.name] = True
+                else:
+                    unknown[name] = True
+            self._selections[pair.value] = Selection(list(known), list(unknown))
+        return self._selections[pair.value]
+
+    def _resolve(self, pair: Pair) -> Iterator[str]:
+        if pair.value.upper() == "ALL":
+            yield from self.nodes
+            return
+        names = dict.fromkeys(self.expand(pair))
+        # Slurm replaces sets in the order of their lines, so a set may name a later set but no earlier one.
+        for name, nodeset in self.nodesets.items():
+            if name in names:
+                del names[name]
+                names.update(dict.fromkeys(self.members(nodeset)))
+        for name in names:
+            function = _FUNCTION.fullmatch(name) if "{" in name else None
+            if not function:
+                yield name
+            elif function[1] == "feature":
+                yield from self._by_feature.get(function[2], ())
+
+    def members(self, nodeset: Record) -> list[str]:
+        """The names that a NodeSet stands for, defined as nodes or not."""
+        names = self._by_feature.get(nodeset.get("Feature"), [])
+        pair = nodeset.pairs.get("Nodes")
+        if pair and pair.value.upper() == "ALL":
+            return list(self.nodes)
+        return names + self.expand(pair) if pair else names
+
+    @cached_property
+    def _by_feature(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for line in self.node_lines:
+            for feature in values.items(line.get("Features")):
+                found.setdefault(feature, []).extend(line.names)
+        return found
+
+    def _too_large(self, message: str, pair: Pair) -> None:
+        fix = "That is past the limit of what is read. Look for a mistyped range."
+        self.problems.append(Problem("limit-exceeded", message, fix, pair.file, pair.line))
+
+    def _add_nodes(self, record: Record, pairs: dict[str, Pair]) -> None:
+        names = self.expand(record.head)
+        if len(self.nodes) + len(names) > MAX_NODES:
+            self._too_large(f"With this line there are over {MAX_NODES:,} nodes.", record.head)
+            self._mentions = MAX_MENTIONS + 1
+            names = []
+        lists = {
+            key: self.expand(pairs[key], _as_hostlist(key, pairs)) for key in PER_NODE_KEYS if key in pairs
+        }
+        line = NodeLine(record, pairs, names, lists)
+        self.node_lines.append(line)
+        for position, name in enumerate(names):
+            self.nodes.setdefault(name, Node(name, line, position))
+
+    def _add_partition(self, record: Record, pairs: dict[str, Pair]) -> None:
+        selection = self.select(pairs["Nodes"]) if "Nodes" in pairs else Selection([], [])
+        partition = Partition(record, pairs, record.name, *selection)
+        self.partition_lines.append(partition)
+        self.partitions.setdefault(record.name, partition)
+
+
+def read(files: Mapping[str, str], name: str = "slurm.conf") -> SlurmConf:
+    """Read `files[name]` as a slurm.conf, as far as it can be read. Never raises on what the files hold."""
+    return interpret(load(files, name, "slurm.conf"))
+
+
+def interpret(document: Document) -> SlurmConf:
+    conf = SlurmConf(document)
+    for record, pairs in _with_defaults(document, "NodeName"):
+        conf._add_nodes(record, pairs)
+    for record in document.of_kind("NodeSet"):
+        conf.nodesets.setdefault(record.name, record)
+    for record, pairs in _with_defaults(document, "PartitionName"):
+        conf._add_partition(record, pairs)
+    return conf
+
+
+def is_default(record: Record) -> bool:
+    return record.kind in NOT_INHERITED and record.name.upper() == "DEFAULT"
+
+
+def _with_defaults(document: Document, kind: str) -> Iterator[tuple[Record, dict[str, Pair]]]:
+    aliases = {key.name: key.canonical for key in keys.section("slurm.conf", kind).values()}
+    aliases = {old: new for old, new in aliases.items() if old != new}
+    defaults: dict[str, Pair] = {}
+    for record in document.of_kind(kind):
+        if is_default(record):
+            inherited = (key for key in record.pairs if keys.lookup("slurm.conf", kind, key))
+            defaults.update({key: record.pairs[key] for key in inherited if key not in NOT_INHERITED[kind]})
+            continue
+        pairs = {**defaults, **record.pairs}
+        for old, new in aliases.items():
+            pair = pairs.pop(old, None)
+            # The new name wins even from a DEFAULT line; only for features does the nearer line win.
+            nearer = old == "Feature" and (old in record.pairs or new not in record.pairs)
+            if pair and (nearer or new not in pairs):
+                pairs[new] = pair
+        yield record, pairs
+
+
+def _as_hostlist(key: str, pairs: Mapping[str, Pair]) -> str:
+    value = pairs[key].value
+    bare_ports = key == "Port" and not value.startswith("[") and ("-" in value or "," in value)
+    return f"[{value}]" if bare_ports else value
