@@ -1,0 +1,163 @@
+"""Debian images and their package repositories, built once and cached by recipe."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from .system import locked, run, write_files
+
+CACHE = Path("/var/cache/slurmwright-lab")
+RELEASES = {"bookworm": "22.05", "trixie": "24.11", "forky": "26.05"}
+DEFAULT_SUITE = "trixie"
+USER = "alice"
+USER_ID = 1500
+COMMA_LOCALE = "de_DE.UTF-8"
+REPOSITORY_MOUNT = "/srv/packages"
+
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_INSTALLED = (
+    "ca-certificates",
+    "dbus",
+    "iproute2",
+    "less",
+    "locales",
+    "netbase",
+    "openssh-server",
+    "procps",
+    "python3",
+    "python3-apt",
+    "sudo",
+    "systemd",
+    "systemd-sysv",
+    "tzdata",
+)
+# A package that the suite lacks is left out.
+_OFFERED = (
+    "faketime",
+    "ibsim-utils",
+    "infiniband-diags",
+    "libnss-myhostname",
+    "lldpd",
+    "munge",
+    "nftables",
+    "sackd",
+    "slurm-client",
+    "slurm-wlm-basic-plugins",
+    "slurm-wlm-jwt-plugin",
+    "slurmctld",
+    "slurmd",
+)
+_DPKG_OPTIONS = (
+    "force-unsafe-io",
+    "path-exclude=/usr/share/doc/*",
+    "path-exclude=/usr/share/info/*",
+    "path-exclude=/usr/share/man/*",
+)
+_FILES = {
+    "/etc/apt/sources.list": f"deb [trusted=yes] file:{REPOSITORY_MOUNT} ./\n",
+    "/etc/apt/apt.conf.d/90lab": 'Acquire::Languages "none";\nDpkg::Use-Pty "false";\n',
+    "/etc/locale.gen": f"{COMMA_LOCALE} UTF-8\n",
+    "/etc/resolv.conf": "",
+    "/etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\nMaxSessions 100\n",
+}
+_SETUP = f"""
+locale-gen
+useradd --uid {USER_ID} --user-group --no-create-home --shell /bin/bash {USER}
+sed -i 's/^hosts:.*/hosts: files/' /etc/nsswitch.conf
+systemctl mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer console-getty.service
+rm -f /etc/apt/apt.conf.d/70debconf /etc/apt/apt.conf.d/99mmdebstrap /etc/ssh/ssh_host_*
+"""
+
+
+def image(suite: str) -> Path:
+    """Return the root folder of a bare host: systemd, sshd and Python, without Slurm or munge."""
+
+    def build(folder: Path) -> None:
+        root = folder / "root"
+        run(
+            "mmdebstrap",
+            "--variant=apt",
+            f"--keyring={_KEYRING}",
+            f"--include={','.join(_INSTALLED)}",
+            *(f"--aptopt={option}" for option in _apt_options()),
+            *(f"--dpkgopt={option}" for option in _DPKG_OPTIONS),
+            suite,
+            root,
+            *_debian_mirror(),
+        )
+        shutil.move(root / "etc/apt/sources.list", folder / "sources.list")
+        (root / "etc/resolv.conf").unlink(missing_ok=True)
+        write_files(root, _FILES)
+        run("chroot", root, "sh", "-ec", _SETUP)
+
+    return cached(suite, "image", (_INSTALLED, _DPKG_OPTIONS, _FILES, _SETUP), build) / "root"
+
+
+def repository(suite: str) -> Path:
+    """Return an apt repository with Slurm and all that it needs beyond the image."""
+    root = image(suite)
+
+    def build(folder: Path) -> None:
+        apt = folder / "apt"
+        settings = [
+            f'Dir "{apt}";',
+            f'Dir::Cache::archives "{folder}";',
+            f'Dir::Etc::sourcelist "{root.parent}/sources.list";',
+            f'Dir::Etc::trustedparts "{apt}/keys";',
+            f'Dir::State::status "{root}/var/lib/dpkg/status";',
+            'APT::Install-Recommends "false";',
+            'APT::Sandbox::User "root";',
+            'Acquire::Languages "none";',
+            *(f"{option};" for option in _apt_options()),
+        ]
+        write_files(apt, {"apt.conf": "\n".join(settings)})
+        for needed in ("keys", "var/lib/apt/lists/partial", "var/cache/apt"):
+            (apt / needed).mkdir(parents=True)
+        shutil.copy(_KEYRING, apt / "keys")
+        with_settings = ("env", f"APT_CONFIG={apt}/apt.conf")
+        run(*with_settings, "apt-get", "update", "--error-on=any")
+        available = set(run(*with_settings, "apt-cache", "pkgnames").split())
+        run(*with_settings, "apt-get", "install", "-y", "--download-only", *available.intersection(_OFFERED))
+        shutil.rmtree(apt)
+        shutil.rmtree(folder / "partial")
+        (folder / "Packages").write_text(run("apt-ftparchive", "packages", ".", cwd=folder), encoding="utf-8")
+
+    return cached(suite, "packages", (str(root), _OFFERED), build)
+
+
+def cached(suite: str, kind: str, recipe: object, build: Callable[[Path], None]) -> Path:
+    """Return the folder that `build` fills for a recipe. A build that was cut short is never used."""
+    digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
+    folder = CACHE / suite / kind / digest
+    if not folder.exists():
+        with locked(folder.parent):
+            if not folder.exists():
+                print(f"Building the {suite} {kind}, once, in {folder.parent}", file=sys.stderr)
+                partial = folder.with_name("partial")
+                run("rm", "-rf", "--one-file-system", partial)
+                partial.mkdir()
+                build(partial)
+                partial.rename(folder)
+    return folder
+
+
+def drop_cache() -> None:
+    """Remove every image and repository."""
+    run("rm", "-rf", "--one-file-system", CACHE)
+
+
+def _debian_mirror() -> list[str]:
+    """Return the machine's own Debian mirror. Without one, as on Ubuntu, mmdebstrap uses its default."""
+    query = ("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", "Identifier: Packages")
+    return run(*query).split()[:1]
+
+
+def _apt_options() -> list[str]:
+    """Return the machine's download settings, such as proxies, each as `Name "value"`."""
+    lines = run("apt-config", "dump", "--no-empty", "Acquire").splitlines()
+    wanted = ("acquire::check-", "acquire::http", "acquire::force", "acquire::retries")
+    return [line.rstrip(";") for line in lines if line.lower().startswith(wanted)]
