@@ -7,27 +7,13 @@ import re
 from fractions import Fraction
 from pathlib import Path
 
-_AMOUNT = re.compile(r"(\d{1,15}(?:\.\d{1,9})?)\s*(?:([MGT])(?:I?B)?)?", re.IGNORECASE | re.ASCII)
+from .._config.amounts import parse_mib
+
 _PERCENT = re.compile(r"(\d{1,3}(?:\.\d{1,9})?)\s*%", re.ASCII)
-_MIB_PER_UNIT = {"M": 1, "G": 1024, "T": 1024**2}
 
 _DEFAULT_RESERVE_SHARE = Fraction(5, 100)
 _DEFAULT_RESERVE_LIMIT = 8192
 _COARSEST_STEP = 1024
-
-
-def parse_mib(value: object) -> int:
-    """Read 64000, "64000" or "62G". As in Slurm, units are powers of 1024."""
-    match = _AMOUNT.fullmatch(str(value).strip())
-    if not match:
-        raise ValueError(
-            f"{value!r} is not an amount of memory. Write MiB as a whole number (64000), "
-            'or add one of the units M, G and T ("62G").'
-        )
-    number, unit = Fraction(match[1]), match[2]
-    if not unit and number.denominator != 1:
-        raise ValueError(f'{value!r} is not a whole number of MiB. If you mean GiB, write "{match[1]}G".')
-    return math.floor(number * _MIB_PER_UNIT[(unit or "M").upper()])
 
 
 def usable_mb(total_mb: int, reserve: int | str | None = None) -> int:

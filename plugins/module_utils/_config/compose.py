@@ -1,0 +1,102 @@
+"""A whole slurm.conf from checked values: in a fixed order, with like nodes folded into one line."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .hostlist import expand, fold, natural_key
+from .writer import RenderError, Settings, line, lines
+
+DEFAULT = "DEFAULT"
+PER_NODE = ("NodeHostname", "NodeAddr", "BcastAddr")
+"""Keys with one value for each node of a line."""
+
+_FIRST = (
+    "ClusterName",
+    "SlurmctldHost",
+    *PER_NODE,
+    "CPUs",
+    "Boards",
+    "Sockets",
+    "SocketsPerBoard",
+    "CoresPerSocket",
+    "ThreadsPerCore",
+    "RealMemory",
+    "Nodes",
+    "Default",
+)
+_RANK = {key: rank for rank, key in enumerate(_FIRST)}
+
+
+@dataclass
+class Contents:
+    settings: Settings = field(default_factory=dict)
+    includes: list[str] = field(default_factory=list)
+    nodes: dict[str, Settings] = field(default_factory=dict)
+    """By the name of a single node, or DEFAULT."""
+    records: dict[str, dict[str, Settings]] = field(default_factory=dict)
+    """The other lines, by kind and name."""
+
+
+def compose(contents: Contents) -> str:
+    sections = [
+        lines(in_order(contents.settings)),
+        [f"Include {path}" for path in contents.includes],
+        node_lines(contents.nodes),
+        *(
+            [line({kind: name, **in_order(records[name])}) for name in sorted(records, key=_default_first)]
+            for kind, records in sorted(contents.records.items())
+        ),
+    ]
+    return "\n".join("".join(f"{each}\n" for each in section) for section in sections if section)
+
+
+def in_order(settings: Mapping[str, str]) -> Settings:
+    ordered = sorted(settings, key=lambda key: (_RANK.get(key, len(_RANK)), key.lower()))
+    return {key: settings[key] for key in ordered}
+
+
+def split_nodes(names: Sequence[str], settings: Settings, path: str) -> dict[str, Settings]:
+    """Each node's own settings, from those of a line that names several."""
+    own = {key: expand(settings[key]) for key in PER_NODE if key in settings}
+    ports = settings.get("Port", "")
+    if not ports.isdigit() and ports:
+        own["Port"] = _ports(ports, f"{path}.Port")
+    for key, each in own.items():
+        if len(each) != len(names):
+            message = f"{len(names)} node(s) have {len(each)} value(s) of {key}."
+            raise RenderError(f"{path}.{key}", message, "Give one for each node, in the same order.")
+    nodes = {
+        name: {**settings, **{key: each[index] for key, each in own.items()}} if own else settings
+        for index, name in enumerate(names)
+    }
+    if len(nodes) < len(names):
+        raise RenderError(path, "This names a node twice.", "Make the ranges distinct.")
+    return nodes
+
+
+def node_lines(nodes: Mapping[str, Settings]) -> list[str]:
+    alike: dict[object, list[str]] = {}
+    for name in sorted(nodes, key=_default_first):
+        shape = frozenset((key, "" if key in PER_NODE else value) for key, value in nodes[name].items())
+        alike.setdefault((name == DEFAULT, shape), []).append(name)
+    written = []
+    for names in alike.values():
+        settings = in_order(nodes[names[0]])
+        settings.update(
+            {key: fold(nodes[name][key] for name in names) for key in PER_NODE if key in settings}
+        )
+        written.append(line({"NodeName": fold(names), **settings}))
+    return written
+
+
+def _ports(text: str, path: str) -> list[str]:
+    try:
+        return expand(text if "[" in text else f"[{text}]")
+    except ValueError:
+        raise RenderError(path, f"{text!r} is no port.", "Write a number, or one for each node.") from None
+
+
+def _default_first(name: str) -> tuple[bool, object]:
+    return name != DEFAULT, natural_key(name)

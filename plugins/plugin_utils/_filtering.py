@@ -1,0 +1,67 @@
+"""The edge between Ansible's values and plain Python data."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ansible.errors import AnsibleFilterError, AnsibleUndefinedVariable
+from ansible.utils.unsafe_proxy import wrap_var
+from jinja2 import Undefined
+
+from ..module_utils._config.hostlist import HostlistError
+from ..module_utils._config.writer import RenderError
+
+MAX_DEPTH = 32
+_OMITTED = object()
+
+
+def plain(value: object, path: str = "") -> Any:
+    """A deep copy made of built-in types alone. `omit` drops its key or entry."""
+    result = _plain(value, path, 0)
+    return None if result is _OMITTED else result
+
+
+def _plain(value: Any, path: str, depth: int) -> Any:
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, Undefined):
+        str(value)  # Lets Ansible report the undefined variable in its own way.
+        raise AnsibleUndefinedVariable(f"{path} is undefined")
+    kind = type(value).__name__
+    if isinstance(value, str) or kind in ("EncryptedString", "AnsibleVaultEncryptedUnicode"):
+        text = str.__str__(str(value))  # Some subclasses of str survive str().
+        return _OMITTED if text.startswith("__omit_place_holder__") else text
+    if kind == "_OmitType":
+        return _OMITTED
+    for number in (int, float):
+        if isinstance(value, number):
+            return number(value)
+    if depth > MAX_DEPTH:
+        raise RenderError(path, f"This is nested over {MAX_DEPTH} deep.", "Flatten it.")
+    if isinstance(value, Mapping):
+        pairs = (
+            (_plain(key, path, depth + 1), _plain(each, f"{path}.{key}" if path else str(key), depth + 1))
+            for key, each in value.items()
+        )
+        return {key: each for key, each in pairs if each is not _OMITTED}
+    if isinstance(value, (Sequence, Iterator)) and not isinstance(value, bytes):
+        entries = (_plain(each, f"{path}[{index}]", depth + 1) for index, each in enumerate(value))
+        return [each for each in entries if each is not _OMITTED]
+    message = f"This is a {kind.removeprefix('_AnsibleTagged').lower()}, which Slurm's files cannot hold."
+    raise RenderError(path or "the input", message, "Put it in quotes, or make it a list or mapping.")
+
+
+def as_filter(function: Callable[..., object]) -> Callable[..., object]:
+    """Feed a function plain data, turn its refusals into Ansible's, and keep its result from being templated."""
+
+    @functools.wraps(function)
+    def run(*arguments: object, **options: object) -> object:
+        try:
+            return wrap_var(function(*map(plain, arguments), **plain(options)))
+        except (RenderError, HostlistError) as error:
+            message = str(error)
+        raise AnsibleFilterError(message)
+
+    return run
