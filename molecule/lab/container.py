@@ -46,6 +46,7 @@ class Container:
             "--boot",
             "--register=no",
             "--keep-unit",
+            "--capability=CAP_NET_ADMIN",
             "--console=read-only",
             "--link-journal=no",
             "--resolv-conf=off",

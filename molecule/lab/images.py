@@ -27,6 +27,7 @@ _INSTALLED = (
     "locales",
     "netbase",
     "openssh-server",
+    "passwd",
     "procps",
     "python3",
     "python3-apt",

@@ -1,0 +1,148 @@
+"""The inside of a Judge: the first process of new namespaces, answering one JSON line with another."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from .system import run, write_files
+
+_HOST, _ADDRESS = "ctl1", "10.77.0.11"
+_ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
+_SCRATCH = Path("/run")
+_MUNGE = _SCRATCH / "munge"
+_READY = ("Running as primary controller", "running in background mode")
+_WAITS_A_MINUTE = "retrying in 1sec up to 60sec"
+_POLL_SECONDS = 0.01
+# Waiting is counted in polls that find every thread asleep, so a busy machine changes no verdict.
+_IDLE_POLLS_TO_START, _IDLE_POLLS_TO_HANG = 4, 300
+_LIMIT_SECONDS = 60
+_MS_BIND, _MNT_DETACH = 4096, 2
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def main(image: Path) -> None:
+    if os.getpid() != 1:
+        sys.exit("The worker ends every process that it sees, so only a Judge may start it.")
+    socket.sethostname(_HOST)
+    # Name lookups fail unless some address is not a loopback one.
+    links = f"link add x0 type veth peer x1\naddress add {_ADDRESS}/24 dev x0\n"
+    run("ip", "-batch", "-", stdin=links + "".join(f"link set {name} up\n" for name in ("lo", "x0", "x1")))
+    _mount("tmpfs", _SCRATCH, "tmpfs", "mode=755")
+    _MUNGE.mkdir()
+    with _fresh_root(image, "munged") as munged_root:
+        run("chroot", munged_root, "munged", "--force")
+        lasting = _processes()
+        for line in sys.stdin:
+            files, commands = json.loads(line)
+            with _fresh_root(image, "case") as root:
+                answer = _hear(root, files, commands)
+                _end(_processes() - lasting)
+            print(json.dumps(answer), flush=True)
+
+
+def _hear(root: Path, files: dict[str, str], commands: list[str]) -> tuple[str, str, list[str]]:
+    write_files(root, {"/etc/hosts": f"127.0.0.1 localhost\n{_ADDRESS} {_HOST}\n"})
+    for name, text in files.items():
+        inside = os.path.normpath(os.path.join("/etc/slurm", name))
+        write_files(root, {inside: text})
+        if text.startswith("#!"):
+            (root / inside.lstrip("/")).chmod(0o755)
+    log = root / "slurmctld.out"
+    with log.open("w") as output:
+        # -v overrides a SlurmctldDebug that would hide the line which says that it runs.
+        daemon = subprocess.Popen(
+            ["chroot", root, "slurmctld", "-D", "-v"],
+            env=_ENVIRONMENT,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+    outcome = _watch(daemon, log)
+    outputs = [_output(root, command) for command in commands] if outcome == "starts" else []
+    daemon.kill()
+    daemon.wait()
+    return outcome, log.read_text(errors="replace"), outputs
+
+
+def _watch(daemon: subprocess.Popen[bytes], log: Path) -> str:
+    idle_polls, deadline = 0, time.monotonic() + _LIMIT_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+        if daemon.poll() is not None:
+            return "dies"
+        idle_polls = idle_polls + 1 if _is_asleep(daemon.pid) else 0
+        if idle_polls >= _IDLE_POLLS_TO_START:
+            text = log.read_text(errors="replace")
+            if any(line in text for line in _READY):
+                return "starts"
+            if _WAITS_A_MINUTE in text or idle_polls >= _IDLE_POLLS_TO_HANG:
+                break
+    return "hangs"
+
+
+def _is_asleep(pid: int) -> bool:
+    try:
+        return all(
+            stat.read_text().rpartition(")")[2].split()[0] == "S"
+            for stat in Path(f"/proc/{pid}/task").glob("*/stat")
+        )
+    except OSError:
+        return False
+
+
+def _output(root: Path, command: str) -> str:
+    return subprocess.run(
+        ["timeout", str(_LIMIT_SECONDS), "chroot", root, "sh", "-c", command],
+        env=_ENVIRONMENT,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        check=False,
+    ).stdout
+
+
+def _processes() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdigit()}
+
+
+def _end(processes: set[int]) -> None:
+    for pid in sorted(processes):
+        with suppress(ProcessLookupError, ChildProcessError):
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
+@contextmanager
+def _fresh_root(image: Path, name: str) -> Iterator[Path]:
+    """Mount the image beneath a layer in memory, by system calls: mount(8) costs as much as a case."""
+    folder = _SCRATCH / name
+    folder.mkdir(exist_ok=True)
+    _mount("tmpfs", folder, "tmpfs", "mode=755")
+    root, upper, work = folder / "root", folder / "upper", folder / "work"
+    for needed in (root, work, upper / "run/munge"):
+        needed.mkdir(parents=True)
+    _mount("overlay", root, "overlay", f"lowerdir={image},upperdir={upper},workdir={work}")
+    _mount("proc", root / "proc", "proc")
+    _mount(str(_MUNGE), root / "run/munge", "none", flags=_MS_BIND)
+    yield root
+    _libc.umount2(bytes(folder), _MNT_DETACH)
+
+
+def _mount(source: str, target: Path, kind: str, options: str = "", flags: int = 0) -> None:
+    if _libc.mount(source.encode(), bytes(target), kind.encode(), ctypes.c_ulong(flags), options.encode()):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(target))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
