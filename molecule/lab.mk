@@ -1,0 +1,47 @@
+# The demo and the molecule scenarios, on hosts in containers. All of them need root. See docs/lab.md.
+
+SUITE ?= trixie
+NAME = default
+STEP = test
+LAB = $(NAME)-$(SUITE)
+LABCTL := molecule/labctl
+LAB_PACKAGES := apt-utils debian-archive-keyring iproute2 mmdebstrap netcat-openbsd openssh-client procps \
+	systemd-container
+SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
+DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
+DEMO_PLAY := ansible-playbook -i $(DEMO_INVENTORY) slurmwright.cluster.install
+
+.PHONY: demo demo-down scenario scenarios lab-packages
+
+lab-packages:
+	@[ "$$(id -u)" = 0 ] || { echo "The lab makes namespaces and mounts: run this as root." >&2; exit 1; }
+	@[ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(LAB_PACKAGES) 2>&1 | sort -u)" = installed ] || { \
+		apt-get update && \
+		DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(LAB_PACKAGES); }
+
+demo: lab-packages setup
+	$(LABCTL) up --suite $(SUITE) demo molecule/default/inventory.yml
+	$(VENV)/bin/$(DEMO_PLAY) </dev/null
+	$(LABCTL) shell demo login sinfo
+	$(LABCTL) shell demo login "runuser -l alice -c 'srun --nodes=3 --label hostname'"
+	@echo
+	@echo "The cluster is running. As root:"
+	@echo "  a shell:        $(LABCTL) shell demo login    (then: su - alice)"
+	@echo "  its inventory:  $(DEMO_INVENTORY)"
+	@echo "  apply an edit:  ANSIBLE_COLLECTIONS_PATH=. $(VENV)/bin/$(DEMO_PLAY)"
+	@echo "  remove it all:  make demo-down"
+
+demo-down: setup
+	$(LABCTL) down demo
+	$(if $(KEEP_CACHE),,$(LABCTL) drop-cache)
+
+scenario: lab-packages setup
+	@[ -f molecule/$(NAME)/molecule.yml ] || { echo "NAME must be one of: $(SCENARIOS)" >&2; exit 1; }
+	$(LABCTL) build --suite $(SUITE)
+	LAB=$(LAB) SUITE=$(SUITE) PYTHONPATH=$(CURDIR):$(CURDIR)/molecule \
+		MOLECULE_GLOB='molecule/*/molecule.yml' MOLECULE_EPHEMERAL_DIRECTORY=$(CURDIR)/.cache/molecule/$(LAB) \
+		$(VENV)/bin/molecule --base-config molecule/shared/base.yml \
+		$(STEP) --scenario-name $(NAME) --no-command-borders </dev/null
+
+scenarios:
+	$(foreach name,$(SCENARIOS),$(MAKE) scenario NAME=$(name) &&) true
