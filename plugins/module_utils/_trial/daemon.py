@@ -1,0 +1,141 @@
+"""What happens inside the sandbox: furnishing it, starting slurmctld and watching it."""
+
+from __future__ import annotations
+
+import os
+import re
+import resource
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from .candidate import CONF_DIR, ROOT, STATE_DIR, WORK_DIR
+from .sandbox import ADDRESS_V4, ADDRESS_V6, bind
+
+Outcome = Literal["started", "died", "hung"]
+
+_MUNGE_SOCKET = "/run/munge/munge.socket.2"
+_NSSWITCH = "passwd: files\ngroup: files\nhosts: files\nservices: files\n"
+_RUNNING = re.compile(r"Running as primary controller")
+_SAVING = re.compile(r"Saving all slurm state")
+_WAITING_FOR_FILE = re.compile(r"(?:cannot|unable to) stat\w* file .* retrying", re.IGNORECASE)
+# Plugins' threads read their settings just after the main thread has started them.
+_SETTLE_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Setup:
+    slurmctld: str
+    munged: str | None
+    hostname: str
+    uid: int
+    gid: int
+    files: Mapping[str, str]
+    """By staged path."""
+    links: Mapping[str, str]
+    """Files of the host that slurmctld looks for beside slurm.conf, by name."""
+    cluster_name_file: bytes | None
+    """The live state's record of the cluster's name, and the only state that the trial gets."""
+    users: Sequence[str]
+    groups: Sequence[str]
+    """Lines for /etc/passwd and /etc/group, since a directory service is out of reach."""
+    make_slurm_key: bool
+    deadline: float
+
+
+def start(setup: Setup) -> tuple[Outcome, str]:
+    """Return how slurmctld fared, and its log."""
+    os.umask(0o022)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    _furnish(setup)
+    if setup.munged:
+        _start_munged(setup.munged, setup.deadline)
+    output = Path(ROOT, "output")
+    with output.open("w") as sink, output.open(encoding="utf-8", errors="replace") as source:
+        process = _spawn([setup.slurmctld, "-D"], sink)
+        outcome = _watch(process, source, setup.deadline)
+    return outcome, output.read_text(encoding="utf-8", errors="replace")
+
+
+def _furnish(setup: Setup) -> None:
+    for folder in (WORK_DIR, STATE_DIR, "/run/slurm", "/run/slurmctld"):
+        os.makedirs(folder)
+        os.chown(folder, setup.uid, setup.gid)
+    for path, text in setup.files.items():
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_bytes(text.encode("utf-8", "surrogateescape"))
+    for name, target in setup.links.items():
+        if not os.path.lexists(link := Path(CONF_DIR, name)):
+            link.symlink_to(target)
+    if setup.make_slurm_key:
+        _write_private(Path(CONF_DIR, "slurm.key"), os.urandom(1024), setup.uid, setup.gid)
+    if setup.cluster_name_file:
+        _write_private(Path(STATE_DIR, "clustername"), setup.cluster_name_file, setup.uid, setup.gid)
+
+    socket.sethostname(setup.hostname)
+    # With no DNS and a tiny hosts file, each of thousands of node names fails to resolve at once.
+    hosts = f"127.0.0.1 localhost\n{ADDRESS_V4} {setup.hostname}\n{ADDRESS_V6} {setup.hostname}\n"
+    for name, text in (
+        ("hosts", hosts),
+        ("nsswitch.conf", _NSSWITCH),
+        ("passwd", "".join(setup.users) + Path("/etc/passwd").read_text(errors="replace")),
+        ("group", "".join(setup.groups) + Path("/etc/group").read_text(errors="replace")),
+    ):
+        if Path("/etc", name).exists():
+            Path(ROOT, name).write_text(text)
+            bind(Path(ROOT, name), Path("/etc", name))
+
+
+def _write_private(path: Path, content: bytes, uid: int, gid: int) -> None:
+    path.write_bytes(content)
+    path.chmod(0o600)
+    os.chown(path, uid, gid)
+
+
+def _start_munged(munged: str, deadline: float) -> None:
+    """A munged with a key of its own: the host's may not run yet, and is none of the trial's business."""
+    folder = Path(_MUNGE_SOCKET).parent
+    folder.mkdir()
+    _write_private(folder / "key", os.urandom(128), 0, 0)
+    places = {"key-file": "key", "pid-file": "pid", "seed-file": "seed", "socket": _MUNGE_SOCKET}
+    with (folder / "log").open("w") as log:
+        options = [f"--{option}={folder / name}" for option, name in places.items()]
+        process = _spawn([munged, "--foreground", "--force", *options], log)
+    while not (folder / "pid").exists():
+        if process.poll() is not None or time.monotonic() > deadline:
+            raise OSError(f"munged did not start: {(folder / 'log').read_text(errors='replace')[-300:]}")
+        time.sleep(0.01)
+
+
+def _spawn(argv: Sequence[str], output: IO[str]) -> subprocess.Popen[bytes]:
+    environment = {"PATH": os.defpath, "LC_ALL": "C", "SLURM_CONF": f"{CONF_DIR}/slurm.conf"}
+    if libraries := os.environ.get("LD_LIBRARY_PATH"):
+        environment["LD_LIBRARY_PATH"] = libraries
+    return subprocess.Popen(
+        argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=WORK_DIR, env=environment
+    )
+
+
+def _watch(process: subprocess.Popen[bytes], log: IO[str], deadline: float) -> Outcome:
+    """slurmctld says that it runs before it has loaded its last plugins. It obeys a request to stop only
+    once it has, so saving its state in answer proves a whole start, however slow the host is."""
+    running_since, stopping, unfinished = None, False, ""
+    while time.monotonic() < deadline:
+        status = process.poll()
+        news, _, unfinished = (unfinished + log.read()).rpartition("\n")
+        if stopping and _SAVING.search(news):
+            return "started"
+        if status is not None or _WAITING_FOR_FILE.search(news):
+            return "died"
+        if running_since is None and _RUNNING.search(news):
+            running_since = time.monotonic()
+        if running_since and not stopping and time.monotonic() > running_since + _SETTLE_SECONDS:
+            process.send_signal(signal.SIGTERM)
+            stopping = True
+        time.sleep(0.02)
+    return "hung"
