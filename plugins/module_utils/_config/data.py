@@ -10,6 +10,7 @@ from . import keys, values
 from .compose import DEFAULT, PER_NODE, Contents, compose, split_nodes
 from .document import Document, load
 from .keys import GLOBAL, Kind
+from .slurm_conf import NOT_INHERITED
 from .writer import (
     RenderError,
     Settings,
@@ -173,7 +174,7 @@ def _records(document: Document, kind: str) -> dict[str, dict[str, object]]:
             key = keys.lookup(FILE, kind, name)
             own[key.canonical if key else name] = typed_value(key, pair.value)
         if record.name.upper() == DEFAULT:
-            defaults.update(own)
+            defaults.update({key: own[key] for key in own if key not in NOT_INHERITED.get(kind, ())})
         elif record.name in found:
             message = f"{kind}={record.name} stands twice, which a mapping cannot hold."
             raise RenderError(f"{record.file}:{record.line}", message, "Merge the two lines.")

@@ -1,0 +1,62 @@
+"""Everything that a cluster's hosts are to have: the outcome of rendering, and what a generation restores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ...module_utils._deploy.files import File
+from .measurement import Measurement
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A file for some hosts only, or outside Slurm's configuration folder."""
+
+    path: str
+    file: File
+    hosts: frozenset[str]
+
+
+@dataclass
+class Bundle:
+    config: dict[str, str] = field(default_factory=dict)
+    """Texts by name, for the configuration folder of every host."""
+    services: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The hosts on which each of Slurm's daemons runs."""
+    extras: list[Extra] = field(default_factory=list)
+    configless: frozenset[str] = frozenset()
+    """The hosts that fetch `config` from the controller instead."""
+    node_of: dict[str, str] = field(default_factory=dict)
+    """Each compute host's name in Slurm."""
+    measured: dict[str, Measurement] = field(default_factory=dict)
+    key: bytes = field(default=b"", repr=False)
+    key_id: str = ""
+
+    def record(self) -> dict[str, Any]:
+        """What controllers store beside a generation's files. Part of the store's format."""
+        return {
+            "config": sorted(self.config),
+            "services": {name: sorted(hosts) for name, hosts in self.services.items()},
+            "extras": [[extra.path, extra.file.pack(), sorted(extra.hosts)] for extra in self.extras],
+            "configless": sorted(self.configless),
+            "node_of": self.node_of,
+            "measured": {host: asdict(each) for host, each in self.measured.items()},
+            "key_id": self.key_id,
+        }
+
+    @classmethod
+    def restore(cls, record: Mapping[str, Any], config: Mapping[str, str], key: bytes) -> Bundle:
+        return cls(
+            config=dict(config),
+            services={name: frozenset(hosts) for name, hosts in record["services"].items()},
+            extras=[
+                Extra(path, File.unpack(file), frozenset(hosts)) for path, file, hosts in record["extras"]
+            ],
+            configless=frozenset(record["configless"]),
+            node_of=record["node_of"],
+            measured={host: Measurement(**each) for host, each in record["measured"].items()},
+            key=key,
+            key_id=record["key_id"],
+        )

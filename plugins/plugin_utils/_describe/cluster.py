@@ -1,0 +1,52 @@
+"""A cluster as its inventory gives it: hosts, their roles and typed variables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._config.writer import RenderError, did_you_mean
+
+CONTROLLER, COMPUTE, LOGIN, DATABASE = ROLES = (
+    "slurm_controller",
+    "slurm_compute",
+    "slurm_login",
+    "slurm_database",
+)
+
+
+@dataclass
+class Host:
+    name: str
+    groups: tuple[str, ...]
+    variables: Mapping[str, Any]
+    """Every variable of host scope, with its default where it is not set."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Cluster:
+    name: str
+    hosts: dict[str, Host]
+    variables: Mapping[str, Any]
+    """Every variable of cluster scope, with its default where it is not set."""
+    groups: Mapping[str, list[str]]
+    """Each group of the inventory, with those of its hosts that are in this cluster."""
+    _nesting: dict[tuple[str, str], bool] = field(default_factory=dict)
+
+    def inside(self, inner: str, outer: str) -> bool:
+        """Whether one group's hosts are some, but not all, of another's."""
+        if (inner, outer) not in self._nesting:
+            self._nesting[inner, outer] = set(self.groups[inner]) < set(self.groups[outer])
+        return self._nesting[inner, outer]
+
+    def role(self, group: str) -> list[str]:
+        return self.groups.get(group, [])
+
+    def members(self, group: object, path: str) -> list[str]:
+        """The hosts of a group that the user has named."""
+        if str(group) not in self.groups:
+            fix = did_you_mean(group, self.groups, "Add the group, or remove this entry.")
+            raise RenderError(path, f"The inventory has no group {group}.", fix)
+        return self.groups[str(group)]

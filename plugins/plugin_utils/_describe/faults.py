@@ -1,0 +1,61 @@
+"""Collecting what is wrong with an inventory, so that all of it is reported at once and each fault once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ...module_utils._config.hostlist import HostlistError, fold_sorted
+from ...module_utils._config.writer import RenderError
+from ...module_utils._findings import Finding, Rule
+
+VALUE_INVALID = Rule(
+    "inventory-value-invalid",
+    "error",
+    "An inventory value cannot be written so that it means what was typed.",
+    "The finding names the path of the value. Nothing can be rendered until it is corrected, so this rule "
+    "cannot be ignored.",
+)
+
+
+def hostlist(names: Iterable[str]) -> str:
+    """Names for a message. An inventory's names need not be fit for a hostlist."""
+    unique = set(names)
+    try:
+        return fold_sorted(unique)
+    except HostlistError:
+        return ", ".join(sorted(unique))
+
+
+class Faults:
+    """Findings, of which those that differ only by host become one."""
+
+    def __init__(self) -> None:
+        self._hosts: dict[Finding, list[str]] = {}
+
+    def add(self, finding: Finding, *hosts: str) -> None:
+        self._hosts.setdefault(finding, []).extend(hosts)
+
+    def extend(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self.add(finding)
+
+    @contextmanager
+    def caught(self, *hosts: str) -> Iterator[None]:
+        """Turn a RenderError in the block into a finding, and go on after the block."""
+        try:
+            yield
+        except RenderError as error:
+            fix = error.fix or "Correct the value."
+            self.add(VALUE_INVALID.finding(f"{error.path}: {error.message}", fix), *hosts)
+
+    def has(self, *rules: Rule) -> bool:
+        names = {rule.name for rule in rules}
+        return any(finding.rule in names for finding in self._hosts)
+
+    def findings(self) -> list[Finding]:
+        return [
+            replace(finding, host=hostlist(hosts)) if hosts else finding
+            for finding, hosts in self._hosts.items()
+        ]

@@ -1,0 +1,15 @@
+"""The parts of a cluster beyond its nodes and partitions, in the order in which they add to the model.
+
+Each module declares its `VARIABLES`, and its `contribute(model)` may raise RenderError.
+"""
+
+from __future__ import annotations
+
+from . import cgroup, configless, gres, site_files
+
+FEATURES = (
+    configless,
+    gres,
+    cgroup,
+    site_files,
+)

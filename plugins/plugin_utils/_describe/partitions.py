@@ -1,0 +1,68 @@
+"""Partitions and NodeSets, whose members may be given as inventory groups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ...module_utils._config.compose import DEFAULT
+from ...module_utils._config.data import record_name
+from ...module_utils._config.hostlist import expand, fold_sorted
+from ...module_utils._config.keys import closest
+from ...module_utils._config.writer import RenderError, Settings, mapping, present, read_keys, text_value
+from ...module_utils._findings import Rule
+from .model import Model
+
+NO_MEMBERS = Rule(
+    "group-without-nodes",
+    "warning",
+    "A partition or NodeSet names a group that holds no node of its cluster.",
+    "Only hosts that are also in slurm_compute are nodes. The group adds nothing, so jobs sent there may "
+    "never start.",
+)
+
+
+def add_partitions(model: Model) -> None:
+    model.records["NodeSet"] = _records(model, "NodeSet", "slurm_nodesets")
+    partitions = model.records["PartitionName"] = _records(model, "PartitionName", "slurm_partitions")
+    inherited = partitions.get(DEFAULT, {})
+    real = [settings for name, settings in partitions.items() if name != DEFAULT]
+    for settings in real:
+        if "Nodes" not in inherited:
+            settings.setdefault("Nodes", "ALL")
+    if len(real) == 1:
+        real[0].setdefault("Default", "YES")
+
+
+def _records(model: Model, kind: str, variable: str) -> dict[str, Settings]:
+    records = {}
+    for typed, data in model.cluster.variables[variable].items():
+        path = f"{variable}.{typed}"
+        with model.faults.caught():
+            records[record_name(kind, typed, path)] = _settings(model, kind, mapping(data, path), path)
+    return records
+
+
+def _settings(model: Model, kind: str, data: Mapping[str, object], path: str) -> Settings:
+    ours = [key for key in data if key.lower() == "groups"]
+    for key in data:
+        if key not in ours and closest(key, ["groups"], 0.8):
+            raise RenderError(f"{path}.{key}", f"{key} is not a key here.", "Did you mean groups?")
+    theirs = {key: value for key, value in data.items() if key not in ours}
+    settings = present(read_keys("slurm.conf", kind, theirs, path, lenient=model.lenient))
+    if ours and settings.get("Nodes", "").upper() != "ALL":
+        members = _members(model, data[ours[0]], f"{path}.{ours[0]}")
+        settings["Nodes"] = fold_sorted([*members, *expand(settings.get("Nodes", ""))])
+    return settings
+
+
+def _members(model: Model, groups: object, path: str) -> list[str]:
+    node_of = model.bundle.node_of
+    nodes = []
+    for group in groups if isinstance(groups, list) else text_value(groups, path).split(","):
+        name = text_value(group, path).strip()
+        own = [node_of[host] for host in model.cluster.members(name, path) if host in node_of]
+        if not own and len(node_of) == len(model.cluster.role("slurm_compute")):
+            message = f"{path}: The group {name} has no compute host in the cluster {model.cluster.name}."
+            model.faults.add(NO_MEMBERS.finding(message, "Put its hosts in slurm_compute too."))
+        nodes += own
+    return nodes

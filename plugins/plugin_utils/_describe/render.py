@@ -1,0 +1,84 @@
+"""Describe a cluster and write its files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ...module_utils._config import releases
+from ...module_utils._config.compose import Contents, compose
+from ...module_utils._config.keys import GLOBAL
+from ...module_utils._config.writer import RenderError, host_names, read_keys
+from ...module_utils._findings import Finding, errors, without
+from .bundle import Bundle
+from .cluster import COMPUTE, CONTROLLER, Cluster
+from .defaults import add_defaults, add_memory_default
+from .faults import VALUE_INVALID, Faults
+from .features import FEATURES
+from .inventory import GROUP_EMPTY
+from .measurement import Measurement, measure
+from .model import HEADER, Model
+from .nodes import FACT_MISSING, add_hosts
+from .partitions import add_partitions
+
+ESSENTIAL = frozenset(rule.name for rule in (VALUE_INVALID, FACT_MISSING, GROUP_EMPTY))
+"""Rules after whose findings there is nothing to go on with."""
+
+
+class Rendered(NamedTuple):
+    bundle: Bundle | None
+    """None if the inventory has an error."""
+    findings: list[Finding]
+
+
+def ignored_rules(cluster: Cluster) -> frozenset[str]:
+    return frozenset(map(str, cluster.variables["slurm_ignore_rules"])) - ESSENTIAL
+
+
+def render(cluster: Cluster, version: str, deployed: Mapping[str, Measurement] | None = None) -> Rendered:
+    """`deployed` is what earlier runs measured."""
+    release, known = releases.resolve(version)
+    faults = Faults()
+    model = Model(cluster, release, not known, faults)
+    with faults.caught():
+        _describe(model, deployed or {})
+    findings = without(faults.findings(), ignored_rules(cluster))
+    if errors(findings):
+        return Rendered(None, findings)
+    text = compose(Contents(model.settings(), [], model.nodes, model.records))
+    model.bundle.config = {"slurm.conf": f"{HEADER}\n{text}", **model.bundle.config}
+    return Rendered(model.bundle, findings)
+
+
+def _describe(model: Model, deployed: Mapping[str, Measurement]) -> None:
+    cluster, faults = model.cluster, model.faults
+    for key, value in cluster.variables["slurm_conf"].items():
+        with faults.caught():
+            for name, text in read_keys(
+                "slurm.conf", GLOBAL, {key: value}, "slurm_conf", lenient=model.lenient
+            ).items():
+                if name in model.typed:
+                    raise RenderError(f"slurm_conf.{key}", f"{name} is given twice.", "Keep one spelling.")
+                model.typed[name] = text
+    with faults.caught():
+        model.need("ClusterName", cluster.name, f"The slurm_cluster_name {cluster.name}")
+    add_defaults(model)
+
+    anew = frozenset(host_names(cluster.variables["slurm_remeasure"], "slurm_remeasure"))
+    defined = dict.fromkeys((*cluster.role(CONTROLLER), *cluster.role(COMPUTE)))
+    model.bundle.measured = measure((cluster.hosts[name] for name in defined), deployed, anew, faults)
+    model.bundle.services = {
+        "slurmctld": frozenset(cluster.role(CONTROLLER)),
+        "slurmd": frozenset(cluster.role(COMPUTE)),
+    }
+    add_hosts(model)
+    add_partitions(model)
+    if faults.has(VALUE_INVALID, FACT_MISSING):
+        return  # Features would only stumble over what is missing.
+    for feature in FEATURES:
+        with faults.caught():
+            feature.contribute(model)
+    add_memory_default(model)
+    if not model.nodes and not model.setting("MaxNodeCount"):
+        message = f"The cluster {cluster.name} has no node."
+        faults.add(GROUP_EMPTY.finding(message, f"Put a host in the group {COMPUTE}."))
