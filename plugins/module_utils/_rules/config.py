@@ -1,0 +1,89 @@
+"""All static checks of a set of Slurm files: the one entry point."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from .._config import releases
+from .._findings import Finding, Rule, without
+from .accounting import check_accounting
+from .context import Context
+from .document import UNREADABLE_FILE, check_document, report_problem
+from .folding import fold_findings
+from .gres import check_gres
+from .nodes import check_nodes
+from .other_files import check_other_files
+from .partitions import check_partitions
+from .power import check_power
+from .reachability import check_reachability
+from .settings import check_settings
+
+UNKNOWN_RELEASE = Rule(
+    "unknown-release",
+    "warning",
+    "The checker does not know this Slurm release.",
+    "The files are checked as for the nearest known release. Keys, options and plugins that this one lacks "
+    "are then only warnings, and a trial start has the last word.",
+)
+
+
+def check_config(
+    files: Mapping[str, str],
+    version: str | float | None,
+    ignore: Collection[str] = (),
+    *,
+    partial: bool = False,
+) -> list[Finding]:
+    """Check files given by name, such as slurm.conf and whatever it includes, in the order of their lines.
+
+    No version means the newest. With `partial`, a file that is not given may still exist.
+    Raises ValueError if the version is none.
+    """
+    release, exact = (releases.NEWEST, True) if version is None else releases.resolve(version)
+    context = Context(files, release, exact=exact, partial=partial)
+    found = list(_findings(context))
+    if version is not None and not exact:
+        message = f"Slurm {releases.parse(version)} is not known, so the files were checked as for {release}."
+        found.append(UNKNOWN_RELEASE.finding(message, "Confirm the result with a trial start."))
+    order = [name for document in context.documents.values() for name in document.files]
+    rank = {name: index for index, name in enumerate(dict.fromkeys((None, *order)))}
+    kept = [each for each in without(found, ignore) if each not in context.superseded]
+    kept.sort(key=lambda each: each.line or 0)
+    return sorted(fold_findings(kept), key=lambda each: (rank.get(each.file, len(rank)), each.line or 0))
+
+
+def _findings(context: Context) -> Iterator[Finding]:
+    """Lines first: each later stage stays silent on what an earlier one has refused."""
+    for name, reason in context.unreadable.items():
+        closed = name == "slurmdbd.conf" and "denied" in reason
+        message, fix = (
+            f"{reason}, so the file was not checked.",
+            "Run the check as a user who can read the file.",
+        )
+        fix = fix if "denied" in reason else "Put a text file of ordinary size in its place."
+        yield UNREADABLE_FILE.finding(message, fix, file=name, severity="warning" if closed else None)
+    for kind, document in context.documents.items():
+        if kind != "topology.conf":
+            yield from _weighed(context, kind, check_document(context, document))
+    if context.document("slurm.conf"):
+        yield from check_settings(context)
+        yield from check_nodes(context)
+        yield from check_partitions(context)
+        yield from check_accounting(context)
+        yield from check_power(context)
+        yield from check_reachability(context)
+    yield from check_gres(context)
+    yield from check_other_files(context)
+    for problem in context.conf.problems:
+        yield from report_problem(context, problem)
+
+
+def _weighed(context: Context, kind: str, findings: Iterator[Finding]) -> Iterator[Finding]:
+    """No daemon dies of a file that none reads."""
+    switches = {"gres.conf": ("GresTypes",), "job_container.conf": ("JobContainerType", "NamespaceType")}.get(
+        kind
+    )
+    unread = switches and context.trusts(*switches) and not any(map(context.pair, switches))
+    for finding in findings:
+        yield replace(finding, severity="warning") if unread else finding

@@ -1,0 +1,187 @@
+"""What the static checks share: the files, the release, and which parts are too damaged to reason from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from .._config import keys, slurm_conf, values
+from .._config.document import Document, Record, load
+from .._config.folder import Folder
+from .._config.releases import Release
+from .._config.slurm_conf import Line
+from .._config.syntax import Pair, Statement
+from .._findings import Finding, Rule, Severity
+
+_MAX_GUESSES = 200
+"""A guess at a misspelt word takes milliseconds, and a file may be nothing but such words."""
+_RECORDS = ("NodeName", "NodeSet", "PartitionName")
+
+
+class Context:
+    def __init__(
+        self, files: Mapping[str, str], release: Release, *, exact: bool = True, partial: bool = False
+    ) -> None:
+        self.files = files
+        self.release = release
+        self.exact = exact
+        """False if `release` only stands in for one that we don't know."""
+        self.partial = partial
+        """True if other files may exist that we were not given."""
+        self.unreadable = files.unreadable if isinstance(files, Folder) else {}
+        self.documents = {kind: load(files, kind) for kind in keys.FILES if kind in files}
+        self.conf = slurm_conf.interpret(self.document("slurm.conf") or Document("slurm.conf", "slurm.conf"))
+        self.superseded: set[Finding] = set()
+        """Warnings that a later error says again."""
+        self._refused: set[Pair] = set()
+        self._causes: dict[Pair, Finding] = {}
+        self._guesses: dict[tuple[str, str], str | None] = {}
+        self._nodes_expanded = all(line.names for line in self.conf.node_lines)
+
+    def document(self, kind: str) -> Document | None:
+        return self.documents.get(kind)
+
+    def absent(self, name: str) -> bool:
+        """Whether a file is known not to exist."""
+        return not self.partial and name not in self.files and name not in self.unreadable
+
+    # Reporting
+
+    def report(
+        self,
+        rule: Rule,
+        place: Pair | Record | Statement | None,
+        message: str,
+        fix: str,
+        *,
+        severity: Severity | None = None,
+        host: str | None = None,
+        file: str = "slurm.conf",
+    ) -> Finding:
+        """A finding at a place, or about a whole file. On a node's line it names the nodes.
+
+        An error at a pair stops later checks from trusting it. What follows from a `cause` joins that.
+        """
+        file, line = (place.file, place.line) if place else (file, None)
+        host = host or self._hosts.get((file, line or 0))
+        finding = rule.finding(message, fix, file=file, line=line, host=host, severity=severity)
+        if not isinstance(place, Pair):
+            return finding
+        if finding.severity == "error":
+            self._refused.add(place)
+        cause = self._causes.get(place)
+        if cause and cause.severity == "warning" and finding.severity == "error":
+            self.superseded.add(cause)
+            cause = self._causes[place] = replace(
+                cause, severity="error", message=f"{cause.message} {message}"
+            )
+        return cause or finding
+
+    def cause(self, rule: Rule, pair: Pair, message: str, fix: str) -> Finding:
+        """Report a slip in how a value is typed, which explains whatever else is found at that pair."""
+        return self._causes.setdefault(pair, self.report(rule, pair, message, fix))
+
+    @property
+    def if_unknown(self) -> Severity:
+        """The severity of a name that is fatal if unknown: a release that we don't know may have it."""
+        return "error" if self.exact else "warning"
+
+    def closest(self, word: str, choices: Iterable[str], among: str) -> str | None:
+        """The choice that was probably meant. `among` names the choices, so that guesses can be reused."""
+        if (word, among) not in self._guesses and len(self._guesses) < _MAX_GUESSES:
+            self._guesses[word, among] = keys.closest(word, choices)
+        return self._guesses.get((word, among))
+
+    @cached_property
+    def _hosts(self) -> dict[tuple[str, int], str]:
+        return {
+            (record.file, line): record.name
+            for document in self.documents.values()
+            for record in document.of_kind("NodeName")
+            if not slurm_conf.is_default(record) and re.fullmatch(r"[\w.,\[\]-]+", record.name)
+            for line in range(record.line, record.statement.last_line + 1)
+        }
+
+    # What can be relied on
+
+    def trusts(self, *names: str) -> bool:
+        """Whether these global keys of slurm.conf are set, or unset, as their author meant."""
+        lost = self._lost
+        return lost is not None and not any(name in lost or self._doubtful(name) for name in names)
+
+    def _doubtful(self, name: str) -> bool:
+        pair = self.conf.document.pair(name)
+        return pair in self._refused or pair in self._causes
+
+    def accepted(self, pair: Pair) -> bool:
+        """Whether no error has been reported at a pair."""
+        return pair not in self._refused
+
+    def intact(self, line: Line | Record) -> bool:
+        """Whether a record was read to its end, and with no error at any of its keys."""
+        record = line.record if isinstance(line, Line) else line
+        if record.statement.rest:
+            return False
+        return not self._refused or self._refused.isdisjoint((record.head, *line.pairs.values()))
+
+    @property
+    def knows_settings(self) -> bool:
+        return self._lost is not None and self._lost <= set(_RECORDS)
+
+    @property
+    def knows_nodes(self) -> bool:
+        """Whether a name that is no node or NodeSet is really undefined, not hidden by another fault."""
+        heads = (line.record.head for line in self.conf.node_lines)
+        doubted = bool(self._causes or self._refused) and any(
+            head in self._causes or head in self._refused for head in heads
+        )
+        return self._nodes_expanded and not doubted and self.trusts("NodeName", "NodeSet")
+
+    @cached_property
+    def _lost(self) -> set[str] | None:
+        """The global keys that unreadable parts of slurm.conf may hold; None if that could be any."""
+        document = self.document("slurm.conf")
+        if not document or document.problems:
+            return None
+        known = [key.name for key in keys.section("slurm.conf").values()]
+        words = {name for name in document.settings if name not in known}
+        for statement in document.unread():
+            words.update(re.findall(r"^\W*(\w+)", statement.rest) if not statement.pairs else ())
+            words.update(re.findall(r"(\w{1,40})\s*=", statement.rest[:1000]))
+            if len(statement.pairs) > 1 and statement.pairs[0].key in words:
+                words.update(_RECORDS)
+        for kind in {record.kind for record in document.records}:
+            used = set().union(*(record.pairs for record in document.of_kind(kind)))
+            strays = (name for name in used if not keys.lookup("slurm.conf", kind, name))
+            words.update(name for name in strays if keys.lookup("slurm.conf", keys.GLOBAL, name))
+        if len(words) > _MAX_GUESSES // 4:
+            return None
+        lost = {keys.closest(word, (*known, "Include")) or "" for word in words} - {""}
+        return None if "Include" in lost else lost
+
+    # slurm.conf's global values
+
+    def pair(self, key: str) -> Pair | None:
+        return self.conf.document.pair(key)
+
+    def number(self, key: str, default: int) -> int:
+        try:
+            return values.integer(self.conf.get(key, str(default)))
+        except ValueError:
+            return default
+
+    def mentions(self, key: str, word: str) -> bool:
+        """Whether a value holds a word anywhere, in any case, which is how Slurm finds most options."""
+        return word.lower() in self.conf.get(key).lower()
+
+    @property
+    def select_type(self) -> str:
+        return self.conf.get(
+            "SelectType", "select/cons_tres" if self.release >= (23, 11) else "select/linear"
+        )
+
+    @property
+    def lacks_accounting(self) -> bool:
+        return self.trusts("AccountingStorageType") and not self.mentions("AccountingStorageType", "slurmdbd")

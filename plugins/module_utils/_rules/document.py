@@ -1,0 +1,328 @@
+"""Checks that hold for every .conf file: Includes, syntax, and whether this release has each key."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .._config import keys
+from .._config.document import Document, Problem
+from .._config.keys import GLOBAL, Key, Kind, Standing
+from .._config.releases import RELEASES
+from .._config.syntax import Pair, Statement
+from .._findings import RULES, Finding, Rule, Severity
+from .context import Context
+from .secrets import is_sensitive, quote
+from .typing_slips import check_comment, check_typing
+from .value_types import check_value
+
+SYNTAX_ERROR = Rule(
+    "syntax-error",
+    "error",
+    "Part of a line is not Key=Value.",
+    "Slurm reads one global key, or one record such as NodeName with its keys, on each line. A value ends at "
+    "the first blank unless it stands in double quotes. Anything left over makes the daemon exit.",
+)
+BINARY_FILE = Rule(
+    "binary-file",
+    "error",
+    "A file is not plain text.",
+    "Slurm cuts each line at its first NUL byte, so it reads next to nothing of a file saved as UTF-16.",
+)
+UNREADABLE_FILE = Rule(
+    "unreadable-file",
+    "error",
+    "A file exists but could not be read.",
+    "The file is closed to this user, is no regular file or is too large, so nothing in it was checked. For "
+    "slurmdbd.conf, which should be closed to ordinary users, lacking permission is only a warning.",
+)
+LIMIT_EXCEEDED = Rule(
+    "limit-exceeded",
+    "error",
+    "The input is larger than the checker reads.",
+    "File size, the depth and number of Includes and the number of hosts each have a limit far above what "
+    "real clusters need. Past it, the usual cause is a mistyped range.",
+)
+INCLUDE_INVALID = Rule(
+    "include-invalid",
+    "error",
+    "An Include does not name one file.",
+    "Include takes one path, without wildcards. %c stands for the cluster's name once ClusterName is set.",
+)
+INCLUDE_MISSING = Rule(
+    "include-missing",
+    "error",
+    "An included file does not exist.",
+    "Slurm waits a minute for the file, then exits. A relative path starts at slurm.conf's folder. An "
+    "absolute one is also looked for there, so that a copied folder can be checked. When a lone file is "
+    "checked without its folder, this is a warning, and names that the included file may define are not "
+    "checked.",
+)
+INCLUDE_CYCLE = Rule(
+    "include-cycle",
+    "error",
+    "A file includes itself.",
+    "Slurm does not notice the cycle, and opens the files again and again until it fails.",
+)
+HOSTLIST_INVALID = Rule(
+    "hostlist-invalid",
+    "error",
+    "A list of hosts is not one that Slurm reads.",
+    "Brackets hold numbers and rising ranges of at most 65,536, as in n[1-4,7]. Text after the last bracket, "
+    "as in n[1-4]-ib, needs Slurm 23.11.",
+)
+UNKNOWN_KEY = Rule(
+    "unknown-key",
+    "error",
+    "No release has this key in this place.",
+    "A daemon exits on a key that it does not know. This is a warning in mpi.conf, where Slurm skips such "
+    "keys, and for a release that the checker does not know.",
+)
+REMOVED_KEY = Rule(
+    "removed-key",
+    "error",
+    "This release no longer has the key.",
+    "Slurm drops keys over time, and then exits on them. The finding names the release and any successor.",
+)
+KEY_TOO_NEW = Rule(
+    "key-too-new",
+    "error",
+    "The key came with a later release.",
+    "A daemon exits on a key from a later release as on any unknown one. Check that the right version was "
+    "given, and upgrade before using the key.",
+)
+DEFUNCT_KEY = Rule(
+    "defunct-key",
+    "warning",
+    "This release reads the key but ignores it.",
+    "The setting has no effect, and a later release is likely to exit on it.",
+)
+DUPLICATE_KEY = Rule(
+    "duplicate-key",
+    "warning",
+    "A key is set twice.",
+    "Slurm uses the last value alone: lists such as SchedulerParameters do not add up. Only SlurmctldHost "
+    "and, from 24.05, the prolog and epilog keys may repeat.",
+)
+
+_SUCCESSORS = {
+    "AccountingStoreJobComment": "AccountingStoreFlags=job_comment",
+    "BlockLevels": "BlockSizes",
+    "FastSchedule": "SlurmdParameters=config_overrides for what FastSchedule=2 did",
+    "SallocDefaultCommand": "LaunchParameters=use_interactive_step",
+    "JobCredentialPrivateKey": "CredType",
+    "JobCredentialPublicCertificate": "CredType",
+    "TaskAffinity": "TaskPlugin=task/affinity in slurm.conf",
+    "MemLimitEnforce": "JobAcctGatherParams=OverMemoryKill",
+    "DefaultStorageHost": "AccountingStorageHost",
+    "DefaultStorageType": "AccountingStorageType",
+}
+_LONG_GONE = (
+    "CacheGroups CheckpointType ChosLoc DefaultStorageHost DefaultStorageLoc DefaultStoragePass "
+    "DefaultStoragePort DefaultStorageType DefaultStorageUser JobCheckpointDir Layouts MemLimitEnforce "
+    "MsgAggregationParams SchedulerPort SchedulerRootFilter TaskAffinity"
+)
+_UNUSED_FROM = {
+    "BurstBufferParameters": (22, 5),
+    "LaunchType": (23, 2),
+    "MemoryLimitEnforcement": (22, 5),
+    "MemoryLimitThreshold": (22, 5),
+}
+_OTHER_WORDS = {"timelimit": "MaxTime", "memory": "RealMemory", "mem": "RealMemory", "device": "File"}
+
+
+def check_document(context: Context, document: Document) -> Iterator[Finding]:
+    """Everything that can be said of one file by looking at a line at a time."""
+    for problem in document.problems:
+        yield from report_problem(context, problem)
+    seen: dict[str, Pair] = {}
+    sound: set[tuple[str, str, str, str]] = set()
+    previous = None
+    for statement in document.includes:
+        if statement.rest:
+            message = "Something follows the path of this Include, so Slurm would refuse the file."
+            yield context.report(SYNTAX_ERROR, statement, message, "Give one path, with no blank in it.")
+    for statement in document.statements:
+        private = document.kind == "slurmdbd.conf" or _near_password(statement, previous)
+        yield from _check_statement(context, document.kind, statement, private, seen, sound)
+        previous = statement
+
+
+def report_problem(context: Context, problem: Problem) -> Iterator[Finding]:
+    code, message, fix, file, line = problem
+    severity: Severity | None = None
+    if code == INCLUDE_MISSING.name:
+        if any(name.rpartition("/")[2] in message for name in context.unreadable):
+            return
+        if context.partial:
+            message = f"{message.partition(' does not exist')[0]} is not at hand, so it was not checked."
+            fix, severity = "Check the whole folder, or name it with --config-dir.", "warning"
+    yield RULES[code].finding(message, fix, file=file, line=line, severity=severity)
+
+
+def _near_password(statement: Statement, previous: Statement | None) -> bool:
+    if statement.pairs:
+        return is_sensitive(statement.pairs[0].key) or is_sensitive(statement.rest)
+    before = previous and (previous.pairs[0].key if previous.pairs else previous.rest)
+    return is_sensitive(f"{before} {statement.rest}")
+
+
+def _check_statement(
+    context: Context,
+    file: str,
+    statement: Statement,
+    private: bool,
+    seen: dict[str, Pair],
+    sound: set[tuple[str, str, str, str]],
+) -> Iterator[Finding]:
+    """`seen` holds the global keys so far; `sound`, the pairs already found faultless on other lines."""
+    record, section = GLOBAL, keys.section(file)
+    last_is_at_fault = False
+    for index, pair in enumerate(statement.pairs):
+        key = section.get(pair.key.lower())
+        if index and record == GLOBAL:
+            yield _crowded(context, statement, pair)
+            return
+        if not key or not _readable(context, key):
+            yield _unavailable(context, file, record, pair, key)
+            if record == GLOBAL or keys.lookup(file, GLOBAL, pair.key):
+                return
+            continue
+        if key.name in seen and not key.repeatable(context.release):
+            yield _duplicate(context, pair, seen[key.name])
+        seen[key.name] = pair
+        last_is_at_fault = False
+        if (identity := (record, pair.key, pair.sign, pair.value)) not in sound:
+            found = list(_check_pair(context, key, pair))
+            last_is_at_fault = not context.accepted(pair) if found else False
+            yield from found
+            if not found and key.kind is not Kind.RECORD:
+                sound.add(identity)
+        if statement.comment and pair is statement.pairs[-1]:
+            yield from check_comment(context, key, pair, statement.comment)
+        if key.kind is Kind.RECORD:
+            record, section, seen = key.name, keys.section(file, key.name), {}
+    if statement.rest and not last_is_at_fault:
+        yield _stray_text(context, statement, private)
+
+
+def _check_pair(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
+    unused = context.release >= _UNUSED_FROM.get(key.name, (99, 0))
+    if unused or key.standing(context.release) is Standing.DEFUNCT:
+        since = "" if unused else f" {_since(key)}"
+        message = f"{key.name} has no effect{since}: Slurm {context.release} ignores it."
+        yield context.report(DEFUNCT_KEY, pair, message, _removal(key.name))
+        if not unused and key.name != "AllowedDevicesFile":
+            return
+    if key.name == "FastSchedule":
+        message = "FastSchedule was removed in 20.02. Slurm logs an error and ignores the value 1."
+        if pair.value == "1":
+            yield context.report(DEFUNCT_KEY, pair, message, "Remove it.")
+        else:
+            message = "FastSchedule was removed in 20.02, and slurmctld exits on any value but 1."
+            yield context.report(REMOVED_KEY, pair, message, _removal(key.name))
+        return
+    yield from check_typing(context, key, pair)
+    yield from check_value(context, key, pair)
+
+
+def _readable(context: Context, key: Key) -> bool:
+    return key.marks[RELEASES.index(context.release)] in "+d" or key.name == "FastSchedule"
+
+
+def _since(key: Key) -> str:
+    later = [release for release in RELEASES if key.releases and release > key.releases[-1]]
+    return f"since {later[0]}" if later else f"since {RELEASES[0]} or earlier"
+
+
+def _removal(name: str) -> str:
+    return (
+        f"Remove it, and use {_SUCCESSORS[name]}."
+        if name in _SUCCESSORS
+        else "Remove it; it has no successor."
+    )
+
+
+def _unavailable(context: Context, file: str, record: str, pair: Pair, key: Key | None) -> Finding:
+    severity = "warning" if file == "mpi.conf" else context.if_unknown
+    effect = "would ignore it" if file == "mpi.conf" else "would refuse the file"
+    effect = f"Slurm {context.release} {effect}"
+    gone = next((name for name in _LONG_GONE.split() if name.lower() == pair.key.lower()), None)
+    if key and key.releases and key.releases[0] > context.release:
+        message = f"{key.name} came with Slurm {key.releases[0]}, so {effect}."
+        return context.report(KEY_TOO_NEW, pair, message, "Remove it, or upgrade first.", severity=severity)
+    if key and key.name == "FrontendName":
+        message = f"FrontendName needs a special build and is gone since 25.05, so {effect}."
+        return context.report(REMOVED_KEY, pair, message, "Remove it, and run slurmd on each node.")
+    if key or gone:
+        name, since = (key.name, _since(key)) if key else (gone or "", f"since before {RELEASES[0]}")
+        message = f"{name} is gone {since}, so {effect}."
+        return context.report(REMOVED_KEY, pair, message, _removal(name), severity=severity)
+    where = file if record == GLOBAL else f"a {record} line"
+    message = f"{quote(pair.key)} is not a key of {where}, so {effect}."
+    return context.report(UNKNOWN_KEY, pair, message, _advice(context, file, record, pair), severity=severity)
+
+
+def _advice(context: Context, file: str, record: str, pair: Pair) -> str:
+    if pair.key.lower() == "include":
+        return "Write Include and the path with a blank between them, and no equals sign."
+    if keys.lookup(file, GLOBAL, pair.key):
+        return "Give it a line of its own, and look for a backslash that joins two lines."
+    names = [key.name for key in keys.section(file, record).values() if context.release in key.releases]
+    homes = sorted(keys.homes(pair.key), key=lambda home: home.file != file)
+    other = _OTHER_WORDS.get(pair.key.lower())
+    if homes and homes[0].file == file:
+        return f"Move it to a {homes[0].record} line; a backslash at a line's end continues that line."
+    if homes and record == GLOBAL:
+        return f"Move it to {homes[0].file}."
+    guess = other if other in names else context.closest(pair.key, names, f"{file} {record}")
+    return f"Did you mean {guess}?" if guess else f"Remove it, or look up the right key in `man {file}`."
+
+
+def _duplicate(context: Context, pair: Pair, earlier: Pair) -> Finding:
+    place = f"line {earlier.line}" if earlier.file == pair.file else f"{earlier.file}:{earlier.line}"
+    place = "this line" if (earlier.file, earlier.line) == (pair.file, pair.line) else place
+    message = f"{pair.key} is already set on {place}. Slurm would use only the last value."
+    return context.report(DUPLICATE_KEY, pair, message, "Keep one; join the entries of a list with commas.")
+
+
+def _crowded(context: Context, statement: Statement, pair: Pair) -> Finding:
+    first = statement.pairs[0]
+    message = f"More follows the value of {first.key}, so Slurm would refuse the file."
+    if first.value.endswith(","):
+        fix = "Remove the blank after the comma."
+    elif pair.line > first.line:
+        fix = f"Remove the backslash that joins this line to line {first.line}."
+    elif "\r" in context.files.get(first.file, "").partition("\n")[0].rstrip():
+        fix = "Save the file with LF line ends: Slurm takes a lone CR for a blank."
+    else:
+        fix = "Give each global key a line of its own, and put a value with blanks in double quotes."
+    return context.report(SYNTAX_ERROR, pair, message, fix)
+
+
+def _stray_text(context: Context, statement: Statement, private: bool) -> Finding:
+    rest = statement.rest
+    text = "part of this line" if private else f"`{quote(rest)}`"
+    last = statement.pairs[-1].value if statement.pairs else ""
+    if rest.startswith("\ufeff"):
+        text, fix = "the byte order mark that starts this line", "Save the file as UTF-8 without BOM."
+    elif re.search(r"\{[{%#]|[}%]\}", last + rest):
+        fix = "This looks like a template: check the rendered file."
+    elif re.fullmatch(r"\w+\s*=", rest):
+        fix = "Give the key a value, or remove it."
+    elif not statement.pairs and rest.lower().startswith("include"):
+        fix = "Start the line with Include, followed by a blank and a path."
+    elif re.match("[<=>]{7}", rest):
+        fix = "Resolve the merge conflict."
+    elif rest.startswith((";", "//")):
+        fix = "Start a comment with #."
+    elif not rest.isascii():
+        fix = "Retype it: it holds a character that is not ASCII, perhaps a no-break space or a curly quote."
+    elif last.endswith(",") or rest.startswith(","):
+        fix = "Write a list with commas alone: no blanks, brackets or single quotes."
+    elif statement.pairs:
+        fix = "Put a value with blanks in double quotes, and start a comment with #."
+    else:
+        fix = "Write Key=Value, or start a comment with #."
+    place = statement._replace(line=statement.pairs[-1].line) if statement.pairs else statement
+    return context.report(SYNTAX_ERROR, place, f"Slurm can't read {text}, and would refuse the file.", fix)

@@ -1,0 +1,336 @@
+"""Generic resources: GresTypes, each node's Gres, and gres.conf against both."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .._config import values
+from .._config.document import Document, Record
+from .._config.slurm_conf import NodeLine
+from .._config.syntax import Pair
+from .._findings import Finding, Rule, Severity
+from .context import Context
+from .nodes import number_set, some, unknown_nodes
+from .secrets import quote, show
+from .settings import IGNORED_SETTING, conflict
+
+GRES_UNDECLARED = Rule(
+    "gres-undeclared",
+    "warning",
+    "A generic resource is not listed in GresTypes.",
+    "Slurm drops it, so the node has none of it. Letter case counts.",
+)
+GRES_MALFORMED = Rule(
+    "gres-malformed",
+    "warning",
+    "A node's Gres is not name[:type][:no_consume]:count.",
+    "Slurm reads what it can, and ends up with other types or counts. A resource that is given both with and "
+    "without a type makes slurmd exit.",
+)
+GRES_RECORD_INVALID = Rule(
+    "gres-record-invalid",
+    "error",
+    "A line of gres.conf is wrong in itself, or beside the node's other lines.",
+    "slurmd reads gres.conf and exits on such a line. slurmctld reads it only for cloud nodes, so a trial "
+    "start seldom shows the fault.",
+)
+GRES_MISMATCH = Rule(
+    "gres-mismatch",
+    "warning",
+    "gres.conf and a node's Gres disagree.",
+    "Slurm ignores devices beyond the node's Gres, and drains a node that has fewer. A GPU counts only "
+    "with a File, unless AutoDetect finds it.",
+)
+
+_SHARED = ("mps", "shard")
+_COUNT = re.compile(r"([0-9]{1,18})(?:([kmgtp])(i?b)?)?", re.IGNORECASE)
+_ENVIRONMENTS = ("nvidia_gpu_env", "amd_gpu_env", "intel_gpu_env", "opencl_env")
+
+
+class _Device(NamedTuple):
+    """One sound line of gres.conf."""
+
+    record: Record
+    name: str
+    type: str
+    amount: int
+    files: list[str]
+
+
+def count(text: str) -> int | None:
+    match = _COUNT.fullmatch(text)
+    if not match:
+        return None
+    base = 1000 if (match[3] or "").lower() == "b" else 1024
+    return int(int(match[1]) * base ** " kmgtp".index((match[2] or " ").lower()))
+
+
+def check_gres(context: Context) -> Iterator[Finding]:
+    types = values.items(context.conf.get("GresTypes"))
+    if context.trusts("GresTypes"):
+        shared = [name for name in types if name in _SHARED]
+        if shared and "gpu" not in types:
+            yield conflict(
+                context, "GresTypes", f"{shared[0]} shares GPUs, but gpu is not listed", "Add gpu."
+            )
+        elif shared and context.trusts("SelectType") and "cons_tres" not in context.select_type:
+            yield conflict(
+                context, "GresTypes", f"{shared[0]} lacks cons_tres", "Set SelectType=select/cons_tres."
+            )
+        for name in (name for name, times in Counter(types).items() if times > 1):
+            message = f"GresTypes lists {quote(name)} twice, and Slurm would log an error."
+            yield context.report(IGNORED_SETTING, context.pair("GresTypes"), message, "Remove one.")
+    sound: set[str] = set()
+    faulty: set[str] = set()
+    for line in context.conf.node_lines:
+        pair = line.pairs.get("Gres")
+        if pair and pair.value not in sound and context.accepted(pair):
+            found = list(_check_node_gres(context, pair, types))
+            (faulty if found else sound).add(pair.value)
+            yield from found
+    if document := context.document("gres.conf"):
+        yield from _check_file(context, document, types, faulty)
+
+
+def _undeclared(context: Context, pair: Pair, name: str, types: list[str]) -> Finding:
+    guess = context.closest(name, types, "GresTypes")
+    fix = f"Did you mean {quote(guess)}?" if guess else f"Add {quote(name)} to GresTypes."
+    return context.report(
+        GRES_UNDECLARED, pair, f"{quote(name)} is not in GresTypes, so Slurm would drop it.", fix
+    )
+
+
+def _entries(text: str) -> Iterator[tuple[str, list[str], int | None]]:
+    """Each entry's name, types and count. The count is None if it can't be read."""
+    for item in values.items(re.sub(r"\(S:[0-9,-]*\)", "", text)):
+        name, *fields = item.split(":")
+        amount = count(fields.pop()) if fields and fields[-1][:1].isdigit() else 1
+        yield name, [field for field in fields if field != "no_consume"], amount
+
+
+def _check_node_gres(context: Context, pair: Pair, types: list[str]) -> Iterator[Finding]:
+    typed: set[str] = set()
+    untyped: set[str] = set()
+    for name, kinds, amount in _entries(pair.value):
+        if name not in types:
+            if context.trusts("GresTypes"):
+                yield _undeclared(context, pair, name, types)
+        elif amount is None or len(kinds) > 1 or any(not re.match(r"\w", kind) for kind in kinds):
+            message = f"Slurm would read {show(pair)} with other types or counts than it means."
+            yield context.report(GRES_MALFORMED, pair, message, "Write name:type:count, as in gpu:a100:4.")
+        elif amount:
+            (typed if kinds else untyped).add(name)
+    for name in sorted(typed & untyped):
+        message = f"{show(pair)} has {quote(name)} with and without a type, so slurmd would not start."
+        yield context.report(GRES_MALFORMED, pair, message, "Give each entry a type.", severity="error")
+
+
+def _check_file(
+    context: Context, document: Document, types: list[str], faulty: set[str]
+) -> Iterator[Finding]:
+    conf = context.conf
+    everywhere: list[Record] = []
+    by_node: dict[str, list[Record]] = {}
+    devices: dict[int, _Device] = {}
+    complete = not document.problems and not document.unread() and set(document.settings) <= {"AutoDetect"}
+    for record in document.records:
+        if record.kind == "Name":
+            everywhere.append(record)
+        else:
+            names = conf.expand(record.head)
+            for name in names:
+                by_node.setdefault(name, []).append(record)
+            if not context.pair("MaxNodeCount"):
+                yield from unknown_nodes(
+                    context, record.head, [n for n in names if n not in conf.nodes], "warning"
+                )
+        found = list(_check_record(context, record, types)) if context.intact(record) else None
+        yield from found or ()
+        if found is None or found:
+            complete = False
+        elif device := _device(context, record):
+            devices[id(record)] = device
+
+    # Nodes with the same lines, Gres and layout get the same verdict.
+    groups: dict[tuple[int, ...], tuple[NodeLine | None, list[Record], list[str]]] = {}
+    for node in conf.nodes.values():
+        own = by_node.get(node.name, [])
+        if own or everywhere or "Gres" in node.line.pairs:
+            groups.setdefault((id(node.line), *map(id, own)), (node.line, own, []))[2].append(node.name)
+    if not conf.nodes:
+        groups = {tuple(map(id, own)): (None, own, [name]) for name, own in (by_node or {"": []}).items()}
+    for line, own, names in groups.values():
+        records = everywhere + own
+        mine = [devices[id(record)] for record in records if id(record) in devices]
+        found = list(_check_together(context, mine, line, names))
+        yield from found
+        detects = next(
+            (each.get("AutoDetect") for each in own if each.get("AutoDetect")), document.get("AutoDetect")
+        )
+        if line and detects.lower() not in ("", "off"):
+            yield from _check_detection(context, document, line, names)
+        elif line and complete and not found and context.intact(line) and line.get("Gres") not in faulty:
+            yield from _check_counts(context, mine, line, names)
+
+
+def _invalid(
+    context: Context, place: Pair | Record, what: str, fix: str, names: list[str] | None = None
+) -> Finding:
+    host = some(names) if names and names[0] else None
+    return context.report(GRES_RECORD_INVALID, place, f"{what}, so slurmd would not start.", fix, host=host)
+
+
+def _files(context: Context, record: Record) -> list[str]:
+    pair = record.pairs.get("File") or record.pairs.get("Files") or record.pairs.get("MultipleFiles")
+    return context.conf.expand(pair) if pair else []
+
+
+def _name(record: Record) -> Pair | None:
+    return record.head if record.kind == "Name" else record.pairs.get("Name")
+
+
+def _device(context: Context, record: Record) -> _Device | None:
+    name, files = _name(record), _files(context, record)
+    implied = 1 if "MultipleFiles" in record.pairs else len(files) or 1
+    amount = count(record.get("Count", str(implied)))
+    return (
+        _Device(record, name.value.lower(), record.get("Type").lower(), amount or 0, files) if name else None
+    )
+
+
+def _check_record(context: Context, record: Record, types: list[str]) -> Iterator[Finding]:
+    pairs, name, files = record.pairs, _name(record), _files(context, record)
+    if record.kind == "Name" and "AutoDetect" in pairs:
+        message = "Slurm would ignore AutoDetect on a line without NodeName."
+        yield context.report(IGNORED_SETTING, pairs["AutoDetect"], message, "Give it a line of its own.")
+    if not name:
+        if "AutoDetect" not in pairs:
+            yield context.report(
+                IGNORED_SETTING, record, "Slurm would ignore a line without Name.", "Add Name."
+            )
+        return
+    if name.value.lower() not in map(str.lower, types) and context.trusts("GresTypes"):
+        yield _undeclared(context, name, name.value, types)
+    if "MultipleFiles" in pairs and ("File" in pairs or "Files" in pairs or len(files) == 1):
+        yield _invalid(
+            context, record, "MultipleFiles has one file, or stands beside File", "Use File alone."
+        )
+    elif "Count" in pairs:
+        amount, implied = count(record.get("Count")), 1 if "MultipleFiles" in pairs else len(files)
+        if amount is None:
+            yield _invalid(
+                context, pairs["Count"], f"{show(pairs['Count'])} is no count", "Write as in 4 or 10G."
+            )
+        elif files and amount != implied and name.value not in _SHARED:
+            yield _invalid(
+                context, pairs["Count"], f"Count differs from the {implied} in File", "Remove Count."
+            )
+    flags = record.get("Flags").lower()
+    if "no_gpu_env" in flags and any(flag in flags for flag in _ENVIRONMENTS):
+        yield _invalid(context, record, "Flags has no_gpu_env beside another env flag", "Keep one of them.")
+    links = pairs.get("Link") or pairs.get("Links")
+    if links and not (
+        re.fullmatch(r"(-1|[0-9]{1,3})(,(-1|[0-9]{1,3}))*", links.value) and links.value.count("-") == 1
+    ):
+        message = f"Slurm would ignore {show(links)}."
+        yield context.report(
+            IGNORED_SETTING, links, message, "List a number for each device, -1 for this one."
+        )
+
+
+def _check_together(
+    context: Context, devices: list[_Device], line: NodeLine | None, names: list[str]
+) -> Iterator[Finding]:
+    first: dict[str, _Device] = {}
+    seen: set[tuple[str, str]] = set()
+    for device in devices:
+        record, name = device.record, quote(device.name)
+        other = first.setdefault(device.name, device)
+        if bool(other.files) != bool(device.files) or bool(other.type) != bool(device.type):
+            key = "Type" if bool(other.type) != bool(device.type) else "File"
+            yield _invalid(
+                context, record, f"Only some lines for {name} have {key}", "Give it on all.", names
+            )
+        elif other is not device and not device.files and not device.type:
+            yield _invalid(
+                context, record, f"{name} has several lines without File or Type", "Join them.", names
+            )
+        elif (
+            "Flags" in record.pairs
+            and _environment(record) != _environment(other.record)
+            and device.name == "gpu"
+        ):
+            yield _invalid(
+                context, record, f"The lines for {name} differ in Flags", "Use the same on all.", names
+            )
+        files = {(device.name, file) for file in device.files}
+        if len(files) < len(device.files) or not seen.isdisjoint(files):
+            message = f"A device file is given twice for {name}, so Slurm would not count it twice."
+            yield context.report(GRES_MISMATCH, record, message, "Give each file once.", host=some(names))
+        seen |= files
+        cores = record.pairs.get("Cores") or record.pairs.get("CPUs")
+        layout = line.layout if cores and line and context.intact(line) else None
+        if cores and number_set(cores.value, layout.cores if layout else 65536) is None:
+            fatal = number_set(cores.value, layout.cpus) is None if layout and line and line.cloud else False
+            severity: Severity = "error" if fatal else "warning"
+            effect = "slurmctld would not start" if fatal else "slurmd would not bind to them"
+            message = f"{show(cores)} is no list of the node's cores, so {effect}."
+            fix = f"List cores{f' from 0 to {layout.cores - 1}' if layout else ''}, not threads."
+            yield context.report(
+                GRES_RECORD_INVALID, record, message, fix, severity=severity, host=some(names)
+            )
+
+
+def _environment(record: Record) -> list[str]:
+    flags = record.get("Flags", "default").lower()
+    return [flag for flag in (*_ENVIRONMENTS, "no_gpu_env", "default") if flag in flags]
+
+
+def _check_detection(
+    context: Context, document: Document, line: NodeLine, names: list[str]
+) -> Iterator[Finding]:
+    if line.cloud and context.pair("GresTypes"):
+        fatal = context.release < (23, 11)
+        effect = (
+            "would not start" if fatal else "would log an error, and not know their devices until they are up"
+        )
+        message = f"AutoDetect applies to these cloud nodes, so slurmctld {effect}."
+        yield context.report(
+            GRES_RECORD_INVALID,
+            document.pair("AutoDetect") or line.record,
+            message,
+            "Give them a line with NodeName, AutoDetect=off and their devices.",
+            severity="error" if fatal else "warning",
+            host=some(names),
+        )
+
+
+def _check_counts(
+    context: Context, devices: list[_Device], line: NodeLine, names: list[str]
+) -> Iterator[Finding]:
+    declared: Counter[tuple[str, str]] = Counter()
+    for name, kinds, amount in _entries(line.get("Gres")):
+        declared[name.lower(), "".join(kinds).lower()] += amount or 0
+    described: Counter[tuple[str, str]] = Counter()
+    for device in devices:
+        # A node's Gres without a type stands for devices of any type.
+        kind = "" if (device.name, "") in declared else device.type
+        if device.files or device.name != "gpu":
+            described[device.name, kind] += device.amount
+    known = {device.name for device in devices} | {"gpu"}
+    differences = [
+        f"{described[key]} {quote(':'.join(filter(None, key)))} where slurm.conf has {declared[key]}"
+        for key in sorted({*declared, *described})
+        if key[0] in known and key[0] not in _SHARED and declared[key] != described[key]
+    ]
+    # Lines without NodeName are commonly left to apply to nodes that have no such resource.
+    expected = declared or any(device.record.kind == "NodeName" for device in devices)
+    if differences and expected:
+        short = any(declared[key] > described[key] for key in declared if key[0] in known)
+        effect = "drain these nodes" if short else "ignore the surplus"
+        message = f"gres.conf has {', and '.join(differences)}, so Slurm would {effect}."
+        fix = "Make the node's Gres and the File lists agree, in type and number."
+        yield context.report(GRES_MISMATCH, line.record, message, fix, host=some(names))

@@ -1,0 +1,340 @@
+"""NodeName, NodeSet and DownNodes records."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from .._config import hostlist, values
+from .._config.document import Record
+from .._config.layout import Layout
+from .._config.slurm_conf import NOT_INHERITED, Line, NodeLine, is_default
+from .._config.syntax import Pair
+from .._findings import Finding, Rule, Severity
+from .context import Context
+from .formats import INVALID_VALUE, refuse
+from .secrets import quote, show
+from .settings import CONFLICTING_SETTINGS, IGNORED_SETTING
+
+DUPLICATE_NODE = Rule(
+    "duplicate-node",
+    "error",
+    "A node is defined twice.",
+    "Each node has one NodeName line. To put a node in several partitions, name it in each partition's "
+    "Nodes.",
+)
+INVALID_NAME = Rule(
+    "invalid-name",
+    "error",
+    "A node, NodeSet or partition has a name that Slurm can't use.",
+    "ALL is reserved, DEFAULT sets defaults instead of defining anything, and a NodeSet's name must differ "
+    "from every node's.",
+)
+LIST_LENGTH = Rule(
+    "list-length-mismatch",
+    "error",
+    "NodeAddr, NodeHostname, BcastAddr or Port is out of step with NodeName.",
+    "Slurm pairs these lists entry by entry, so each needs as many entries as there are nodes on the line.",
+)
+NOT_IN_DEFAULT = Rule(
+    "not-inherited",
+    "error",
+    "A DEFAULT record holds a key that can't be a default.",
+    "Slurm exits on addresses and host names in NodeName=DEFAULT. Some partition keys it accepts in "
+    "PartitionName=DEFAULT but never passes on: those are warnings.",
+)
+CPU_LAYOUT = Rule(
+    "cpu-layout",
+    "warning",
+    "A node's CPU keys disagree.",
+    "CPUs must equal the number of sockets, of cores or of threads. Otherwise Slurm replaces it, and the "
+    "node has other CPUs than were typed. On 22.05 the cons_tres and cons_res plugins exit unless it is "
+    "cores or threads.",
+)
+RESERVED_RESOURCES = Rule(
+    "specialization-invalid",
+    "warning",
+    "The cores or memory kept for the system don't fit the node.",
+    "Slurm resets a CoreSpecCount, CPUSpecList or MemSpecLimit that the node can't hold. With CR_Socket it "
+    "exits if no whole socket is left for jobs.",
+)
+UNKNOWN_NODE = Rule(
+    "unknown-node",
+    "error",
+    "A name is used that no NodeName or NodeSet defines.",
+    "slurmctld exits if a partition holds such a name, and ignores it elsewhere. Letter case and zero "
+    "padding count: n01 is not n1.",
+)
+NO_NODES = Rule(
+    "no-nodes",
+    "warning",
+    "The cluster, a partition or a NodeSet has no nodes.",
+    'No job can run there. Write Nodes="" for a partition that is meant to be empty. Slurm 22.05 exits if there '
+    "is no node at all.",
+)
+TOO_MANY_NODES = Rule(
+    "too-many-nodes",
+    "warning",
+    "There are more nodes than Slurm has room for.",
+    "From 24.11 Slurm is built for 65,536 nodes, and slurmctld exits on more unless that constant was "
+    "raised. A MaxNodeCount below the number of defined nodes is ignored.",
+)
+
+_LAYOUT_KEYS = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
+_SIZE_KEYS = (*_LAYOUT_KEYS, "CoreSpecCount", "CPUSpecList", "MemSpecLimit")
+_NEVER_DEFAULT = ("NodeAddr", "NodeHostname", "BcastAddr")
+
+
+def check_nodes(context: Context) -> Iterator[Finding]:
+    conf = context.conf
+    yield from _defaults(context)
+    sound: set[tuple[str, ...]] = set()
+    for line in conf.node_lines:
+        yield from _names(context, line)
+        if "Procs" in line.record.pairs:
+            yield from overridden_alias(context, line, "Procs", "CPUs")
+        if "Features" in line.record.pairs:
+            yield from overridden_alias(context, line, "Features", "Features")
+        size = (*map(line.get, _SIZE_KEYS), line.get("RealMemory") if "MemSpecLimit" in line.pairs else "")
+        if size not in sound and context.intact(line):
+            found = [*_layout(context, line, line.layout), *_reserved(context, line, line.layout)]
+            yield from found
+            if not found:
+                sound.add(size)
+    yield from _count(context)
+    yield from _nodesets(context)
+    for record in conf.document.of_kind("DownNodes"):
+        unknown = [name for name in conf.expand(record.head) if name not in conf.nodes]
+        yield from unknown_nodes(context, record.head, unknown, "warning")
+
+
+def some(names: Iterable[str]) -> str:
+    """Names for a message."""
+    try:
+        return quote(hostlist.fold_sorted(names))
+    except hostlist.HostlistError:
+        return "some names"
+
+
+def unknown_nodes(context: Context, pair: Pair, names: list[str], severity: Severity) -> Iterator[Finding]:
+    if not names or not context.knows_nodes or not context.accepted(pair):
+        return
+    conf = context.conf
+    effect = "slurmctld would not start" if severity == "error" else "Slurm would pass over that"
+    message = f"{pair.key} names {some(names)}, which no NodeName or NodeSet defines, so {effect}."
+    plain = _plain(names[0])
+    twin = (
+        next((name for name in conf.nodes if _plain(name) == plain), None)
+        if len(conf.nodes) < 20_000
+        else None
+    )
+    guess = twin or context.closest(names[0], conf.nodesets, "NodeSet")
+    fix = f"Did you mean {quote(guess)}?" if guess else "Define the nodes, or correct the list."
+    yield context.report(UNKNOWN_NODE, pair, message, fix, severity=severity)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", name.lower())
+
+
+def overridden_alias(context: Context, line: Line, loser: str, key: str) -> Iterator[Finding]:
+    """A key on this very line that loses to its other spelling, which may even come from a DEFAULT line."""
+    pair, winner = line.record.pairs.get(loser), line.pairs.get(key)
+    if pair and winner and pair is not winner:
+        message = f"Slurm would ignore {show(pair)}, since {show(winner)} applies to this line."
+        yield context.report(IGNORED_SETTING, pair, message, f"Write {key} throughout.")
+
+
+def _defaults(context: Context) -> Iterator[Finding]:
+    for record in filter(is_default, context.conf.document.records):
+        for key in sorted(NOT_INHERITED[record.kind].intersection(record.pairs)):
+            fatal = key in _NEVER_DEFAULT
+            effect = "would not start" if fatal else "would not pass it on"
+            message = f"{key} can't be set by {record.kind}=DEFAULT: Slurm {effect}."
+            fix = "Set it on each line that needs it."
+            if context.accepted(pair := record.pairs[key]):
+                yield context.report(
+                    NOT_IN_DEFAULT, pair, message, fix, severity=None if fatal else "warning"
+                )
+
+
+def _names(context: Context, line: NodeLine) -> Iterator[Finding]:
+    head, nodes = line.record.head, context.conf.nodes
+    if head.value.upper() == "ALL" or not head.value.strip(", "):
+        message = f"{show(head)} is no name for a node, so Slurm would not start."
+        yield context.report(INVALID_NAME, head, message, "Give the node its host's short name.")
+    again = [
+        name
+        for at, name in enumerate(line.names)
+        if nodes[name].line is not line or nodes[name].position != at
+    ]
+    if again:
+        message = "These nodes are already defined, so Slurm would not start."
+        fix = "Define each node once, and name it in as many partitions as you like."
+        yield context.report(DUPLICATE_NODE, line.record, message, fix, host=some(again))
+    for key, entries in line.lists.items():
+        pair = line.pairs[key]
+        unreadable = pair.value and not entries
+        optional = not entries and key in ("BcastAddr", "Port")
+        if (
+            unreadable
+            or optional
+            or not line.names
+            or not context.accepted(pair)
+            or not context.accepted(head)
+        ):
+            continue
+        if len(entries) not in (1, len(line.names)):
+            message = (
+                f"{key} has {len(entries)} entries for {len(line.names)} nodes, so Slurm would not start."
+            )
+            yield context.report(LIST_LENGTH, pair, message, "List one for each node, in the same order.")
+        elif key == "Port" and not all(0 < values.leading_integer(port) <= 65535 for port in entries):
+            yield refuse(context, pair, "is no port", "Write a port from 1 to 65535 for each node.")
+
+
+def _layout(context: Context, line: NodeLine, layout: Layout) -> Iterator[Finding]:
+    def report(message: str, fix: str, severity: Severity = "warning") -> Finding:
+        return context.report(CPU_LAYOUT, line.record, message, fix, severity=severity)
+
+    typed = values.integer(line.get("CPUs"))
+    shape = f"{layout.sockets} sockets, {layout.cores} cores and {layout.threads} threads"
+    if "Sockets" in line.pairs and "SocketsPerBoard" in line.pairs:
+        yield report("Slurm would ignore Sockets, since SocketsPerBoard is set.", "Keep one of the two.")
+    elif values.integer(line.get("Boards")) > layout.boards:
+        yield report(
+            "There are fewer sockets than boards, so Slurm would use Boards=1.", "Use SocketsPerBoard."
+        )
+    elif typed and typed != layout.cpus:
+        message = f"CPUs={typed} matches none of {shape}, so Slurm would use CPUs={layout.cpus}."
+        yield report(message, "Copy the layout from `slurmd -C` on the node.")
+    elif layout.threads > 65535:
+        yield report(
+            f"{shape} overflow Slurm's count of CPUs.", "Copy the layout from `slurmd -C` on the node."
+        )
+    if (
+        context.release < (23, 2)
+        and "cons_" in context.select_type
+        and layout.cpus not in (layout.cores, layout.threads)
+    ):
+        message = (
+            f"CPUs={typed} counts sockets, which {context.select_type} refuses in 22.05: it would not start."
+        )
+        yield report(message, f"Set CPUs to {layout.threads}.", "error")
+
+
+def number_set(text: str, limit: int) -> set[int] | None:
+    """The numbers in `0-3,8`, unless it is no such list or one of them reaches the limit."""
+    found: set[int] = set()
+    for item in values.items(text.strip("[]")):
+        match = re.fullmatch("([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?", item)
+        if not match or not int(match[1]) <= int(match[2] or match[1]) < limit:
+            return None
+        found.update(range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1)))
+    return found
+
+
+def _reserved(context: Context, line: NodeLine, layout: Layout) -> Iterator[Finding]:
+    def report(key: str, message: str, fix: str) -> Finding:
+        return context.report(RESERVED_RESOURCES, line.record, f"{show(line.pairs[key])} {message}.", fix)
+
+    if values.integer(line.get("MemSpecLimit")) >= max(values.integer(line.get("RealMemory")), 1):
+        yield report(
+            "MemSpecLimit", "leaves no memory, so Slurm would use 0", "Make it less than RealMemory."
+        )
+    count = values.integer(line.get("CoreSpecCount"))
+    cpus = number_set(line.get("CPUSpecList"), layout.cpus)
+    if cpus is None:
+        fix = f"List CPUs from 0 to {layout.cpus - 1}, as in 0-1."
+        yield report("CPUSpecList", "is no list of this node's CPUs, so Slurm would ignore it", fix)
+    elif cpus and count:
+        yield report("CoreSpecCount", "would be ignored beside CPUSpecList", "Keep one of the two.")
+    elif count >= layout.cores:
+        yield report(
+            "CoreSpecCount", "leaves no core, so Slurm would use 1", f"Make it less than {layout.cores}."
+        )
+        count = 1
+
+    by_socket = context.mentions("SelectTypeParameters", "CR_Socket") and "cons_" in context.select_type
+    if by_socket and context.conf.get("AllowSpecResourcesUsage", "no").lower() in (
+        "no",
+        "0",
+        "false",
+        "down",
+    ):
+        per_socket = layout.cores_per_socket * layout.threads_per_core
+        taken = len({cpu // per_socket for cpu in cpus}) if cpus else -(-count // layout.cores_per_socket)
+        if taken >= layout.sockets:
+            message = (
+                "With CR_Socket, the system's cores leave no socket for jobs, so slurmctld would not start."
+            )
+            fix = "Use CR_Core, or keep the system's cores on fewer sockets."
+            yield context.report(CONFLICTING_SETTINGS, line.record, message, fix)
+
+
+def _count(context: Context) -> Iterator[Finding]:
+    if not context.knows_nodes or not context.trusts("MaxNodeCount"):
+        return
+    count, room = len(context.conf.nodes), context.number("MaxNodeCount", 0)
+    if not count and not room and context.trusts("ClusterName") and context.pair("ClusterName"):
+        fatal = context.release < (23, 2)
+        message = f"No node is defined, so {'slurmctld would not start' if fatal else 'no job could run'}."
+        fix = "Add NodeName lines, or MaxNodeCount for dynamic nodes."
+        yield context.report(NO_NODES, None, message, fix, severity="error" if fatal else None)
+    elif count > 65_537 and context.release >= (24, 11):
+        message = (
+            f"There are {count:,} nodes. slurmctld is built for 65,536 and, unless yours differs, would exit."
+        )
+        yield context.report(TOO_MANY_NODES, None, message, "Split the cluster.")
+    elif context.pair("MaxNodeCount") and room < count:
+        message = f"{count} nodes are defined, so Slurm would ignore MaxNodeCount={room}."
+        fix = "Count static and dynamic nodes together."
+        yield context.report(TOO_MANY_NODES, context.pair("MaxNodeCount"), message, fix)
+
+
+def _nodesets(context: Context) -> Iterator[Finding]:
+    conf = context.conf
+    records = conf.document.of_kind("NodeSet")
+    times = Counter(record.name for record in records)
+    for record in records:
+        if record.name in conf.nodes:
+            fatal = context.release >= (24, 11)
+            effect = "Slurm would not start" if fatal else "partitions would get the set instead of the node"
+            message = f"The NodeSet {quote(record.name)} has a node's name, so {effect}."
+            yield context.report(
+                INVALID_NAME, record, message, "Rename the set.", severity=None if fatal else "warning"
+            )
+        elif times[record.name] > 1 and conf.nodesets[record.name] is not record:
+            message = f"The NodeSet {quote(record.name)} is already defined, so Slurm would ignore this line."
+            yield context.report(IGNORED_SETTING, record, message, "Join the two lines.")
+        elif context.intact(record):
+            yield from _members(context, record)
+
+
+def _members(context: Context, record: Record) -> Iterator[Finding]:
+    conf, pair = context.conf, record.pairs.get("Nodes")
+    members = conf.members(record)
+    if pair and pair.value.upper() == "ALL" and context.release < (23, 2):
+        used = any(record.name in values.items(each.get("Nodes")) for each in conf.partition_lines)
+        message = (
+            "Slurm 22.05 takes ALL in a NodeSet for a node's name, and exits if a partition uses the set."
+        )
+        yield context.report(
+            INVALID_VALUE, pair, message, "List the nodes.", severity=None if used else "warning"
+        )
+    elif pair:
+        fatal = {name for partition in conf.partition_lines for name in partition.unknown}
+        unknown = [name for name in members if name not in conf.nodes and name not in conf.nodesets]
+        yield from unknown_nodes(
+            context, pair, unknown, "error" if fatal.intersection(unknown) else "warning"
+        )
+    elif not members and context.knows_nodes and not context.pair("MaxNodeCount"):
+        features = {feature for line in conf.node_lines for feature in values.items(line.get("Features"))}
+        guess = context.closest(record.get("Feature"), features, "features")
+        fix = (
+            f"Did you mean Feature={quote(guess)}?"
+            if guess
+            else "Name one feature that nodes have, or Nodes."
+        )
+        yield context.report(NO_NODES, record, f"The NodeSet {quote(record.name)} would hold no node.", fix)
