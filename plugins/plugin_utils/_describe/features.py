@@ -5,11 +5,12 @@ Each module declares its `VARIABLES`, and its `contribute(model)` may raise Rend
 
 from __future__ import annotations
 
-from . import cgroup, configless, gres, site_files
+from . import cgroup, configless, gres, site_files, topology
 
 FEATURES = (
     configless,
     gres,
     cgroup,
+    topology,
     site_files,
 )

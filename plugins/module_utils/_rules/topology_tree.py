@@ -1,0 +1,135 @@
+"""Checks of a tree of switches."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from .._findings import Finding, Rule
+from .._topology.model import YAML_FILE, Topology, Unit
+from .._topology.report import at, listed, partitions_using
+from .._topology.tree import Tree
+from .context import Context
+
+MIXED_SWITCH = Rule(
+    "topology-switch-mixed",
+    "error",
+    "A switch has both nodes and child switches.",
+    "A switch is either a leaf with nodes or an inner switch with children. Slurm refuses a topology.conf "
+    "with both; in topology.yaml it drops the children, which is a warning.",
+)
+CHILDLESS = Rule(
+    "topology-switch-childless",
+    "error",
+    "A switch has neither nodes nor child switches.",
+    "Slurm exits on it up to 24.11. Later it is an empty leaf that nodes can join. An empty list of children "
+    "crashes slurmctld in every release.",
+)
+UNDEFINED_CHILD = Rule(
+    "topology-undefined-child",
+    "error",
+    "A switch names a child that is not defined.",
+    "Every child needs a definition of its own, in the same letter case and with the same zero padding.",
+)
+CYCLE = Rule(
+    "topology-cycle",
+    "error",
+    "A switch is its own child or descendant.",
+    "Links are listed from the upper switch only. Slurm exits on a cycle without saying where it is.",
+)
+TOO_DEEP = Rule(
+    "topology-order-too-deep",
+    "error",
+    "A deep tree is written from the top down.",
+    "Slurm finds levels in at most 21 passes over the file, and needs one more wherever a child follows its "
+    "parent. It then reports that the switches are not a tree. Written from the leaves up, any depth works.",
+)
+DISCONNECTED = Rule(
+    "topology-disconnected",
+    "warning",
+    "No switch reaches all nodes of a partition.",
+    "A job runs only on nodes below one switch, so a job that needs more than the largest part waits for "
+    "ever. Separate fabrics are fine where each has its own partition.",
+)
+
+_MAX_PASSES = 21
+_MAX_PATH = 12
+
+
+def check_tree(context: Context, topology: Topology, topologies: list[Topology]) -> Iterator[Finding]:
+    tree = Tree(topology)
+    found = [
+        finding for switch in topology.units for finding in _check_switch(context, topology, tree, switch)
+    ]
+    for path in tree.cycles():
+        shown = path if len(path) <= _MAX_PATH else [*path[: _MAX_PATH - 2], "...", *path[-2:]]
+        message = (
+            f"The switch {path[0]} is below itself ({' -> '.join(shown)}), so slurmctld would not start."
+        )
+        fix = f"Remove {path[0]} from the children of {path[-2]}, or another link of this path."
+        found.append(at(CYCLE, tree.switches[path[-2]].place, message, fix))
+    passes = tree.passes()
+    if late := next((name for name in tree.switches if passes.get(name, 0) > _MAX_PASSES), None):
+        message = f"Slurm would give up on the level of {late} after {_MAX_PASSES} passes, and not start."
+        found.append(
+            at(TOO_DEEP, tree.switches[late].place, message, "Write each switch after its children.")
+        )
+    yield from found
+    if topology.complete and not any(finding.severity == "error" for finding in found):
+        yield from _check_reach(context, topology, topologies, tree)
+
+
+def _check_switch(context: Context, topology: Topology, tree: Tree, switch: Unit) -> Iterator[Finding]:
+    name, place = switch.name, switch.place
+    if switch.nodes is not None and switch.children is not None:
+        in_yaml = topology.place.file == YAML_FILE
+        effect = "Slurm would ignore its children" if in_yaml else "Slurm would refuse the file"
+        message = f"The switch {name} has both nodes and child switches, so {effect}."
+        fix = f"Put its nodes on a leaf of their own, and make that a child of {name}."
+        yield at(MIXED_SWITCH, place, message, fix, severity="warning" if in_yaml else None)
+    elif switch.nodes is None and not switch.children:
+        if topology.complete and (switch.children is not None or context.release < (25, 5)):
+            message = f"The switch {name} has neither nodes nor child switches, so slurmctld would not start."
+            yield at(CHILDLESS, place, message, "Give it one of the two, or remove it.")
+    elif topology.complete and (
+        lacking := [each for each in switch.children or () if each not in tree.switches]
+    ):
+        if lacking[0] in context.conf.nodes:
+            fix = f"{lacking[0]} is a node: list it among the nodes of a leaf switch."
+        else:
+            guess = len(tree.switches) < 1000 and context.closest(lacking[0], _orphans(tree, name), name)
+            fix = f"Did you mean {guess}?" if guess else "Define it, or take it out of the list."
+        message = (
+            f"The switch {name} has the undefined child {listed(lacking)}, so slurmctld would not start."
+        )
+        yield at(UNDEFINED_CHILD, place, message, fix)
+
+
+def _orphans(tree: Tree, besides: str) -> Iterator[str]:
+    return (root for root in tree.roots if root != besides)
+
+
+def _check_reach(
+    context: Context, topology: Topology, topologies: list[Topology], tree: Tree
+) -> Iterator[Finding]:
+    if len(tree.roots) < 2:
+        return
+    above = tree.roots_above()
+    roots_of: dict[str, int] = {}
+    for name, switch in tree.switches.items():
+        for node in switch.nodes or ():
+            roots_of[node] = roots_of[node] | above[name] if node in roots_of else above[name]
+    for partition in partitions_using(context.conf, topology, topologies):
+        parts = Counter(roots_of[node] for node in partition.nodes if node in roots_of)
+        common = -1
+        for mask in parts:
+            common &= mask
+        if common or partition.get("MaxNodes") == "1":
+            continue
+        tops = [tree.roots[mask.bit_length() - 1] for mask in parts]
+        message = (
+            f"No switch reaches all nodes of the partition {partition.name}: they lie below {listed(tops)}. "
+            "A job could not span these parts."
+        )
+        fix = "If the parts are linked, add the switch above them. If not, give each part its own partition."
+        yield at(DISCONNECTED, tree.switches[tops[-1]].place, message, fix)

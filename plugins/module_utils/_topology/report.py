@@ -1,0 +1,40 @@
+"""What the topology rules share in making their findings."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from .._config.hostlist import HostlistError, fold_sorted
+from .._config.slurm_conf import Partition, SlurmConf
+from .._findings import Finding, Rule, Severity
+from .model import Place, Topology, default_of
+
+_MAX_SHOWN = 200
+
+
+def at(
+    rule: Rule,
+    place: Place,
+    message: str,
+    fix: str,
+    *,
+    nodes: Collection[str] = (),
+    severity: Severity | None = None,
+) -> Finding:
+    host = fold_sorted(nodes) or None
+    return rule.finding(message, fix, file=place.file, line=place.line, host=host, severity=severity)
+
+
+def listed(names: Iterable[str], width: int = _MAX_SHOWN) -> str:
+    """Names folded for a person to read: cut short, with their number, if they don't fit."""
+    distinct = set(names)
+    try:
+        text = fold_sorted(distinct)
+    except HostlistError:
+        text = ", ".join(sorted(distinct))
+    return text if len(text) <= width else f"{text[: width - 3]}... ({len(distinct):,} in all)"
+
+
+def partitions_using(conf: SlurmConf, topology: Topology, topologies: list[Topology]) -> list[Partition]:
+    chosen = (topology.name, "") if topology is default_of(topologies) else (topology.name or None,)
+    return [partition for partition in conf.partitions.values() if partition.get("Topology") in chosen]
