@@ -18,6 +18,7 @@ from .partitions import check_partitions
 from .power import check_power
 from .reachability import check_reachability
 from .settings import check_settings
+from .topology import check_topology
 
 UNKNOWN_RELEASE = Rule(
     "unknown-release",
@@ -75,6 +76,7 @@ def _findings(context: Context) -> Iterator[Finding]:
         yield from check_reachability(context)
     yield from check_gres(context)
     yield from check_other_files(context)
+    yield from check_topology(context)
     for problem in context.conf.problems:
         yield from report_problem(context, problem)
 

@@ -115,6 +115,9 @@ class Context:
         pair = self.conf.document.pair(name)
         return pair in self._refused or pair in self._causes
 
+    def has_cause(self, pair: Pair) -> bool:
+        return pair in self._causes
+
     def accepted(self, pair: Pair) -> bool:
         """Whether no error has been reported at a pair."""
         return pair not in self._refused
@@ -143,7 +146,7 @@ class Context:
     def _lost(self) -> set[str] | None:
         """The global keys that unreadable parts of slurm.conf may hold; None if that could be any."""
         document = self.document("slurm.conf")
-        if not document or document.problems:
+        if not document or document.problems or (self.partial and document.records and not document.settings):
             return None
         known = [key.name for key in keys.section("slurm.conf").values()]
         words = {name for name in document.settings if name not in known}

@@ -117,6 +117,11 @@ _SUCCESSORS = {
     "DefaultStorageHost": "AccountingStorageHost",
     "DefaultStorageType": "AccountingStorageType",
 }
+_REMOVED_IN = {
+    "AccountingStorageLoc": "20.11",
+    "AccountingStoreJobComment": "21.08",
+    "SallocDefaultCommand": "20.11",
+}
 _LONG_GONE = (
     "CacheGroups CheckpointType ChosLoc DefaultStorageHost DefaultStorageLoc DefaultStoragePass "
     "DefaultStoragePort DefaultStorageType DefaultStorageUser JobCheckpointDir Layouts MemLimitEnforce "
@@ -231,6 +236,8 @@ def _readable(context: Context, key: Key) -> bool:
 
 
 def _since(key: Key) -> str:
+    if key.name in _REMOVED_IN:
+        return f"since {_REMOVED_IN[key.name]}"
     later = [release for release in RELEASES if key.releases and release > key.releases[-1]]
     return f"since {later[0]}" if later else f"since {RELEASES[0]} or earlier"
 
@@ -324,5 +331,8 @@ def _stray_text(context: Context, statement: Statement, private: bool) -> Findin
         fix = "Put a value with blanks in double quotes, and start a comment with #."
     else:
         fix = "Write Key=Value, or start a comment with #."
-    place = statement._replace(line=statement.pairs[-1].line) if statement.pairs else statement
+    place: Pair | Statement = statement
+    if statement.pairs:
+        pair = statement.pairs[-1]
+        place = pair if context.has_cause(pair) else statement._replace(line=pair.line)
     return context.report(SYNTAX_ERROR, place, f"Slurm can't read {text}, and would refuse the file.", fix)

@@ -216,11 +216,11 @@ def _path(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
         )
 
 
-_PATHS = """ArchiveDir ArchiveScript CgroupMountpoint Epilog EpilogSlurmctld HealthCheckProgram LogFile MailProg
-    PidFile PluginDir Prolog PrologSlurmctld ResumeFailProgram ResumeProgram ResvEpilog ResvProlog
-    SlurmctldLogFile SlurmctldPidFile SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg SlurmdLogFile SlurmdPidFile
-    SlurmdSpoolDir SlurmSchedLogFile StateSaveLocation SuspendProgram TaskEpilog TaskProlog TmpFS
-    UnkillableStepProgram"""
+_PATHS = """ArchiveDir ArchiveScript CgroupMountpoint Epilog EpilogSlurmctld HealthCheckProgram LogFile
+    MailProg PidFile PluginDir Prolog PrologSlurmctld ResumeFailProgram ResumeProgram ResvEpilog ResvProlog
+    SlurmctldLogFile SlurmctldPidFile SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg SlurmdLogFile
+    SlurmdPidFile SlurmdSpoolDir SlurmSchedLogFile StateSaveLocation SuspendProgram TaskEpilog TaskProlog
+    TmpFS UnkillableStepProgram"""
 _LEVELS = "SlurmctldDebug SlurmctldSyslogDebug SlurmdDebug SlurmdSyslogDebug DebugLevel DebugLevelSyslog"
 _PURGED = "Event Job JobEnv JobScript Resv Step Suspend TXN Usage"
 

@@ -70,8 +70,8 @@ NO_NODES = Rule(
     "no-nodes",
     "warning",
     "The cluster, a partition or a NodeSet has no nodes.",
-    'No job can run there. Write Nodes="" for a partition that is meant to be empty. Slurm 22.05 exits if there '
-    "is no node at all.",
+    'No job can run there. Write Nodes="" for a partition that is meant to be empty. Slurm 22.05 exits if '
+    "there is no node at all.",
 )
 TOO_MANY_NODES = Rule(
     "too-many-nodes",

@@ -146,7 +146,13 @@ def _check_plugins(context: Context, key: Key, pair: Pair, plugins: Plugins) -> 
             prefix = "" if key.name == "MpiDefault" else f"{plugins.prefix}/"
             reason, fix = _unknown(context, name.rpartition("/")[2], word, plugins.names, prefix)
         message = f"The plugin `{quote(item)}` in {key.name} {reason}, so {plugins.daemon} would not start."
-        yield context.report(UNKNOWN_PLUGIN, pair, message, fix, severity=context.if_unknown)
+        severity = context.if_unknown
+        if key.name == "TopologyPlugin" and release >= (25, 5) and "topology.yaml" in context.files:
+            message, severity = (
+                f"The plugin `{quote(item)}` {reason}; only topology.yaml hides that.",
+                "warning",
+            )
+        yield context.report(UNKNOWN_PLUGIN, pair, message, fix, severity=severity)
 
 
 def _any_none(context: Context, key: Key, value: str) -> bool:

@@ -58,7 +58,7 @@ def _cgroup(context: Context, document: Document) -> Iterator[Finding]:
             fix = "Remove this line, or use proctrack/linuxproc and no other cgroup plugin."
             yield context.report(CONFLICTING_SETTINGS, document.pair("CgroupPlugin"), message, fix)
     elif on and not confines and context.trusts("TaskPlugin"):
-        message = f"{' and '.join(on)} would confine nothing, since TaskPlugin lacks task/cgroup."
+        message = f"{', '.join(on)} would confine nothing, since TaskPlugin lacks task/cgroup."
         yield context.report(IGNORED_SETTING, document.pair(on[0]), message, "Add task/cgroup to TaskPlugin.")
     elif confines and polls and {"ConstrainRAMSpace", "ConstrainSwapSpace"}.intersection(on):
         what = "Both OverMemoryKill and cgroup.conf enforce memory limits"

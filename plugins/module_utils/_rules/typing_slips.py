@@ -87,7 +87,7 @@ def check_typing(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     elif _ORDINARY.fullmatch(value) and value != "[]":
         return
     elif _RESIDUE.search(value) and not ("$" in value and key.name in _FREE_TEXT):
-        message = f"{show(pair)} looks like a template's leftover, which Slurm would take as it stands."
+        message = f"{show(pair)} looks like a template's leftover, and is plain text to Slurm."
         yield context.cause(
             TEMPLATE_RESIDUE, pair, message, "Write the plain value; join a list with commas."
         )

@@ -65,7 +65,8 @@ STRICT_LISTS = {
         TimeCray@-23.11 TLS@24.05- TraceJobs Trigger Triggers WorkQ WorkQueue""",
     "PreemptMode": "OFF CANCEL GANG REQUEUE SUSPEND WITHIN PRIORITY@25.05- ON CLUSTER",
     "PrologFlags": "Alloc Contain DeferBatch ForceRequeueOnFail@23.02- NoHold RunInJob@24.05- Serial X11",
-    "ReconfigFlags": "KeepNodeStateFuture@24.11-24.11 KeepPartInfo KeepPartState KeepPowerSaveSettings@23.02-",
+    "ReconfigFlags": """KeepNodeStateFuture@24.11-24.11 KeepPartInfo KeepPartState
+        KeepPowerSaveSettings@23.02-""",
     "SelectTypeParameters": """CR_Core CR_Core_Memory CR_CPU CR_CPU_Memory CR_Socket CR_Socket_Memory
         CR_Memory CR_CORE_DEFAULT_DIST_BLOCK CR_LLN CR_NO_DIST_TOPO_BLOCK@26.05- CR_ONE_TASK_PER_CORE
         CR_Pack_Nodes ENFORCE_BINDING_GRES@23.11- LL_SHARED_GRES@23.11- MULTIPLE_SHARING_GRES_PJ@23.11-
@@ -97,7 +98,8 @@ LAX_LISTS = {
     "HealthCheckNodeState": """ALLOC ANY CYCLE IDLE MIXED NONDRAINED_IDLE@23.02- REBOOT_ONLY@26.05-
         START_ONLY@25.11-""",
     "JobAcctGatherFrequency": "task=# energy=# network=# filesystem=#",
-    "JobAcctGatherParams": "DisableGPUAcct@23.02- no_file_cache@25.11- NoShared NoShare OverMemoryKill UsePss",
+    "JobAcctGatherParams": """DisableGPUAcct@23.02- no_file_cache@25.11- NoShared NoShare OverMemoryKill
+        UsePss""",
     "LaunchParameters": """batch_step_set_cpu_freq cray_net_exclusive@-23.11 disable_send_gids
         enable_nss_slurm interactive_step_set_cpu_freq@25.11- lustre_no_flush@-23.11 mem_sort@-25.05
         mpir_use_nodeaddr slurmstepd_memlock slurmstepd_memlock_all srun_exclusive_allocation@26.05- test_exec
@@ -112,7 +114,7 @@ LAX_LISTS = {
     "PriorityFlags": """ACCRUE_ALWAYS CALCULATE_RUNNING DEPTH_OBLIVIOUS FAIR_TREE INCR_ONLY MAX_TRES
         MAX_TRES_GRES@25.05- NO_FAIR_TREE NO_NORMAL_ALL NO_NORMAL_ASSOC NO_NORMAL_PART NO_NORMAL_QOS
         NO_NORMAL_TRES SMALL_RELATIVE_TO_TIME""",
-    "PrivateData": """accounts events jobs nodes partitions reservations usage users all cloud@-22.05
+    "PrivateData": """accounts events jobs nodes partitions reservations usage users all cloud
         account event job node partition reservation user""",
     "SbcastParameters": _BROADCAST,
     "SchedulerParameters": """allow_zero_lic assoc_limit_stop batch_sched_delay=# bb_array_stage_cnt=#
@@ -266,7 +268,6 @@ PLUGINS = {
 SUCCESSORS = {
     "cloud_reg_addrs": "Remove it: cloud nodes now always report their addresses.",
     "noaddrcache": "Remove it: the addresses of cloud nodes are no longer cached.",
-    "cloud": "Remove it: cloud nodes are now always shown.",
     "cons_res": "Use select/cons_tres, which takes the same parameters.",
 }
 """The fix for a word or plugin that is gone, by its lower-case name."""

@@ -1,0 +1,48 @@
+"""Every rule of the collection, for `slurmwright explain` and for the page that lists them."""
+
+from __future__ import annotations
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from ..module_utils._findings import RULES, Rule
+
+_DECLARES = re.compile(r"\bRule\(")
+_INTRODUCTION = """\
+# Rules
+
+<!-- Written by `make docs` from the rules' declarations. -->
+
+Every check names the rule behind each finding. `slurmwright explain RULE` prints an entry of this page.
+
+To ignore a rule, give its name to `slurmwright check --ignore`, to a module's `ignore_rules`, or to the
+playbooks in `slurm_ignore_rules`. The severity shown is the usual one: where the consequence depends on the
+release or the place, a finding has its own.
+"""
+
+
+def all_rules() -> list[Rule]:
+    """The rules by name. Imports each module that declares some, and no other."""
+    plugins = Path(__file__).parent.parent
+    package = __name__.rsplit(".", 2)[0]
+    for path in (*plugins.glob("module_utils/**/*.py"), *plugins.glob("plugin_utils/**/*.py")):
+        if _DECLARES.search(path.read_text(encoding="utf-8")):
+            import_module(".".join((package, *path.relative_to(plugins).with_suffix("").parts)))
+    return sorted(RULES.values(), key=lambda rule: rule.name)
+
+
+def rules_page() -> str:
+    """The content of docs/rules.md."""
+    rules = all_rules()
+    rows = (
+        f"| [`{rule.name}`](#{rule.name}) | {rule.severity} | {_markdown(rule.summary)} |\n" for rule in rules
+    )
+    entries = (
+        f"\n## {rule.name}\n\n{_markdown(rule.summary)}\n\n{_markdown(rule.explanation)}\n" for rule in rules
+    )
+    return f"{_INTRODUCTION}\n| Rule | Severity | Summary |\n|---|---|---|\n{''.join(rows)}{''.join(entries)}"
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"(`[^`]*`)|([*<|\[])", lambda match: match[1] or f"\\{match[2]}", text)

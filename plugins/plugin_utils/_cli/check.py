@@ -1,0 +1,113 @@
+"""`slurmwright check`."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import os
+import sys
+from dataclasses import replace
+
+from ...module_utils._config.document import load
+from ...module_utils._config.folder import CONFIG_FILES, Folder
+from ...module_utils._config.sources import Source, read_source
+from ...module_utils._findings import RULES, Finding, errors
+from ...module_utils._rules import secrets
+from ...module_utils._rules.config import check_config
+from .common import (
+    FORMATS,
+    UsageError,
+    add_version_argument,
+    choose_version,
+    counted,
+    format_findings,
+    status,
+)
+from .explain import find_rule
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a folder, or one of Slurm's files")
+    add_version_argument(parser)
+    parser.add_argument("--format", choices=FORMATS, default="text")
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="RULE",
+        help="drop a rule's findings; may be repeated",
+    )
+    parser.add_argument(
+        "--as",
+        dest="kind",
+        choices=CONFIG_FILES,
+        metavar="FILE",
+        help="which file PATH is, such as gres.conf",
+    )
+    parser.add_argument(
+        "--config-dir", metavar="FOLDER", help="check the file PATH as if it were put into this folder"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    # Nothing that a check builds is garbage before it ends, and searching it costs a third of the time.
+    gc.disable()
+    try:
+        return _check(args)
+    finally:
+        gc.enable()
+
+
+def _check(args: argparse.Namespace) -> int:
+    names = [name.strip() for names in args.ignore for name in names.split(",") if name.strip()]
+    ignored = {name if name in RULES else find_rule(name).name for name in names}
+    version = choose_version(args.slurm_version)
+    sources = _read(args)
+    findings: dict[Finding, str | None] = {}
+    for files, partial in sources:
+        found = check_config(files, version.text, ignored, partial=partial)
+        for finding, line in zip(found, _excerpts(files, found)):
+            file = finding.file and files.paths.get(finding.file, os.path.join(files.root, finding.file))
+            findings[replace(finding, file=file)] = line
+
+    listed = list(findings)
+    if report := format_findings(listed, args.format, args.strict, findings.get):
+        print(report)
+    failures = len(errors(listed))
+    summary = (
+        f"{counted(failures, 'error').capitalize()} and {counted(len(listed) - failures, 'warning')} in "
+        f"{counted(sum(len(source.files.paths) for source in sources), 'file')}, for {version}."
+    )
+    if args.format == "text":
+        print(summary)
+    elif version.origin:
+        print(summary, file=sys.stderr)
+    return status(listed, args.strict)
+
+
+def _read(args: argparse.Namespace) -> list[Source]:
+    """Each configuration once, however many of its files are named."""
+    sources: dict[frozenset[str], Source] = {}
+    for path in args.paths:
+        try:
+            source = read_source(path, args.kind, args.config_dir)
+        except OSError as error:
+            raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from None
+        if not source.files.paths:
+            raise UsageError(f"{path} holds no slurm.conf, nor any other file of Slurm's. Name their folder.")
+        sources.setdefault(frozenset(map(os.path.abspath, source.files.paths.values())), source)
+    return list(sources.values())
+
+
+def _excerpts(files: Folder, findings: list[Finding]) -> list[str | None]:
+    private = load(files, "slurmdbd.conf").files if "slurmdbd.conf" in files else []
+    lines = {
+        name: files[name].split("\n") for name in {each.file for each in findings} if name and name in files
+    }
+    return [
+        secrets.excerpt(lines[each.file], each.line, each.file in private)
+        if each.file and each.file in lines and each.line and each.rule != "binary-file"
+        else None
+        for each in findings
+    ]

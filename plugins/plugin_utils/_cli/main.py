@@ -1,0 +1,72 @@
+"""The `slurmwright` command. It imports no Ansible, and only the subcommand that is asked for.
+
+A subcommand is a module of this package with `add_arguments(parser)` and `run(args) -> int`. It may raise
+`UsageError`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from .common import MISUSE, UsageError
+
+_COMMANDS = {
+    "check": "Say what Slurm would make of a configuration.",
+    "diff": "Compare two configurations by meaning, and say what applying the change takes.",
+    "topology": "Show, draw or derive a cluster's network topology.",
+    "explain": "Say what a rule means, or list all rules.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    parser = argparse.ArgumentParser(
+        prog="slurmwright",
+        description="Check and compare Slurm configurations, with no Slurm installed.",
+        epilog="Exit status: 0 with no error, 1 with one, 2 on misuse.",
+    )
+    parser.add_argument("--version", action="store_true", help="show this program's version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        if arguments[:1] == [name]:
+            module = import_module(f".{name}", __package__)
+            module.add_arguments(subparser)
+            subparser.set_defaults(run=module.run)
+    args = parser.parse_args(arguments)
+    if args.command is None and args.version:
+        print(f"slurmwright {_version()}")
+        return 0
+    if "run" not in args:
+        parser.error(f"name a command: {', '.join(_COMMANDS)}")
+    try:
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"slurmwright {args.command}: {error}", file=sys.stderr)
+        return MISUSE
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Keep Python from complaining as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return status
+
+
+def _version() -> str:
+    with open(os.path.join(__file__.rpartition("plugins")[0], "galaxy.yml"), encoding="utf-8") as galaxy:
+        return next(line.split()[1].strip('"') for line in galaxy if line.startswith("version:"))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
