@@ -4,6 +4,7 @@
         verdict = judge({"slurm.conf": text}, commands=["scontrol show topology"])
 
 Each case gets a fresh copy of the image on a host named ctl1, where no other name resolves.
+Debian's 26.05 retries each such name for 10 s, so give nodes a numeric NodeAddr.
 A judge hears one case at a time; any number of judges can run side by side.
 """
 

@@ -22,9 +22,10 @@ _SCRATCH = Path("/run")
 _MUNGE = _SCRATCH / "munge"
 _READY = ("Running as primary controller", "running in background mode")
 _WAITS_A_MINUTE = "retrying in 1sec up to 60sec"
+_RETRIES_A_LOOKUP = "attempt number"
 _POLL_SECONDS = 0.01
 # Waiting is counted in polls that find every thread asleep, so a busy machine changes no verdict.
-_IDLE_POLLS_TO_START, _IDLE_POLLS_TO_HANG = 4, 300
+_IDLE_POLLS_TO_START, _IDLE_POLLS_TO_HANG = 4, 2000
 _LIMIT_SECONDS = 60
 _MS_BIND, _MNT_DETACH = 4096, 2
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -52,6 +53,8 @@ def main(image: Path) -> None:
 
 def _hear(root: Path, files: dict[str, str], commands: list[str]) -> tuple[str, str, list[str]]:
     write_files(root, {"/etc/hosts": f"127.0.0.1 localhost\n{_ADDRESS} {_HOST}\n"})
+    # With no DNS to ask, an unknown name fails at once instead of being retried for ten seconds.
+    write_files(root, {"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n"})
     for name, text in files.items():
         inside = os.path.normpath(os.path.join("/etc/slurm", name))
         write_files(root, {inside: text})
@@ -85,6 +88,8 @@ def _watch(daemon: subprocess.Popen[bytes], log: Path) -> str:
             text = log.read_text(errors="replace")
             if any(line in text for line in _READY):
                 return "starts"
+            if _RETRIES_A_LOOKUP in text[-200:]:
+                idle_polls = 0
             if _WAITS_A_MINUTE in text or idle_polls >= _IDLE_POLLS_TO_HANG:
                 break
     return "hangs"
