@@ -25,7 +25,7 @@ _FAMILIES = {
 
 
 def installed_facts(runner: Runner = run, root: Path = Path("/")) -> dict[str, Any]:
-    programs = {name: path for name in _PROGRAMS if (path := find_program(name))}
+    programs = find_programs()
     version = installed_version(programs, runner)
     release_file = root / "etc/os-release"
     family = os_family(release_file.read_text(errors="replace") if release_file.exists() else "")
@@ -36,6 +36,10 @@ def installed_facts(runner: Runner = run, root: Path = Path("/")) -> dict[str, A
         "accounts": {name: account(name) for name in _ACCOUNTS},
         "os_family": family,
     }
+
+
+def find_programs() -> dict[str, str]:
+    return {name: path for name in _PROGRAMS if (path := find_program(name))}
 
 
 def installed_version(programs: Mapping[str, str], runner: Runner = run) -> str | None:

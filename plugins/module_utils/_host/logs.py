@@ -33,7 +33,8 @@ _HARMLESS = re.compile(
     r"(?:Information|Reservations|Triggers|Jobs) may be lost|Configured MailProg is invalid|"
     r"chdir\(|can not load PMIx library|Couldn't load specified plugin name for mpi/pmix|"
     r"MPI: Cannot create context for mpi/pmix|Couldn't find the specified plugin name for mpi/pmix|"
-    r"Node configuration differs from hardware|Unable to open pidfile",
+    r"Node configuration differs from hardware|Unable to open pidfile|"
+    r"from plugstack.conf will be skipped|failed in file \S*plugstack.conf",
     re.IGNORECASE,
 )
 
@@ -63,7 +64,7 @@ def decisive_lines(text: str) -> list[str]:
         faults = faults[: _LIMIT // 2] + faults[-_LIMIT // 2 :]
     return [
         line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..."
-        for line in faults or lines[-_FALLBACK:]
+        for line in faults or [line for line in lines if not _HARMLESS.search(line)][-_FALLBACK:]
     ]
 
 
@@ -77,7 +78,8 @@ def _latest_attempt(lines: list[str]) -> list[str]:
     that come just before the announcement belong to the run too."""
     fatal = [index for index, line in enumerate(lines) if _FATAL.match(line)]
     start = max((index for index, line in enumerate(lines) if _START.match(line)), default=0)
-    while start and _FAULT.match(lines[start - 1]) and not _FATAL.match(lines[start - 1]):
+    announced = bool(start) and not lines[start].startswith("Starting")
+    while announced and start and _FAULT.match(lines[start - 1]) and not _FATAL.match(lines[start - 1]):
         start -= 1
     # A daemon that dies over its configuration never announces itself: the fatal error before ends a run.
     if len(fatal) > 1 and fatal[-2] >= start and lines[fatal[-2]] != lines[fatal[-1]]:

@@ -32,6 +32,9 @@ _NEED_DATABASE = (
     "AccountingStoreFlags",
     "PriorityWeightTRES",
     "TRESBillingWeights",
+    "AllowQos",
+    "DenyQos",
+    "QOS",
 )
 _LOG_LEVELS = re.compile(r"quiet|fatal|error|verbose|debug[2-5]?|\d", re.IGNORECASE)
 
@@ -73,21 +76,25 @@ def isolate(files: Mapping[str, str], document: Document, programs: Collection[P
         if changed and (statement.file, statement.line) not in unread:
             put(statement, " ".join(_write(p, v) for p, v in zip(statement.pairs, values) if v is not None))
 
-    lines[document.name] += ["", *(f"{k}={v}" for k, v in _OWN_PATHS.items() if not document.pair(k)), ""]
+    unset = (f"{key}={path}" for key, path in _own_paths(document).items() if not document.pair(key))
+    lines[document.name] += ["", *unset, ""]
     return {staged_path(name): "\n".join(text) for name, text in lines.items()}
+
+
+def _own_paths(document: Document) -> dict[str, str]:
+    if document.get("JobCompType").endswith("filetxt"):
+        return {**_OWN_PATHS, "JobCompLoc": f"{WORK_DIR}/completions"}
+    return _OWN_PATHS
 
 
 def _substitutes(document: Document) -> dict[str, str | None]:
     """New values by lower-case key. None drops the key."""
-    found: dict[str, str | None] = {**_OWN_PATHS, "SlurmSchedLogFile": f"{WORK_DIR}/sched.log"}
+    found: dict[str, str | None] = {**_own_paths(document), "SlurmSchedLogFile": f"{WORK_DIR}/sched.log"}
     if _LOG_LEVELS.fullmatch(document.get("SlurmctldDebug")):
         found["SlurmctldDebug"] = "info"
     if document.get("AccountingStorageType") in ("accounting_storage/slurmdbd", "slurmdbd"):
         found.update(dict.fromkeys(_NEED_DATABASE))
-    completion = document.get("JobCompType").rpartition("/")[2]
-    if completion == "filetxt":
-        found["JobCompLoc"] = f"{WORK_DIR}/completions"
-    elif completion == "mysql":
+    if document.get("JobCompType").endswith("mysql"):
         found.update(dict.fromkeys(("JobCompType", "JobCompLoc")))
     if authentication := document.get("AuthInfo"):
         # The trial's own munged listens at the default socket.

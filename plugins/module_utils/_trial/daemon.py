@@ -14,13 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
+from . import names
 from .candidate import CONF_DIR, ROOT, STATE_DIR, WORK_DIR
 from .sandbox import ADDRESS_V4, ADDRESS_V6, bind
 
 Outcome = Literal["started", "died", "hung"]
 
 _MUNGE_SOCKET = "/run/munge/munge.socket.2"
-_NSSWITCH = "passwd: files\ngroup: files\nhosts: files\nservices: files\n"
+_NSSWITCH = "passwd: files\ngroup: files\nhosts: files dns\nservices: files\n"
 _RUNNING = re.compile(r"Running as primary controller")
 _SAVING = re.compile(r"Saving all slurm state")
 _WAITING_FOR_FILE = re.compile(r"(?:cannot|unable to) stat\w* file .* retrying", re.IGNORECASE)
@@ -78,10 +79,11 @@ def _furnish(setup: Setup) -> None:
         _write_private(Path(STATE_DIR, "clustername"), setup.cluster_name_file, setup.uid, setup.gid)
 
     socket.sethostname(setup.hostname)
-    # With no DNS and a tiny hosts file, each of thousands of node names fails to resolve at once.
+    names.serve()
     hosts = f"127.0.0.1 localhost\n{ADDRESS_V4} {setup.hostname}\n{ADDRESS_V6} {setup.hostname}\n"
     for name, text in (
         ("hosts", hosts),
+        ("resolv.conf", "nameserver 127.0.0.1\n"),
         ("nsswitch.conf", _NSSWITCH),
         ("passwd", "".join(setup.users) + Path("/etc/passwd").read_text(errors="replace")),
         ("group", "".join(setup.groups) + Path("/etc/group").read_text(errors="replace")),

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 from .._config import keys
 from .._config.document import Document
 from .._findings import Finding
 from .._host.logs import complaints, decisive_lines, messages
+from .._rules.secrets import excerpt
 from .candidate import CONF_DIR, STATE_DIR, staged_path
 from .rules import TRIAL_COMPLAINED, TRIAL_FAILED, TRIAL_TIMED_OUT
 
 _MOST_COMPLAINTS = 10
 _PLACE = re.compile(r"(?:file|in) (\S+?)[ ,:]+line (\d+)")
-_SECRET_PAIR = re.compile(r'(\w*Pass\w*\s*=\s*)(?:"[^"]*"|\S+)', re.IGNORECASE)
+_ECHO = re.compile(r'(Parse error in file (\S+) line (\d+)): ".*"')
 # Caused by having no network, no database and no state, or by the trial's end, and not by the files.
 _FROM_SANDBOX = re.compile(
-    r"getaddrinfo|get_addr_info|Unable to resolve|slurm_set_addr|slurm_[gs]et_port|Address family .* not sup|"
     r"Network is unreachable|Connection refused|_shutdown_bu_thread|High latency|"
-    r"AccountingStorageEnforce set for|gathered, but not stored|only be used with SlurmDBD|"
+    r"AccountingStorageEnforce set for|gathered, but not stored|for it not to be stored|"
+    r"only be used with SlurmDBD|"
     r"not running a supported accounting_storage|state file|_state\b.*No such file|lock_slurmctld|"
     r"slurmscriptd|_slurmctld_listener_thread"
 )
@@ -45,12 +47,18 @@ def readable(log: str, files: Mapping[str, str], document: Document, conf_dir: s
         log = log.replace(staged_path(name), name)
     log = log.replace(CONF_DIR, conf_dir).replace(STATE_DIR, document.get("StateSaveLocation", "/var/spool"))
     kept = (line for line in messages(log) if line.startswith("fatal") or not _FROM_SANDBOX.search(line))
-    log = _SECRET_PAIR.sub(r"\1***", "\n".join(kept))
+    log = _ECHO.sub(partial(_safe_echo, files), "\n".join(kept))
     for name, pairs in document.settings.items():
         if (key := keys.lookup("slurm.conf", keys.GLOBAL, name)) and key.secret:
             for pair in filter(lambda pair: pair.value, pairs):
                 log = re.sub(rf"(?<!\w){re.escape(pair.value)}(?!\w)", "***", log)
     return log
+
+
+def _safe_echo(files: Mapping[str, str], match: re.Match[str]) -> str:
+    """Slurm repeats the rest of a line that it can't read, which may be part of a password."""
+    shown = excerpt(files.get(match[2], "").split("\n"), int(match[3]), holds_password=False)
+    return f'{match[1]}: "{shown}"' if shown else match[1]
 
 
 def died(log: str, names: Collection[str]) -> Finding:

@@ -24,7 +24,7 @@ TRIAL_COMPLAINED = Rule(
     "warning",
     "The host's real slurmctld started on these files, but logged errors.",
     "Slurm logs many mistakes as errors and then carries on without the setting. Errors that the sandbox "
-    "itself causes, such as names that don't resolve, are left out.",
+    "itself causes, such as hosts that don't answer, are left out.",
 )
 TRIAL_SKIPPED = Rule(
     "trial-skipped",

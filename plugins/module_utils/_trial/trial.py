@@ -17,7 +17,7 @@ from typing import Any, Literal
 
 from .._config import values
 from .._config.document import Document, include_names, load_with
-from .._config.folder import read_text
+from .._config.folder import CONFIG_FILES, read_text
 from .._config.slurm_conf import SlurmConf, interpret
 from .._findings import Finding
 from .._host.commands import find_program
@@ -29,8 +29,18 @@ from .sandbox import SandboxError, run_isolated
 
 Verdict = Literal["started", "failed", "skipped"]
 
-DEFAULT_TIMEOUT = 60
+_DEFAULT_SECONDS, _SECONDS_PER_NODE = 60, 0.005
 _CLEANUP_SECONDS = 5
+_READ_BY_SLURMCTLD = (
+    *CONFIG_FILES,
+    "acct_gather.conf",
+    "burst_buffer.conf",
+    "burst_buffer.lua",
+    "helpers.conf",
+    "job_submit.lua",
+    "mpi.conf",
+    "resources.yaml",
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,7 @@ class Trial:
 def trial_start(
     files: Mapping[str, str],
     *,
-    timeout: float = DEFAULT_TIMEOUT,
+    timeout: float | None = None,
     conf_dir: str = "/etc/slurm",
     absent: Collection[str] = (),
     installing: bool = False,
@@ -60,6 +70,8 @@ def trial_start(
     is about to make the state and log folders and any key, so their absence is no fault.
     """
     program = find_program(slurmctld or "slurmctld")
+    if not program and slurmctld:
+        raise ValueError(f"{slurmctld} is not a program on this host. Correct the path of slurmctld.")
     if not program:
         return _skipped("slurmctld is not installed", "Install it, or run the trial on a controller.")
     if os.geteuid():
@@ -75,6 +87,7 @@ def trial_start(
             "failed", [TRIAL_FAILED.finding(p.message, p.fix, file=p.file, line=p.line) for p in problems]
         )
 
+    timeout = timeout or round(_DEFAULT_SECONDS + _SECONDS_PER_NODE * len(conf.nodes))
     user = document.get("SlurmUser", "root")
     programs = controller_programs(document)
     findings = [
@@ -112,6 +125,17 @@ def trial_start(
         return Trial("started", [*findings, *report.complained(log)])
     failure = report.died(log, files) if outcome == "died" else report.hung(log, timeout)
     return Trial("failed", [failure, *findings], decisive_lines(log))
+
+
+def whole_folder(files: Mapping[str, str], path: str | None) -> tuple[dict[str, str], set[str]]:
+    """If `path` is a folder it is the whole candidate: add its remaining files, and name those it lacks."""
+    files = dict(files)
+    if not path or not os.path.isdir(path):
+        return files, set()
+    for name in _READ_BY_SLURMCTLD:
+        if name not in files and os.path.isfile(os.path.join(path, name)):
+            files[name] = read_text(os.path.join(path, name))
+    return files, set(_READ_BY_SLURMCTLD) - set(files)
 
 
 def _skipped(reason: str, fix: str) -> Trial:
