@@ -34,6 +34,7 @@ lint: setup
 
 types: setup
 	$(VENV)/bin/mypy
+	MYPYPATH=molecule $(VENV)/bin/mypy -p lab
 
 unit: setup
 	$(VENV)/bin/pytest

@@ -1,0 +1,45 @@
+---
+- name: Install Slurm where it is missing
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'prepare', want='pattern') }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars:
+    __slurm_order: "{{ lookup('slurmwright.cluster._orders', 'prepare', want='order') }}"
+  tasks:
+    - name: Prepare the host
+      block:
+        - name: Create the accounts
+          ansible.builtin.import_role:
+            name: slurmwright.cluster.accounts
+          vars:
+            accounts_wanted: "{{ __slurm_order.accounts }}"
+
+        - name: Install the packages
+          ansible.builtin.import_role:
+            name: slurmwright.cluster.packages
+          vars:
+            packages_wanted: "{{ __slurm_order.packages }}"
+
+        - name: Measure the host again
+          slurmwright.cluster._step:
+            name: prepare
+      rescue:
+        - name: Note the failure for the report
+          slurmwright.cluster._step:
+            name: prepare
+            error: "{{ ansible_failed_result.results | default([ansible_failed_result]) | select('failed') | map(attribute='msg') | first }}"
+
+- name: Check and plan for the installed release
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'prepare', 'examine', want='lead') }}"
+  gather_facts: false
+  tasks:
+    - name: Decide what follows
+      slurmwright.cluster._conduct:
+        after: prepare
+
+    - name: Try the new files on the real slurmctld
+      ansible.builtin.import_tasks: ../tasks/on_controllers.yml
+      vars:
+        __slurm_step: examine
+        __slurm_title: Try the new files on the real slurmctld

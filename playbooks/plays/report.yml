@@ -1,0 +1,19 @@
+---
+- name: Unlock the cluster
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'unlock', want='lead') }}"
+  gather_facts: false
+  tasks:
+    - name: Release the lock
+      ansible.builtin.import_tasks: ../tasks/on_controllers.yml
+      vars:
+        __slurm_step: unlock
+        __slurm_title: Release the lock
+
+- name: Report
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'report', want='pattern') }}"
+  gather_facts: false
+  tasks:
+    - name: Report the result
+      slurmwright.cluster._conduct:
+        report: true
+      register: slurmwright_result

@@ -1,0 +1,19 @@
+---
+# Runs the checks of an install and prints its plan. Changes nothing.
+- name: Read the inventory
+  hosts: all:localhost
+  gather_facts: false
+  tasks:
+    - name: Describe the clusters
+      slurmwright.cluster._conduct:
+        begin: preflight
+      run_once: true  # noqa: run-once[task]
+
+- name: Measure, check and plan
+  ansible.builtin.import_playbook: plays/plan.yml
+
+- name: Check what the nodes would be given
+  ansible.builtin.import_playbook: plays/stage.yml
+
+- name: Report
+  ansible.builtin.import_playbook: plays/report.yml

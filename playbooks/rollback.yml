@@ -1,0 +1,13 @@
+---
+# Returns to the files from before the last change, with the same checks as an install.
+- name: Read the inventory
+  hosts: all:localhost
+  gather_facts: false
+  tasks:
+    - name: Describe the clusters
+      slurmwright.cluster._conduct:
+        begin: rollback
+      run_once: true  # noqa: run-once[task]
+
+- name: Change the clusters
+  ansible.builtin.import_playbook: plays/change.yml

@@ -1,0 +1,76 @@
+"""Carries one host's order to it, and its reply back. Failures are reported together, at the end of the run."""
+
+from __future__ import annotations
+
+import json
+import time
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..plugin_utils._run.mailbox import Mailbox
+
+display = Display()
+_CHANGING = frozenset(("stop", "switch", "start", "reload"))
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    _VALID_ARGS = frozenset(("name", "controller", "error"))
+
+    def run(self, tmp: object = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        arguments, mailbox = self._task.args, Mailbox(constants.DEFAULT_LOCAL_TMP)
+        step, host = (
+            str(arguments["name"]),
+            str(arguments.get("controller") or task_vars["inventory_hostname"]),
+        )
+        module = f"slurmwright.cluster._{'controller' if 'controller' in arguments else 'node'}_step"
+        self._facts: dict[str, Any] = {}
+        reply: dict[str, Any]
+        if "error" in arguments:
+            reply = {"error": _last_line(arguments["error"])}
+        else:
+            reply = self._converse(module, step, mailbox.order(step, host), task_vars)
+        mailbox.answer(step, host, reply)
+
+        if reply.get("unreachable"):
+            return {"skipped": True, "msg": reply["error"]}
+        if "error" in reply:
+            display.display(
+                f"failed: [{host}] (the cause is reported at the end)", color=constants.COLOR_ERROR
+            )
+            return {"skipped": True, "msg": reply["error"]}
+        return {"changed": step in _CHANGING, "ansible_facts": {**self._facts, **reply.get("facts", {})}}
+
+    def _converse(self, module: str, step: str, request: dict[str, Any], task_vars: Any) -> dict[str, Any]:
+        """Send the request again for as long as the host is waiting for something and has patience left."""
+        deadline = time.monotonic() + request.get("patience", 0)
+        while True:
+            reply = self._send(module, step, request, task_vars)
+            request["patience"] = deadline - time.monotonic()
+            if "waiting" not in reply or request["patience"] <= 0:
+                return reply
+            display.display(f"Waiting up to {request['patience']:.0f} s more for {reply['waiting']}")
+
+    def _send(self, module: str, step: str, request: dict[str, Any], task_vars: Any) -> dict[str, Any]:
+        try:
+            result = self._execute_module(
+                module, {"step": step, "request": json.dumps(request)}, task_vars=task_vars
+            )
+        except AnsibleConnectionFailure as error:
+            return {"unreachable": True, "error": _last_line(error)}
+        except AnsibleError as error:
+            return {"error": _last_line(error)}
+        self._facts.update(result.get("ansible_facts", {}))
+        if "reply" in result:
+            return dict(json.loads(result["reply"]))
+        said = result.get("module_stderr") or result.get("module_stdout") or result.get("msg")
+        return {"error": _last_line(said)}
+
+
+def _last_line(text: object) -> str:
+    lines = [line for line in str(text).splitlines() if line.strip() and "Shared connection to" not in line]
+    return lines[-1].strip()[-500:] if lines else "it gave no answer"

@@ -1,0 +1,111 @@
+"""Changes that destroy work, and the jobs that they would destroy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from .._findings import RULES, Finding, Rule
+from .._slurm.live import Job
+
+_LIVE = "`install` refuses it while there are such jobs, unless slurm_ignore_rules names this rule."
+NODE_REMOVED = Rule(
+    "node-removed",
+    "warning",
+    "A change removes nodes.",
+    f"Jobs that run on them end as NODE_FAIL, and those that ask for them never start. {_LIVE} With "
+    "slurm_drain_timeout it drains the nodes and waits.",
+)
+NODE_RESHAPED = Rule(
+    "node-reshaped",
+    "warning",
+    "A change gives nodes other sockets or cores, or takes GRES from them.",
+    f"slurmctld aborts the jobs that run on them, whose allocations no longer fit. {_LIVE} With "
+    "slurm_drain_timeout it drains the nodes and waits.",
+)
+PARTITION_REMOVED = Rule(
+    "partition-removed",
+    "warning",
+    "A change removes or renames a partition.",
+    f"Its running and its pending jobs end as NODE_FAIL. {_LIVE}",
+)
+
+
+def _setting_rule(name: str, key: str, consequence: str) -> tuple[str, tuple[Rule, str]]:
+    explanation = (
+        f"{consequence} `install` refuses it unless the queue is empty or slurm_ignore_rules names this rule."
+    )
+    return key, (Rule(name, "error", f"A change sets a new {key}.", explanation), consequence)
+
+
+SETTING_RULES = dict(
+    (
+        _setting_rule(
+            "cluster-name-changed",
+            "ClusterName",
+            "slurmctld refuses its saved state under another name, and accounting starts a new history.",
+        ),
+        _setting_rule(
+            "state-location-changed",
+            "StateSaveLocation",
+            "Without its saved state, slurmctld forgets the queue and kills running jobs.",
+        ),
+        _setting_rule(
+            "spool-dir-changed", "SlurmdSpoolDir", "slurmd loses touch with the jobs that run on its node."
+        ),
+        _setting_rule(
+            "select-type-changed", "SelectType", "The new plugin may be unable to read the jobs' saved state."
+        ),
+        _setting_rule(
+            "auth-type-changed", "AuthType", "Running jobs can no longer talk to the daemons, and are lost."
+        ),
+        _setting_rule(
+            "switch-type-changed", "SwitchType", "The new plugin may be unable to read the jobs' saved state."
+        ),
+    )
+)
+_NAMED_JOBS = 20
+
+
+@dataclass(frozen=True)
+class Hazard:
+    """It threatens the jobs of some nodes, of one partition or, with neither, all jobs."""
+
+    rule: str
+    change: str
+    consequence: str
+    nodes: frozenset[str] = frozenset()
+    partition: str = ""
+    key: str = ""
+    value: str = ""
+    """The new value of `key`."""
+
+    def threatens(self, job: Job) -> bool:
+        if self.nodes:
+            return job.touches(self.nodes) and (job.on_nodes or self.rule == NODE_REMOVED.name)
+        return not self.partition or self.partition in job.partitions.split(",")
+
+    def offline(self) -> Finding:
+        if self.nodes:
+            fix = "Drain the nodes first, and wait for their jobs."
+        else:
+            fix = f"Apply it only while {'that partition' if self.partition else 'the queue'} is empty."
+        return RULES[self.rule].finding(f"{self.change}. {self.consequence}", fix, file="slurm.conf")
+
+    def refusal(self, jobs: Sequence[Job] | None) -> Finding:
+        """`jobs` is None if the controller could not be asked."""
+        if jobs is None:
+            stake, fix = "No controller answers, so the jobs at stake are unknown.", "Start slurmctld"
+        else:
+            stake, fix = f"At stake: {name_jobs(jobs)}.", "Wait until those jobs have ended"
+        if self.nodes and jobs:
+            fix += ", or set slurm_drain_timeout to drain the nodes and wait that many seconds"
+        fix += f". To go ahead regardless, add {self.rule} to slurm_ignore_rules."
+        message = f"{self.change}. {self.consequence} {stake}"
+        return RULES[self.rule].finding(message, fix, file="slurm.conf", severity="error")
+
+
+def name_jobs(jobs: Iterable[Job]) -> str:
+    ordered = sorted(jobs, key=lambda job: (not job.on_nodes, len(job.id), job.id))
+    more = f" and {len(ordered) - _NAMED_JOBS} more" if len(ordered) > _NAMED_JOBS else ""
+    return f"job{'s' if ordered[1:] else ''} {', '.join(map(str, ordered[:_NAMED_JOBS]))}{more}"

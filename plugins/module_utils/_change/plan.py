@@ -1,0 +1,180 @@
+"""Two sets of files compared by meaning: what changes, what that takes, and what it puts at risk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from .._config import slurm_conf, values
+from .._config.hostlist import fold_sorted
+from .._config.keys import GLOBAL
+from .._config.releases import Release
+from .._config.slurm_conf import Node, NodeLine, SlurmConf
+from . import builtin, effects
+from .effects import EVERYWHERE, GENTLE, LAYOUT_KEYS, Effect, Effects
+from .hazards import NODE_REMOVED, NODE_RESHAPED, PARTITION_REMOVED, SETTING_RULES, Hazard
+from .meaning import Difference, differences
+from .other_files import other_changes, record_changes
+
+_FILE = "slurm.conf"
+_OLD_CONTROLLER_KEYS = ("ControlMachine", "ControlAddr", "BackupController", "BackupAddr")
+_VARIANTS_SHOWN = 5
+_YES = ("yes", "true", "up", "1")
+
+
+@dataclass
+class Plan:
+    changes: list[str] = field(default_factory=list)
+    effects: set[Effect] = field(default_factory=set)
+    hazards: list[Hazard] = field(default_factory=list)
+
+    @property
+    def action(self) -> str:
+        return effects.action(self.effects)
+
+    def add(self, change: str, takes: Iterable[Effect]) -> None:
+        self.changes.append(change)
+        self.effects.update(takes)
+
+    def __str__(self) -> str:
+        return "; ".join([*self.changes, effects.said(self.effects)]) if self.changes else "no change"
+
+
+def compare(old: Mapping[str, str], new: Mapping[str, str], release: Release) -> Plan:
+    """Both are texts by name, with slurm.conf among them."""
+    plan = Plan()
+    if old == new:
+        return plan
+    before, after = slurm_conf.read(old), slurm_conf.read(new)
+    _nodes(plan, before, after, release)
+    _partitions(plan, before, after)
+    _settings(plan, before, after, release)
+    for kind in ("NodeSet", "DownNodes", "FrontendName", "PowerAction"):
+        for change in record_changes(before.document, after.document, kind):
+            plan.add(change, GENTLE)
+    for change, takes in other_changes(old, new, {*before.document.files, *after.document.files}, release):
+        plan.add(change, takes)
+    unread = [[(each.pairs[1:], each.rest) for each in conf.document.unread()] for conf in (before, after)]
+    if not plan.changes and unread[0] != unread[1]:
+        plan.add("changes lines that Slurm cannot read", GENTLE)
+    return plan
+
+
+def global_values(conf: SlurmConf) -> dict[str, str]:
+    found = {key: "\n".join(each) for key, each in conf.settings.items() if key not in _OLD_CONTROLLER_KEYS}
+    found["SlurmctldHost"] = "\n".join(
+        name if address == name else f"{name}({address})" for name, address, _ in conf.controllers
+    )
+    return found
+
+
+def _settings(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release) -> None:
+    defaults = builtin.global_defaults(release)
+    for change in differences(_FILE, GLOBAL, global_values(before), global_values(after), defaults):
+        plan.add(change.text, effects.of_setting(change, release))
+        if change.key in SETTING_RULES:
+            rule, consequence = SETTING_RULES[change.key]
+            plan.hazards.append(Hazard(rule.name, change.text, consequence, key=change.key, value=change.new))
+
+
+def _nodes(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release) -> None:
+    if added := after.nodes.keys() - before.nodes.keys():
+        plan.add(f"adds {fold_sorted(added)}", effects.of_membership(release) | EVERYWHERE)
+    if removed := frozenset(before.nodes.keys() - after.nodes.keys()):
+        plan.add(f"removes {fold_sorted(removed)}", effects.of_membership(release))
+        text = f"This removes {fold_sorted(removed)}"
+        plan.hazards.append(Hazard(NODE_REMOVED.name, text, "Their jobs would fail.", nodes=removed))
+
+    changed: dict[str, dict[Difference, list[str]]] = {}
+    for name, change in _node_differences(before, after):
+        changed.setdefault(change.key, {}).setdefault(change, []).append(name)
+    reshaped: set[str] = set()
+    for key, variants in changed.items():
+        takes: Effects = effects.of_node_key(key, release)
+        if len(variants) > _VARIANTS_SHOWN:
+            plan.add(
+                f"{fold_sorted(name for each in variants.values() for name in each)} {key} changes", takes
+            )
+        for change, names in variants.items():
+            if len(variants) <= _VARIANTS_SHOWN:
+                plan.add(f"{fold_sorted(names)} {change.text}", takes)
+            if key in ("Sockets", "CoresPerSocket") or (key == "Gres" and _loses_gres(change)):
+                reshaped.update(names)
+    if reshaped:
+        text = f"This changes the sockets, cores or GRES of {fold_sorted(reshaped)}"
+        plan.hazards.append(
+            Hazard(NODE_RESHAPED.name, text, "Their jobs would be aborted.", frozenset(reshaped))
+        )
+
+
+def _loses_gres(change: Difference) -> bool:
+    return not set(values.items(change.old)) <= set(values.items(change.new))
+
+
+def _node_differences(before: SlurmConf, after: SlurmConf) -> Iterator[tuple[str, Difference]]:
+    of_lines: dict[tuple[int, int], list[Difference]] = {}
+    for name, new in after.nodes.items():
+        old = before.nodes.get(name)
+        if old is None:
+            continue
+        pair = (id(old.line), id(new.line))
+        if pair not in of_lines:
+            sides = (_shared_values(old.line), _shared_values(new.line))
+            of_lines[pair] = list(differences(_FILE, "NodeName", *sides, builtin.NODE))
+        for change in of_lines[pair]:
+            yield name, change
+        own = (_own_values(old), _own_values(new))
+        for change in differences(_FILE, "NodeName", *own, {}) if own[0] != own[1] else ():
+            yield name, change
+
+
+def _shared_values(line: NodeLine) -> dict[str, str]:
+    found = {key: value for key, value in line.values.items() if key not in slurm_conf.PER_NODE_KEYS}
+    try:
+        found.update(zip(LAYOUT_KEYS, map(str, line.layout)))
+    except ValueError:
+        return found
+    found.pop("SocketsPerBoard", None)
+    return found
+
+
+def _own_values(node: Node) -> dict[str, str]:
+    return {
+        "NodeHostname": node.hostname,
+        "NodeAddr": node.address,
+        "BcastAddr": node.get("BcastAddr"),
+        "Port": node.get("Port"),
+    }
+
+
+def _partitions(plan: Plan, before: SlurmConf, after: SlurmConf) -> None:
+    lasting = before.nodes.keys() & after.nodes.keys()
+    for name, new in after.partitions.items():
+        old = before.partitions.get(name)
+        if old is None:
+            plan.add(f"adds partition {name}", GENTLE)
+            continue
+        had, has = lasting.intersection(old.nodes), lasting.intersection(new.nodes)
+        for verb, names in (("gains", has - had), ("loses", had - has)):
+            if names:
+                plan.add(f"{name} {verb} {fold_sorted(names)}", GENTLE)
+        sides = (_partition_values(before, name), _partition_values(after, name))
+        for change in differences(_FILE, "PartitionName", *sides, builtin.PARTITION):
+            plan.add(f"{name} {change.text}", GENTLE)
+    for name in before.partitions:
+        if name not in after.partitions:
+            plan.add(f"removes partition {name}", GENTLE)
+            consequence = "Its running and pending jobs would fail."
+            change_text = f"This removes the partition {name}"
+            plan.hazards.append(Hazard(PARTITION_REMOVED.name, change_text, consequence, partition=name))
+
+
+def _partition_values(conf: SlurmConf, name: str) -> dict[str, str]:
+    partition = conf.partitions[name]
+    found = {**partition.values, "Nodes": ",".join(partition.unknown)}
+    if priority := found.pop("Priority", None):
+        found = {"PriorityJobFactor": priority, "PriorityTier": priority, **found}
+    # Of several that say Default=YES, Slurm takes the last.
+    defaults = [each.name for each in conf.partitions.values() if each.get("Default").lower() in _YES]
+    found["Default"] = "YES" if defaults[-1:] == [name] else "NO"
+    return found

@@ -1,0 +1,131 @@
+"""What a run asks of a controller before it decides. None of it changes anything."""
+
+from __future__ import annotations
+
+import base64
+import socket
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import astuple
+from typing import Any
+
+from .._config.folder import read_folder
+from .._host.installed import installed_facts
+from .._slurm import systemd
+from .._slurm.commands import HostError
+from .._slurm.live import Client
+from .._trial.trial import trial_start
+from .files import CONFIG_DIR, MUNGE_KEY, SLURM_CONF, File, under
+from .node_steps import Reply, Request
+from .store import Store
+
+_LIVE_SETTINGS = (
+    "AuthType",
+    "ClusterName",
+    "MinJobAge",
+    "PreemptType",
+    "SelectType",
+    "SlurmUser",
+    "SlurmdSpoolDir",
+    "StateSaveLocation",
+    "SwitchType",
+)
+
+
+def read(request: Request) -> Reply:
+    """The deployed files, the generations that matter, and the live queue. The reply holds secrets."""
+    store = Store()
+    state = store.state
+    on_disk = store.on_disk(SLURM_CONF, MUNGE_KEY)
+    config: dict[str, str] = {}
+    with suppress(FileNotFoundError):
+        config = {name: text for name, text in read_folder(CONFIG_DIR).items() if name != "slurmdbd.conf"}
+    names = store.meta(state.current).get("bundle", {}).get("config", ())
+    config.update(_texts(on_disk, names))
+    numbers = {state.current, *state.history[-2:], *({request["generation"]} & set(state.history))}
+    installed, running = installed_facts(), systemd.unit("slurmctld").running
+    return {
+        "config": config,
+        "key": _key(on_disk),
+        "edited": store.edited(on_disk),
+        "state": {key: getattr(state, key) for key in ("current", "history", "settled", "journal")},
+        "generations": {str(number): _generation(store, number) for number in numbers if number},
+        "serial": store.meta(state.current).get("serial", 0),
+        "digest": on_disk[SLURM_CONF].digest if SLURM_CONF in on_disk else "",
+        "version": installed["version"] if "slurmctld" in installed["programs"] else None,
+        "accounts": installed["accounts"],
+        "running": running,
+        "live": live(store) if running else None,
+    }
+
+
+def _generation(store: Store, number: int) -> dict[str, Any]:
+    manifest, files = store.manifest(number), store.files(number)
+    record = manifest.meta.get("bundle")
+    return {
+        "origin": manifest.origin,
+        "record": record,
+        "config": _texts(files, record["config"] if record else ("slurm.conf",)),
+        "key": _key(files),
+    }
+
+
+def _texts(files: Mapping[str, File], names: Iterable[str]) -> dict[str, str]:
+    paths = {name: f"{CONFIG_DIR}/{name}" for name in names}
+    return {
+        name: files[path].content.decode(errors="replace") for name, path in paths.items() if path in files
+    }
+
+
+def _key(files: Mapping[str, File]) -> str:
+    return base64.b64encode(files[MUNGE_KEY].content).decode() if MUNGE_KEY in files else ""
+
+
+def working_client(store: Store) -> Client:
+    """Clients parse slurm.conf too. If the one in place is broken or not loaded yet, use a verified one."""
+    kept = [str(under(store.place(number), SLURM_CONF)) for number in reversed(store.state.history[-2:])]
+    for conf in (SLURM_CONF, *kept):
+        if under(store.root, conf).exists() and any(Client(conf).controllers_up()):
+            return Client(conf)
+    raise HostError("no controller answers")
+
+
+def snapshot(client: Client, *, ended: bool = False) -> Reply:
+    return {
+        "nodes": [astuple(node) for node in client.nodes()],
+        "jobs": [astuple(job) for job in client.jobs(ended=ended)],
+    }
+
+
+def live(store: Store) -> Reply | None:
+    try:
+        client = working_client(store)
+        settings = client.settings()
+        return {**snapshot(client), "settings": {key: settings.get(key, "") for key in _LIVE_SETTINGS}}
+    except HostError:
+        return None
+
+
+def examine(request: Request) -> Reply:
+    """Try the new files on the real slurmctld, and find out which of the absent nodes are alive."""
+    findings = []
+    if request["files"]:
+        findings = trial_start(
+            request["files"], timeout=request["timeout"], absent=request["absent"], installing=True
+        ).findings
+    with ThreadPoolExecutor(128) as pool:
+        answers = pool.map(_listens, request["probe"].values())
+    return {
+        "findings": [finding.as_dict() for finding in findings],
+        "tried": bool(request["files"]),
+        "alive": [name for name, alive in zip(request["probe"], answers) if alive],
+    }
+
+
+def _listens(place: tuple[str, int]) -> bool:
+    try:
+        socket.create_connection((place[0], place[1]), timeout=2).close()
+    except OSError:
+        return False
+    return True

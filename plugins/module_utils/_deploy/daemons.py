@@ -1,0 +1,116 @@
+"""Starting and reloading daemons behind readiness probes, and saying why one did not come up."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from .._host.commands import run as attempt
+from .._host.logs import decisive_lines
+from .._slurm import systemd
+from .._slurm.commands import HostError, wait_for
+from .._slurm.live import Client
+
+SERVICES = ("munge", "slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")
+_MUNGE_LOG = "/var/log/munge/munged.log"
+_LOG_TAIL = 256 * 1024
+_GRACE = 10
+"""Seconds in which the controller's request to reconfigure should have arrived."""
+
+
+def mark(logs: Mapping[str, str]) -> dict[str, Any]:
+    """Note the present moment, so that later only what followed is read."""
+    return {
+        "time": time.time(),
+        "pids": {name: unit.pid for name, unit in systemd.units(SERVICES).items()},
+        "logs": {name: [path, _size(path)] for name, path in {"munge": _MUNGE_LOG, **logs}.items()},
+    }
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0
+
+
+def munge_works() -> bool:
+    credential = attempt(["munge", "--no-input"])
+    return not credential.status and not attempt(["unmunge"], stdin=credential.stdout).status
+
+
+def slurmd_answers() -> bool:
+    return Client().answers("show", "slurmd")
+
+
+class Daemon:
+    def __init__(
+        self, name: str, probe: Callable[[], bool], marks: Mapping[str, Any], timeout: float
+    ) -> None:
+        self.name, self._probe, self._marks, self._timeout = name, probe, marks, timeout
+
+    @property
+    def running(self) -> bool:
+        return systemd.unit(self.name).running
+
+    @property
+    def renewed(self) -> bool:
+        """Whether its process is another than at the switch. From 23.11 a reload starts a new one."""
+        return systemd.unit(self.name).pid not in (0, self._marks["pids"][self.name])
+
+    def restart(self) -> None:
+        attempt(["systemctl", "reset-failed", self.name])
+        try:
+            systemd.systemctl("restart", self.name, timeout=self._timeout + 90)
+        except HostError as error:
+            raise self.failure("did not start", str(error)) from None
+        self.wait_until_ready()
+
+    def reload(self, *, reexecutes: bool, requested: bool) -> None:
+        """Make sure that it has read the new files. `requested` says that the controller has told it to."""
+        if not (reexecutes and wait_for(self._ended, _GRACE if requested else 0)):
+            with suppress(ProcessLookupError):
+                if pid := systemd.unit(self.name).pid:
+                    os.kill(pid, signal.SIGHUP)
+        if reexecutes:
+            wait_for(lambda: self._ended() or self._refused(), self._timeout)
+            if self.running and not self.renewed:
+                raise self.failure("refused the new files and keeps the old ones")
+        else:
+            time.sleep(0.5)  # It reloads in place, without a sign, and dies if it cannot.
+        self.wait_until_ready()
+
+    def wait_until_ready(self) -> None:
+        ready = wait_for(lambda: not self.running or self._probe(), self._timeout)
+        if not self.running:
+            raise self.failure("died")
+        if not ready:
+            raise self.failure(f"does not answer after {self._timeout:g} s")
+
+    def failure(self, what: str, otherwise: str = "Its log is silent.") -> HostError:
+        lines = decisive_lines(self._log())
+        return HostError(
+            f"{self.name} {what}. " + (f"Its log says: {' | '.join(lines)}" if lines else otherwise)
+        )
+
+    def _ended(self) -> bool:
+        return self.renewed or not self.running
+
+    def _refused(self) -> bool:
+        log = self._log()
+        return "fatal:" in log or "reconfigure failed" in log or "Resuming operation" in log
+
+    def _log(self) -> str:
+        text = ""
+        with suppress(HostError):
+            text = systemd.journal(self.name, self._marks["time"])
+        path, offset = self._marks["logs"].get(self.name, ("", 0))
+        with suppress(OSError), open(path, "rb") as log:
+            size = _size(path)
+            log.seek(max(offset if offset <= size else 0, size - _LOG_TAIL))
+            own = log.read().decode(errors="replace")
+            # A daemon logs to the journal until it has read where its log file is, and then mostly there.
+            if "fatal:" in own or ("fatal:" not in text and "error:" in own.lower()):
+                return own
+        return text

@@ -1,0 +1,236 @@
+"""The steps of a change that every host takes. Each takes a request and returns plain data."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .._config.syntax import Pair
+from .._host.commands import run as attempt
+from .._host.node import node_facts
+from .._host.programs import check_programs
+from .._slurm import systemd
+from .._slurm.commands import HostError, wait_for
+from . import daemons
+from .daemons import SERVICES, Daemon
+from .files import (
+    CONFIG_DIR,
+    CONFIGLESS_CACHE,
+    MUNGE_KEY,
+    SLURM_CONF,
+    File,
+    account,
+    fingerprints,
+    put_files,
+    read_files,
+    service_of,
+)
+from .store import Store
+
+Request = Mapping[str, Any]
+Reply = dict[str, Any]
+
+_PROBES: dict[str, Callable[[], bool]] = {
+    "munge": daemons.munge_works,
+    "slurmd": daemons.slurmd_answers,
+    "sackd": lambda: os.path.exists(f"{CONFIGLESS_CACHE}/slurm.conf"),
+}
+
+
+def survey(request: Request) -> Reply:
+    """Measure the host, and say what it has. Changes nothing."""
+    try:
+        facts = node_facts(request["network"], None, request["tmp_fs"])
+    except ValueError as error:
+        raise HostError(f"slurm_network: {error}") from None
+    if not os.path.isdir("/run/systemd/system"):
+        raise HostError("this host does not run systemd, which Slurm's packages need")
+    store = Store()
+    on_disk = store.on_disk(SLURM_CONF, MUNGE_KEY)
+    units = systemd.units(SERVICES)
+    return {
+        "facts": facts,
+        "status": {
+            "files": fingerprints(on_disk),
+            "edited": store.edited(on_disk),
+            "identity": store.meta(store.state.current).get("identity", ""),
+            "settled": store.state.settled,
+            "running": [name for name, unit in units.items() if unit.running],
+            "enabled": [name for name, unit in units.items() if unit.enabled],
+            "fetched": _fetched(),
+        },
+    }
+
+
+def _fetched() -> dict[str, str]:
+    """Digests by name of what a configless daemon has fetched."""
+    cached = read_files(Path("/"), map(str, Path(CONFIGLESS_CACHE).glob("*")))
+    return {posixpath.basename(path): file.digest for path, file in cached.items()}
+
+
+def stage(request: Request) -> Reply:
+    """Store the new files, and keep any that were edited by hand. Slurm sees nothing of it."""
+    files = {path: File.unpack(packed) for path, packed in request["files"].items()}
+    programs = [Pair(*pair) for pair in request["programs"]]
+    findings = check_programs(programs, "root", request["expected"])
+    reply: Reply = {"findings": [finding.as_dict() for finding in findings]}
+    if request["dry"]:
+        return reply
+
+    store = Store()
+    state = store.state
+    on_disk = store.on_disk(*files, *request["remove"])
+    if store.edited(on_disk) or (state.current is None and SLURM_CONF in on_disk):
+        meta = request["meta"] if state.current is None else store.meta(state.current)
+        origin = "found" if state.current is None else "edited"
+        last = state.history[-1:]
+        if not last or store.recorded(last[0]) != fingerprints(on_disk):
+            # Edits on top of an unverified change must not become what a restore returns to.
+            position = len(state.history) if state.settled else max(len(state.history) - 1, 0)
+            state.history.insert(position, reply.setdefault("kept", store.add(on_disk, origin, meta)))
+    for file in files.values():
+        account(file.owner)
+    for path, owner, mode in request["folders"]:
+        _make_folder(Path(path), owner, mode)
+    if token := request.get("token"):
+        Path(token).touch()
+    state.staged, state.staged_by = store.add(files, request["origin"], request["meta"]), request["run"]
+    store.save()
+    return reply
+
+
+def _make_folder(folder: Path, owner: str, mode: int) -> None:
+    """A folder that is in use is left as it is: it may be /var/log."""
+    ids = account(owner)
+    if not folder.is_dir():
+        folder.mkdir(parents=True)
+    elif mode != 0o700 or folder.stat().st_uid == ids[0] or set(os.listdir(folder)) - {"lost+found"}:
+        return
+    os.chown(folder, *ids)
+    folder.chmod(mode)
+
+
+def switch(request: Request) -> Reply:
+    """Put the staged files in place, and restart what must not wait for the controller."""
+    store = staged_store(request)
+    state = store.state
+    assert state.staged is not None
+    files = store.files(state.staged)
+    on_disk = store.on_disk(*files, *request["remove"])
+    changing = {path: file for path, file in files.items() if on_disk.get(path) != file}
+    wanted = store.meta(state.staged)["services"]
+    ended = set(store.meta(state.current).get("services", ())) - set(wanted)
+
+    state.leaving = sorted(on_disk.keys() - files.keys())
+    rewritten = [
+        path for path in changing if path not in on_disk or on_disk[path].content != files[path].content
+    ]
+    state.owed = sorted({*state.owed, *filter(None, map(service_of, [*rewritten, *state.leaving]))})
+    state.marks = daemons.mark(request["logs"])
+    state.settled, state.replaced, state.current = False, state.current, state.staged
+    store.save()
+    # A daemon that is yet to go configless will be told to reread its local files once more.
+    lingering = [path for path in state.leaving if request["configless"] and path.startswith(CONFIG_DIR)]
+    put_files(store.root, changing, set(state.leaving) - set(lingering))
+    state.replaced = None
+    store.save()
+
+    if state.owed:
+        systemd.systemctl("daemon-reload")
+    if ended:
+        systemd.systemctl("disable", "--now", *sorted(ended))
+    if disabled := [name for name, unit in systemd.units(wanted).items() if not unit.enabled]:
+        systemd.systemctl("enable", *disabled)
+    munge = _daemon(store, "munge", request)
+    if "munge" in state.owed or not munge.running:
+        restart(store, munge)
+    if "slurmd" in wanted and not request["configless"]:
+        slurmd = _daemon(store, "slurmd", request)
+        if request["early"] or ("slurmd" in state.owed and slurmd.running):
+            restart(store, slurmd)
+    return {}
+
+
+def reload(request: Request) -> Reply:
+    """See to it that the host's own daemon runs, answers and has loaded the new files."""
+    store = staged_store(request)
+    state = store.state
+    for name in set(store.meta(state.current)["services"]) & {"slurmd", "sackd"}:
+        daemon = _daemon(store, name, request)
+        restarted = name in state.marks.get("restarted", ())
+        if name in state.owed or not daemon.running or (request["restart"] and not restarted):
+            restart(store, daemon)
+        elif name == "slurmd" and request["reload"] and not restarted and not request["fetch"]:
+            daemon.reload(reexecutes=request["reexecutes"], requested=request["requested"])
+        if request["fetch"]:
+            _fetch(store, daemon, request)
+    if request["fetch"]:
+        _remove_local_files(state.leaving)
+    return {}
+
+
+def _fetch(store: Store, daemon: Daemon, request: Request) -> None:
+    """The controller pushes its files on a reconfigure. A daemon that missed that asks when it starts."""
+
+    def current() -> bool:
+        return bool(request["fetch"].items() <= _fetched().items())
+
+    if not wait_for(current, 10 if request["requested"] else 0):
+        restart(store, daemon)
+    elif (
+        daemon.name == "slurmd"
+        and request["reload"]
+        and "slurmd" not in store.state.marks.get("restarted", ())
+    ):
+        daemon.reload(reexecutes=request["reexecutes"], requested=request["requested"])
+    if not wait_for(current, 5):
+        raise daemon.failure("has not fetched the new files from the controller")
+
+
+def _remove_local_files(paths: list[str]) -> None:
+    """Running jobs have the old place in SLURM_CONF, so for them it must lead to the fetched files."""
+    busy = not attempt(["pgrep", "--exact", "slurmstepd"]).status
+    for path in paths:
+        if os.path.lexists(path):
+            os.unlink(path)
+            fetched = f"{CONFIGLESS_CACHE}/{posixpath.basename(path)}"
+            if busy and os.path.exists(fetched):
+                os.symlink(fetched, path)
+
+
+def settle(request: Request) -> Reply:
+    """The cluster is verified, or was never disturbed: close the host's record of the change."""
+    store = staged_store(request)
+    store.settle(request["keep"])
+    return {"generation": store.state.current}
+
+
+def staged_store(request: Request) -> Store:
+    store = Store()
+    if store.state.staged is None or store.state.staged_by != request["run"]:
+        raise HostError("another run has staged its own files here")
+    return store
+
+
+def _daemon(store: Store, name: str, request: Request) -> Daemon:
+    return Daemon(name, _PROBES[name], store.state.marks, request["timeout"])
+
+
+def restart(store: Store, daemon: Daemon) -> None:
+    daemon.restart()
+    store.state.owed = [name for name in store.state.owed if name != daemon.name]
+    store.state.marks.setdefault("restarted", []).append(daemon.name)
+    store.save()
+
+
+STEPS: dict[str, Callable[[Request], Reply]] = {
+    "survey": survey,
+    "prepare": survey,
+    "stage": stage,
+    "switch": switch,
+    "reload": reload,
+    "settle": settle,
+}

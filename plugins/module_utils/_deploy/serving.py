@@ -1,0 +1,30 @@
+"""Answering one request on a host: alone, and with any failure put into words."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+from .._slurm.commands import HostError
+from .lock import alone
+
+_READ_ONLY = frozenset(("survey", "prepare", "read", "examine"))
+
+
+def serve(steps: Mapping[str, Callable[[Any], dict[str, Any]]], step: str, text: str) -> str:
+    """The reply is one JSON text, which Ansible passes on without looking into it."""
+    request = json.loads(text)
+    os.umask(0o022)
+    try:
+        if os.geteuid():
+            raise HostError("this needs root, but the task ran as another user")
+        with nullcontext() if request["dry"] or step in _READ_ONLY else alone():
+            reply = steps[step](request)
+    except HostError as error:
+        reply = {"error": str(error)}
+    except OSError as error:
+        reply = {"error": f"{error.filename or step}: {error.strerror}"}
+    return json.dumps(reply)

@@ -1,0 +1,40 @@
+"""Running programs that must succeed, blind to the Slurm settings in the caller's environment."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from .._host.commands import run as attempt
+
+# Slurm's clients take filters, formats and even another cluster from such variables.
+_CLIENT_SETTING = re.compile(r"(SLURM|SCONTROL|SINFO|SQUEUE)_")
+
+
+class HostError(Exception):
+    """Something on a host went wrong, said in words for its administrator."""
+
+
+def run(argv: Sequence[str], *, timeout: float = 60, env: Mapping[str, str] | None = None) -> str:
+    """Return a program's output, or raise HostError with what it complained of."""
+    for name in filter(_CLIENT_SETTING.match, list(os.environ)):
+        del os.environ[name]
+    done = attempt(argv, env=env, timeout=timeout)
+    if done.status:
+        said = (done.stderr.strip() or done.stdout.strip())[-2000:]
+        raise HostError(f"`{' '.join(argv[:3])}` failed: {said}")
+    return done.stdout
+
+
+def wait_for(condition: Callable[[], bool], seconds: float) -> bool:
+    """Poll until the condition holds. False if time runs out first."""
+    deadline = time.monotonic() + seconds
+    pause = 0.1
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(pause)
+        pause = min(pause * 1.5, 2)
+    return True

@@ -1,0 +1,65 @@
+"""`slurmwright diff`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from ...module_utils._change import effects
+from ...module_utils._change.plan import compare
+from ...module_utils._config import releases
+from ...module_utils._config.folder import Folder, read_folder
+from ...module_utils._findings import errors, without
+from ...module_utils._rules.config import check_config
+from .common import UsageError, add_version_argument, choose_version, format_findings, status
+from .explain import find_rule
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", metavar="OLD", help="the deployed configuration: a folder, or its slurm.conf")
+    parser.add_argument("new", metavar="NEW", help="the one that is to replace it")
+    add_version_argument(parser)
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too, such as a removed node")
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="RULE",
+        help="drop a rule's findings; may be repeated",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    ignored = {find_rule(name.strip()).name for names in args.ignore for name in names.split(",") if name}
+    version = choose_version(args.slurm_version)
+    old, new = _read(args.old), _read(args.new)
+    plan = compare(old, new, releases.resolve(version.text)[0])
+    # A plan is worth little for files that Slurm would refuse, so their errors count here too.
+    broken = errors(check_config(new, version.text, ignored)) if old != new else []
+    findings = without([*broken, *(hazard.offline() for hazard in plan.hazards)], ignored)
+    if args.format == "json":
+        result = {
+            "action": plan.action,
+            "changes": plan.changes,
+            "steps": effects.said(plan.effects),
+            "findings": [finding.as_dict() for finding in findings],
+        }
+        print(json.dumps(result, indent=2))
+    else:
+        closing = f"On {version}: {effects.said(plan.effects)}." if plan.changes else "No change in meaning."
+        print("\n".join(filter(None, (*plan.changes, format_findings(findings), closing))))
+    return status(findings, args.strict)
+
+
+def _read(path: str) -> Folder:
+    try:
+        folder = read_folder(path)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    for name, reason in folder.unreadable.items():
+        if name != "slurmdbd.conf":  # Only root may read it, and others can still compare the rest.
+            raise UsageError(f"Cannot read {folder.paths[name]}: {reason}.")
+    if "slurm.conf" not in folder:
+        raise UsageError(f"{path} holds no slurm.conf. Name the folder that does.")
+    return folder

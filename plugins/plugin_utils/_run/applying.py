@@ -1,0 +1,332 @@
+"""The transaction: stage everywhere, hold, switch, start, reload and verify, or do the same with the old files."""
+
+from __future__ import annotations
+
+import posixpath
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils._change.effects import BOTH, Effect
+from ...module_utils._change.hazards import Hazard
+from ...module_utils._config import releases, slurm_conf
+from ...module_utils._config.hostlist import fold_sorted
+from ...module_utils._deploy.files import SLURM_CONF
+from ...module_utils._findings import Finding, Rule, errors, without
+from .._describe.faults import hostlist
+from .._describe.render import ignored_rules
+from . import health
+from .assignment import Assignment
+from .deployed import Live
+from .state import Orders, Replies, Run, same
+from .targets import fallback
+
+STATE_NOT_SHARED = Rule(
+    "state-not-shared",
+    "error",
+    "The controllers do not see the same StateSaveLocation.",
+    "A backup that takes over from a folder of its own starts with an empty queue and kills all running "
+    "jobs. Each controller leaves a mark there while staging, and the others must see it.",
+)
+
+
+def _hazards(run: Run) -> list[Hazard]:
+    return [hazard for hazard in run.plan.hazards if hazard.rule not in ignored_rules(run.cluster)]
+
+
+def refusals(run: Run, live: Live | None, *, may_wait: bool = False) -> list[Finding]:
+    """`may_wait` passes over the jobs that a drain would see out."""
+    findings = []
+    for hazard in _hazards(run):
+        jobs = [job for job in live.jobs if hazard.threatens(job)] if live else None
+        if jobs and may_wait and hazard.nodes and all(job.on_nodes for job in jobs):
+            continue
+        if jobs is None or jobs:
+            findings.append(hazard.refusal(jobs))
+    return findings
+
+
+def _for_each(run: Run, build: Callable[[Assignment], Mapping[str, Any]]) -> dict[str, Mapping[str, Any]]:
+    assignments = run.aim.assignments
+    built = {each: build(each) for each in {assignments[host] for host in run.taking_part}}
+    return {host: built[assignments[host]] for host in run.taking_part}
+
+
+def _controllers(run: Run) -> list[str]:
+    """Those that take part and are to run slurmctld, the primary first."""
+    taking_part, assignments = set(run.taking_part), run.aim.assignments
+    return [
+        host for host in run.controllers if host in taking_part and "slurmctld" in assignments[host].services
+    ]
+
+
+def _tokens(run: Run) -> dict[str, str]:
+    folder, hosts = run.aim.conf.get("StateSaveLocation", "/var/spool"), _controllers(run)
+    if len(hosts) < 2 or run.restoring:
+        return {}
+    return {
+        host: posixpath.join(folder, f".slurmwright-{run.id}-{index}") for index, host in enumerate(hosts)
+    }
+
+
+def stage(run: Run) -> Orders:
+    def request(each: Assignment) -> dict[str, Any]:
+        return {
+            "files": {} if run.dry else {path: file.pack() for path, file in each.files.items()},
+            "expected": list(each.files),
+            "programs": [] if run.restoring else each.programs,
+            "remove": each.remove,
+            "folders": each.folders,
+            "origin": run.aim.origin,
+            "meta": {**each.meta, "serial": run.deployed.serial + 1},
+        }
+
+    requests = _for_each(run, request)
+    if run.dry:
+        return Orders("stage", {host: each for host, each in requests.items() if each["programs"]})
+    tokens = _tokens(run)
+    run.tokens.update(tokens)
+    requests.update({host: {**requests[host], "token": token} for host, token in tokens.items()})
+    return Orders("stage", requests)
+
+
+def _survives(run: Run, step: str, replies: Replies) -> bool:
+    """Go on without hosts that were ailing anyway. While restoring, go on with whoever can."""
+    failed = set(run.note_failures(step, replies))
+    if not run.restoring and not failed <= run.ailing:
+        return False
+    run.taking_part = [host for host in run.taking_part if host not in failed]
+    run.harmed |= failed if run.restoring else set()
+    return True
+
+
+def after_stage(run: Run, replies: Replies) -> Orders:
+    known = len(run.findings)
+    run.note_findings(replies)
+    refused = errors(without(run.findings[known:], ignored_rules(run.cluster)))
+    if run.dry:
+        run.note_failures("stage", replies)
+        return run.finish()
+    run.staged = [host for host, reply in replies.items() if "error" not in reply]
+    if kept := {host: reply["kept"] for host, reply in replies.items() if "kept" in reply}:
+        run.news.append(f"keeps the files that it found on {hostlist(kept)} as a generation")
+    if not _survives(run, "stage", replies) or refused:
+        return _abandon(run)
+    return _stop(run) if run.restoring else _hold(run)
+
+
+def _hold(run: Run) -> Orders:
+    hazards = _hazards(run)
+    request = {
+        "journal": {
+            "effects": sorted(effect.value for effect in run.plan.effects),
+            "cleared": [hazard.change for hazard in run.plan.hazards],
+            "healthy": sorted(health.healthy_before(run)),
+        },
+        "tokens": list(run.tokens.values()),
+        "drain": fold_sorted(name for hazard in hazards for name in hazard.nodes),
+        "close": [hazard.partition for hazard in hazards if hazard.partition],
+        "close_all": any(hazard.key for hazard in hazards),
+        "patience": run["slurm_drain_timeout"],
+    }
+    acting = run.acting if run.deployed.live else ""
+    hosts = [host for host in run.controllers if host in run.taking_part or host == acting]
+    return Orders(
+        "hold",
+        {host: {**request, "acting": host == acting, "record": host in run.taking_part} for host in hosts},
+    )
+
+
+def after_hold(run: Run, replies: Replies) -> Orders:
+    if run.note_failures("hold", replies):
+        return _abandon(run)
+    findings = []
+    if unshared := [host for host, reply in replies.items() if reply["unshared"]]:
+        message = f"{run.aim.conf.get('StateSaveLocation')} is not one folder shared by all controllers."
+        fix = "Set StateSaveLocation in slurm_conf to a folder on a file system that they all mount."
+        findings.append(STATE_NOT_SHARED.finding(message, fix, host=hostlist(unshared)))
+    if looked := next((reply for reply in replies.values() if "jobs" in reply), None):
+        run.before, run.held_at = Live.of(looked), time.time()
+        findings += refusals(run, run.before)
+    run.findings += findings
+    return _abandon(run) if without(findings, ignored_rules(run.cluster)) else _stop(run)
+
+
+def _abandon(run: Run) -> Orders:
+    """Nothing was switched. Hosts that an interrupted run left half done must stay marked so."""
+    run.outcome = "Nothing was switched."
+    orders = _release(run, run.acting if run.deployed.live else "")
+    run.taking_part = [host for host in run.staged if run.status[host].settled]
+    return orders
+
+
+def _stop(run: Run) -> Orders:
+    # Backups first, or they would take over.
+    stopping = reversed(_controllers(run)) if Effect.STOP_FIRST in run.plan.effects else ()
+    return Orders("stop", same({}, stopping))
+
+
+def after_stop(run: Run, replies: Replies) -> Orders:
+    if not _survives(run, "stop", replies):
+        return _restore(run)
+    early = Effect.STOP_FIRST in run.plan.effects and bool(_controllers(run))
+    return Orders(
+        "switch",
+        _for_each(
+            run,
+            lambda each: {
+                "remove": each.remove,
+                "logs": each.logs,
+                "early": early,
+                "configless": bool(each.fetch),
+            },
+        ),
+    )
+
+
+def after_switch(run: Run, replies: Replies) -> Orders:
+    if not _survives(run, "switch", replies):
+        return _restore(run)
+    hosts, effects = _controllers(run), run.plan.effects
+    requests = {}
+    for host in hosts:
+        # A backup in standby takes no part in a reconfigure, and loses nothing by a restart.
+        gentle = host == hosts[0] == run.acting and Effect.RESTART_CONTROLLER not in effects
+        how = "restart" if not gentle else "reconfigure"
+        if not effects & BOTH and not _is_behind(run, host):
+            how = "nothing"
+        requests[host] = {
+            "how": how,
+            "position": _position(run, host),
+            "reexecutes": _reexecutes(run, host),
+            "state": _state_move(run) if host == hosts[0] else None,
+        }
+    return Orders("start", requests)
+
+
+def _position(run: Run, host: str) -> int:
+    names = [controller.name for controller in run.aim.conf.controllers]
+    own = run.cluster.hosts[host].facts["slurm_address"]["hostname"]
+    return names.index(own) if own in names else run.controllers.index(host)
+
+
+def _state_move(run: Run) -> tuple[str, str, str] | None:
+    """Where the saved state is, where it must be, and under which name, if either has changed."""
+
+    def state_of(conf: slurm_conf.SlurmConf) -> tuple[str, str]:
+        return conf.get("StateSaveLocation", "/var/spool"), conf.get("ClusterName")
+
+    new = state_of(run.aim.conf)
+    if Effect.STOP_FIRST not in run.plan.effects:
+        return None
+    earlier = [run.attempted] if run.restoring else run.deployed.baselines()[::-1]
+    olds = (state_of(slurm_conf.read(files)) for files in earlier)
+    old = next((each for each in olds if each != new), None)
+    return old and (old[0], new[0], new[1] if new[1] != old[1] else "")
+
+
+def _reexecutes(run: Run, host: str) -> bool:
+    version = run.cluster.hosts[host].facts["slurm_installed"]["version"] or run.version
+    return releases.parse(version) >= (23, 11)
+
+
+def _is_behind(run: Run, host: str) -> bool:
+    """Its daemon may have loaded other files than the controller's, so the plan does not hold for it."""
+    status = run.status[host]
+    own = status.files.get(SLURM_CONF, "").partition(":")[0] or status.fetched.get("slurm.conf")
+    if host == run.source:
+        return not status.settled and not run.deployed.journal
+    missed = status.identity != run.aim.assignments[host].meta["identity"] and not run.plan.changes
+    missed = missed and run.deployed.current is not None and run.source not in run.taking_part
+    return not status.settled or bool(status.edited) or own != run.deployed.digest or missed
+
+
+def after_start(run: Run, replies: Replies) -> Orders:
+    if not _survives(run, "start", replies):
+        return _restore(run)
+    requested = any(reply.get("reconfigured") for reply in replies.values())
+    shared: dict[object, Mapping[str, Any]] = {}
+    requests = {}
+    for host in run.taking_part:
+        each = run.aim.assignments[host]
+        if {"slurmd", "sackd"} & set(each.services):
+            restart = Effect.RESTART_NODES in run.plan.effects or _is_behind(run, host)
+            request = {
+                "restart": restart,
+                "reload": bool(run.plan.effects & BOTH),
+                "requested": requested,
+                "reexecutes": _reexecutes(run, host),
+                "fetch": each.fetch,
+            }
+            requests[host] = shared.setdefault((each, restart, request["reexecutes"]), request)
+    return Orders("reload", requests)
+
+
+def _verifier(run: Run) -> str:
+    return next(iter(_controllers(run)), run.acting or run.source)
+
+
+def after_reload(run: Run, replies: Replies) -> Orders:
+    if not _survives(run, "reload", replies):
+        return _restore(run)
+    awaited = health.awaited(run)
+    # Only nodes that this run, or the one that it finishes, saw healthy and then put out of service.
+    mend = health.healthy_before(run) & awaited if run.restoring or not run.deployed.settled else ()
+    request = {
+        "awaited": fold_sorted(awaited),
+        "mend": fold_sorted(mend),
+        "slurm_user": health.slurm_user(run),
+        "patience": run["slurm_timeout"],
+    }
+    return Orders("verify", {_verifier(run): request})
+
+
+def after_verify(run: Run, replies: Replies) -> Orders:
+    failed = run.note_failures("verify", replies)
+    findings = [] if failed else health.judge(run, Live.of(replies[_verifier(run)]))
+    if run.restoring:
+        findings = [replace(each, message=f"After restoring: {each.message}") for each in findings]
+    run.findings += findings
+    sound = not failed and not errors(without(findings, ignored_rules(run.cluster)))
+    if not sound and not run.restoring:
+        return _restore(run)
+    if not sound or run.harmed:
+        run.outcome = (
+            "The previous files were put back, but the cluster is NOT sound again. Run `install` to finish."
+        )
+        return run.finish()
+    run.outcome = (
+        "The previous files are back in place and verified." if run.restoring else "Done and verified."
+    )
+    return _release(run, _verifier(run))
+
+
+def _restore(run: Run) -> Orders:
+    previous = fallback(run) if run.plan.changes else None
+    if not previous:
+        run.outcome = "The new files stay in place, as there are no others to go back to."
+        return run.finish()
+    run.news.append("the change has failed; restoring the previous files")
+    run.attempted, run.target, run.restoring = run.deployed.beside(run.aim.bundle.config), previous, True
+    return stage(run)
+
+
+def _release(run: Run, acting: str) -> Orders:
+    request = {"tokens": list(run.tokens.values())}
+    hosts = [host for host in run.controllers if host == acting or (run.tokens and host in run.staged)]
+    return Orders("release", {host: {**request, "acting": host == acting} for host in hosts})
+
+
+def after_release(run: Run, replies: Replies) -> Orders:
+    if run.note_failures("release", replies):
+        return run.finish()
+    return Orders("settle", same({"keep": max(run["slurm_generations"], 2)}, run.taking_part))
+
+
+def after_settle(run: Run, replies: Replies) -> Orders:
+    run.note_failures("settle", replies)
+    run.generation = next(
+        (replies[host].get("generation") for host in run.controllers if host in replies), None
+    )
+    return run.finish()

@@ -1,0 +1,118 @@
+"""One host's share of a bundle. Hosts with the same part in the cluster get the very same object."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import posixpath
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._config.slurm_conf import SlurmConf
+from ...module_utils._deploy.files import CONFIG_DIR, MUNGE_KEY, File, fingerprints
+from ...module_utils._host.programs import node_programs
+from ...module_utils._rules.hardware import node_path
+from .._describe.bundle import Bundle
+
+# What every release that knows the file serves to configless hosts.
+_SERVED = frozenset(
+    f"{name}.conf"
+    for name in (
+        "slurm",
+        "acct_gather",
+        "cgroup",
+        "gres",
+        "helpers",
+        "job_container",
+        "mpi",
+        "oci",
+        "plugstack",
+        "topology",
+    )
+) | {"topology.yaml", "namespace.yaml", "cli_filter.lua"}
+
+
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    files: dict[str, File]
+    fingerprints: dict[str, str]
+    remove: list[str]
+    """Files that must not exist, whoever wrote them."""
+    fetch: dict[str, str]
+    """Digests by name of what a configless host is to fetch."""
+    services: list[str]
+    folders: list[tuple[str, str, int]]
+    logs: dict[str, str]
+    programs: list[Any]
+    meta: dict[str, Any]
+    """What is stored with the generation. Its `identity` stands for all of this."""
+
+
+def assign(
+    bundle: Bundle, conf: SlurmConf, hosts: Iterable[str], controllers: Collection[str]
+) -> dict[str, Assignment]:
+    config = {
+        name: File(text.encode(), 0o755 if text.startswith("#!") else 0o644)
+        for name, text in bundle.config.items()
+    }
+    spool, log = conf.get("SlurmdSpoolDir", "/var/spool/slurmd"), conf.get("SlurmdLogFile")
+    shared: dict[object, Assignment] = {}
+    assignments = {}
+    for host in hosts:
+        node = conf.nodes.get(bundle.node_of.get(host, ""))
+        services = tuple(
+            name for name, where in bundle.services.items() if host in where and (node or name != "slurmd")
+        )
+        extras = tuple(index for index, extra in enumerate(bundle.extras) if host in extra.hosts)
+        paths = (node_path(spool, node), node_path(log, node)) if node else ("", "")
+        part = (services, extras, paths, host in bundle.configless, host in controllers)
+        if part not in shared:
+            shared[part] = _assignment(bundle, conf, config, *part)
+        assignments[host] = shared[part]
+    return assignments
+
+
+def _assignment(
+    bundle: Bundle,
+    conf: SlurmConf,
+    config: dict[str, File],
+    services: tuple[str, ...],
+    extras: tuple[int, ...],
+    node_paths: tuple[str, str],
+    configless: bool,
+    controller: bool,
+) -> Assignment:
+    fetched = [name for name in config if configless and name in _SERVED]
+    files = {f"{CONFIG_DIR}/{name}": file for name, file in config.items() if name not in fetched}
+    files[MUNGE_KEY] = File(bundle.key, 0o600, "munge")
+    files.update({bundle.extras[index].path: bundle.extras[index].file for index in extras})
+
+    folders, logs = [], {}
+    if "slurmctld" in services:
+        user = conf.get("SlurmUser", "root")
+        logs["slurmctld"] = conf.get("SlurmctldLogFile")
+        folders.append((conf.get("StateSaveLocation", "/var/spool"), user, 0o700))
+        folders.append((posixpath.dirname(logs["slurmctld"]), user, 0o755))
+    if "slurmd" in services:
+        user = conf.get("SlurmdUser", "root")
+        spool, logs["slurmd"] = node_paths
+        folders += [(spool, user, 0o755), (posixpath.dirname(logs["slurmd"]), user, 0o755)]
+
+    prints = fingerprints(files)
+    meta: dict[str, Any] = {
+        "services": ["munge", *services],
+        **({"bundle": bundle.record()} if controller else {}),
+    }
+    meta["identity"] = hashlib.sha256(json.dumps([prints, meta], sort_keys=True).encode()).hexdigest()
+    return Assignment(
+        files=files,
+        fingerprints=prints,
+        remove=[f"{CONFIG_DIR}/{name}" for name in fetched],
+        fetch={name: config[name].digest for name in fetched},
+        services=meta["services"],
+        folders=[folder for folder in folders if folder[0].startswith("/")],
+        logs=logs,
+        programs=list(node_programs(conf.document)) if "slurmd" in services else [],
+        meta=meta,
+    )

@@ -1,0 +1,137 @@
+"""What the controller says is deployed and live."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...module_utils._config import document, slurm_conf, values
+from ...module_utils._slurm.live import Job, NodeStatus
+from .._describe.bundle import Bundle
+from .._describe.measurement import Measurement
+
+
+@dataclass
+class Live:
+    nodes: dict[str, NodeStatus]
+    jobs: list[Job]
+    settings: Mapping[str, str]
+
+    @classmethod
+    def of(cls, reply: Mapping[str, Any]) -> Live:
+        nodes = {each[0]: NodeStatus(*each) for each in reply["nodes"]}
+        return cls(nodes, [Job(*each) for each in reply["jobs"]], reply.get("settings", {}))
+
+
+@dataclass
+class Generation:
+    number: int
+    origin: str
+    bundle: Bundle
+
+
+@dataclass
+class Deployed:
+    config: dict[str, str] = field(default_factory=dict)
+    """The controller's configuration folder as it is now, with files that we don't manage."""
+    key: bytes = field(default=b"", repr=False)
+    edited: list[str] = field(default_factory=list)
+    current: Generation | None = None
+    history: list[int] = field(default_factory=list)
+    generations: dict[int, Generation] = field(default_factory=dict)
+    settled: bool = True
+    journal: dict[str, Any] = field(default_factory=dict)
+    live: Live | None = None
+    serial: int = 0
+    """Counts the cluster's changes, alike on all controllers."""
+    version: str = ""
+    accounts: Mapping[str, Any] = field(default_factory=dict)
+    digest: str = ""
+    """Of the slurm.conf on disk."""
+
+    @classmethod
+    def of(cls, reply: Mapping[str, Any]) -> Deployed:
+        state = reply["state"]
+        generations = {
+            int(number): _generation(int(number), each) for number, each in reply["generations"].items()
+        }
+        return cls(
+            config=reply["config"],
+            key=base64.b64decode(reply["key"]),
+            edited=reply["edited"],
+            current=generations.get(state["current"]),
+            history=state["history"],
+            generations=generations,
+            settled=state["settled"],
+            journal=state["journal"],
+            live=Live.of(reply["live"]) if reply["live"] else None,
+            serial=reply["serial"],
+            version=reply["version"] or "",
+            accounts=reply["accounts"],
+            digest=reply["digest"],
+        )
+
+    @property
+    def verified(self) -> Generation | None:
+        """The newest generation that has been in force."""
+        return self.generations[self.history[-1]] if self.history else None
+
+    @property
+    def managed(self) -> set[str]:
+        return {name for each in (self.current, self.verified) if each for name in each.bundle.config}
+
+    def beside(self, config: Mapping[str, str]) -> dict[str, str]:
+        """These files with those on the controller that would stay beside them."""
+        return {**{name: text for name, text in self.config.items() if name not in self.managed}, **config}
+
+    def baselines(self) -> list[dict[str, str]]:
+        """Each configuration that a daemon may have loaded, the one on disk first."""
+        found = [self.config] if "slurm.conf" in self.config else []
+        for generation in (self.current, None if self.settled else self.verified):
+            if generation and (files := self.beside(generation.bundle.config)) not in found:
+                found.append(files)
+        return found
+
+    def orphans(self, config: Mapping[str, str]) -> set[str]:
+        """Files that only the deployed slurm.conf includes, which Slurm stops reading with `config`."""
+        if "slurm.conf" not in self.config:
+            return set()
+        return set(document.load(self.config).files) - set(document.load(self.beside(config)).files)
+
+    def measured(self, hosts: Mapping[str, str]) -> dict[str, Measurement]:
+        """What is deployed for some hosts, given with their likely names in Slurm."""
+        if self.current:
+            return self.current.bundle.measured
+        if "slurm.conf" not in self.config:
+            return {}
+        conf = slurm_conf.read(self.config)
+        found = {each.name: Measurement(each.name, each.address) for each in conf.controllers}
+        found.update({name: _as_defined(conf.nodes[name]) for name in hosts.values() if name in conf.nodes})
+        return {host: found[name] for host, name in hosts.items() if name in found}
+
+
+def _as_defined(node: slurm_conf.Node) -> Measurement:
+    place = Measurement(node.hostname, node.get("NodeAddr") or None)
+    try:
+        return replace(
+            place, cpu=node.line.layout._asdict(), usable_mb=values.integer(node.get("RealMemory", "1"))
+        )
+    except ValueError:
+        return place
+
+
+def _generation(number: int, stored: Mapping[str, Any]) -> Generation:
+    key = base64.b64decode(stored["key"])
+    # A host that was no controller when it stored a generation has no record of the other hosts.
+    bundle = Bundle.restore(stored["record"] or Bundle().record(), stored["config"], key)
+    if stored["origin"] == "found":
+        bundle = as_found(bundle, bundle.config, key)
+    return Generation(number, stored["origin"], bundle)
+
+
+def as_found(like: Bundle, config: Mapping[str, str], key: bytes) -> Bundle:
+    """Files that we did not write, on the hosts of a bundle that we did."""
+    services = {name: hosts for name, hosts in like.services.items() if name in ("slurmctld", "slurmd")}
+    return Bundle(dict(config), services, node_of=like.node_of, measured=like.measured, key=key)

@@ -1,0 +1,137 @@
+"""Judging nodes and jobs after a change, against what they were before it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterator
+
+from ...module_utils._change.hazards import name_jobs
+from ...module_utils._config.values import leading_integer
+from ...module_utils._findings import Finding, Rule
+from ...module_utils._slurm.live import DRAIN_REASON, NodeStatus
+from .._describe.faults import Faults, hostlist
+from .deployed import Live
+from .state import Run
+
+NODE_HARMED = Rule(
+    "node-not-in-service",
+    "error",
+    "A node that was healthy, or is new, is out of service after a change.",
+    "The change is undone, and nodes that it made Slurm drain are resumed. If the node is a lost cause, "
+    "leave it out with --limit.",
+)
+NODE_UNHEALTHY = Rule(
+    "node-unhealthy",
+    "warning",
+    "A node is down, drained or invalid, and not because of this run.",
+    "It is left as it is: a node that someone or something else took out of service is never resumed.",
+)
+JOB_LOST = Rule(
+    "job-lost",
+    "error",
+    "A job that was running before a change has failed with its node, been requeued, or vanished.",
+    "The change is undone. Jobs that ended by themselves, were preempted, or ran on a host that is down do "
+    "not count.",
+)
+
+
+def ailing(run: Run, short_of_hardware: Collection[str]) -> set[str]:
+    """Compute hosts whose node is already out of service, without a daemon, or damaged."""
+    live, was_healthy = run.deployed.live, set(run.deployed.journal.get("healthy", ()))
+    found = set()
+    for host, name in run.aim.bundle.node_of.items():
+        node = live.nodes.get(name) if live else None
+        if host in run.controllers or name in was_healthy:
+            continue
+        stopped = host in run.status and "slurmd" not in run.status[host].running
+        if name in short_of_hardware or (node and run.deployed.history and (stopped or not node.healthy)):
+            found.add(host)
+    return found
+
+
+def healthy_before(run: Run) -> set[str]:
+    """An interrupted run's list counts too, since that run may have harmed them."""
+    live = run.before or run.deployed.live
+    now = (name for name, node in live.nodes.items() if node.healthy) if live else ()
+    return {*now, *run.deployed.journal.get("healthy", ())}
+
+
+def awaited(run: Run) -> set[str]:
+    """The nodes that must register."""
+    node_of, conf = run.aim.bundle.node_of, run.aim.conf
+    names = (node_of.get(host) for host in run.taking_part if host not in run.ailing)
+    return {
+        name for name in names if name in conf.nodes and conf.nodes[name].get("State").upper() != "FUTURE"
+    }
+
+
+def slurm_user(run: Run) -> str:
+    return run.aim.conf.get("SlurmUser", "root")
+
+
+def judge(run: Run, after: Live) -> list[Finding]:
+    faults = Faults()
+    must, healthy, user = awaited(run), healthy_before(run), slurm_user(run)
+    excused = {run.aim.bundle.node_of.get(host) for host in run.ailing}
+    for name, node in after.nodes.items():
+        if node.asleep:
+            continue
+        unheard = name in must and not node.heard_from
+        ours = (name in must or name in healthy) and name not in excused
+        # A node that was off before Slurm noticed is not the change's doing.
+        silent = name not in must and not node.heard_from
+        if unheard or (ours and not silent and node.put_out_by_slurm(user)):
+            what = (
+                f"Has not registered in {run['slurm_timeout']} s"
+                if unheard
+                else "Slurm has taken it out of service"
+            )
+            fix = "Run `doctor` for the cause." if unheard else "Correct what the reason names."
+            faults.add(NODE_HARMED.finding(f"{what}: it is {node}.", fix), name)
+        elif _worth_a_warning(node):
+            faults.add(_unhealthy(node), name)
+    if unknown := must - after.nodes.keys():
+        message = "The controller does not know this node, so it has not loaded the new files."
+        faults.add(NODE_HARMED.finding(message, "Look at slurmctld's log.", host=hostlist(unknown)))
+    return [*faults.findings(), *(() if run.restoring else _lost_jobs(run, after))]
+
+
+def of_untouched(run: Run) -> list[Finding]:
+    faults = Faults()
+    for name, node in run.deployed.live.nodes.items() if run.deployed.live else ():
+        if _worth_a_warning(node):
+            faults.add(_unhealthy(node), name)
+    return faults.findings()
+
+
+def _worth_a_warning(node: NodeStatus) -> bool:
+    return not node.healthy and not node.asleep and node.reason != DRAIN_REASON
+
+
+def _unhealthy(node: NodeStatus) -> Finding:
+    fix = "When it is fit for jobs, run: scontrol update NodeName=NAME State=RESUME"
+    return NODE_UNHEALTHY.finding(f"Is {node}, and is left so.", fix)
+
+
+def _lost_jobs(run: Run, after: Live) -> Iterator[Finding]:
+    if not run.before:
+        return
+    settings = run.deployed.live.settings if run.deployed.live else {}
+    # The controller forgets a job some time after its end, and preemption requeues jobs all the time.
+    remembers = time.time() - run.held_at < (leading_integer(settings.get("MinJobAge", "")) or float("inf"))
+    preempts = settings.get("PreemptType", "") not in ("", "(null)", "preempt/none")
+    bad = {"NODE_FAIL", *(() if preempts else ("PENDING", "REQUEUED")), *(("",) if remembers else ())}
+    node_of = run.aim.bundle.node_of
+    doubtful = frozenset(node_of[host] for host in (*run.unreachable, *run.ailing) if host in node_of)
+    states = {job.id: job.state for job in after.jobs}
+    lost = [
+        job
+        for job in run.before.jobs
+        if job.state in ("RUNNING", "SUSPENDED")
+        and states.get(job.id, "") in bad
+        and not job.touches(doubtful)
+        and not any(hazard.threatens(job) for hazard in run.plan.hazards)
+    ]
+    if lost:
+        message = f"The change has cost {name_jobs(lost)}."
+        yield JOB_LOST.finding(message, "Look in slurmctld's log for why, and tell their owners.")

@@ -1,0 +1,168 @@
+"""From the target and what is deployed to a decision: refuse, do nothing, prepare hosts, or stage."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...module_utils._change import effects
+from ...module_utils._change.effects import Effect
+from ...module_utils._change.hazards import Hazard
+from ...module_utils._change.plan import Plan, compare
+from ...module_utils._config import releases, slurm_conf
+from ...module_utils._findings import Finding, Rule
+from .._describe.faults import Faults, hostlist
+from . import applying, health, partial, preparation, report
+from .checking import check_nodes
+from .state import Orders, Replies, Run
+from .targets import choose_target, files_of
+
+EDITED = Rule(
+    "edited-by-hand",
+    "warning",
+    "A managed file was changed on a host since the last run.",
+    "The run replaces it, after keeping the host's files as a generation under /var/lib/slurmwright.",
+)
+NO_HISTORY = Rule(
+    "controller-replaced",
+    "error",
+    "Nodes run Slurm, but the controller has no configuration.",
+    "A new controller without the old one's saved state starts with an empty queue, and kills every job "
+    "that its nodes report. Restore StateSaveLocation first, or add the new host as a backup on shared state.",
+)
+
+
+def plan(run: Run) -> Orders:
+    choose_target(run)
+    if run.failed or not run.target:
+        return run.finish()
+    baselines = run.deployed.baselines()
+    deployed = (
+        slurm_conf.read(baselines[0]) if baselines and baselines[0] != files_of(run, run.aim.bundle) else None
+    )
+    findings, short = check_nodes(
+        run.cluster,
+        run.aim.bundle,
+        run.aim.conf,
+        run.version,
+        deployed or (run.aim.conf if baselines else None),
+    )
+    run.ailing = health.ailing(run, short)
+    run.plan = _compare(run, baselines)
+    run.verdicts += [*findings, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
+    run.verdicts += applying.refusals(run, run.deployed.live, may_wait=bool(run["slurm_drain_timeout"]))
+    if run.failed:
+        return run.finish()
+
+    run.taking_part = [host for host in run.reached if _takes_part(run, host)]
+    files = files_of(run, run.aim.bundle)
+    trial = bool(run.deployed.version or run.prepared) and files != run.tried
+    trial = trial and (files not in baselines[:1] or not run.acting or run.mode == "preflight")
+    probe = partial.nodes_to_probe(run)
+    if not trial and not probe:
+        return decide(run)
+    request = {
+        "files": files if trial else None,
+        "absent": sorted(run.deployed.managed - files.keys()),
+        "probe": probe,
+    }
+    return Orders("examine", {run.source: request})
+
+
+def after_examine(run: Run, replies: Replies) -> Orders:
+    run.note_findings(replies)
+    if run.note_failures("examine", replies) or run.failed:
+        return run.finish()
+    reply = replies[run.source]
+    run.alive = set(reply["alive"])
+    if reply["tried"]:
+        run.tried = files_of(run, run.aim.bundle)
+    return decide(run)
+
+
+def decide(run: Run) -> Orders:
+    run.verdicts += partial.check(run)
+    if run.failed:
+        return run.finish()
+    needs = preparation.requests(run)
+    if needs and run.prepared:
+        run.note_failures(
+            "prepare", {host: {"error": "its packages did not bring Slurm's programs"} for host in needs}
+        )
+        return run.finish()
+    if needs and not run.dry:
+        return Orders("prepare", needs)
+    run.news += report.plan_lines(run, needs)
+    run.diff = report.diff(run)
+    if run.dry or not run.taking_part:
+        run.findings += health.of_untouched(run)
+    if not run.taking_part:
+        return run.finish()
+    return applying.stage(run)
+
+
+def _compare(run: Run, baselines: list[dict[str, str]]) -> Plan:
+    deployed, bundle = run.deployed, run.aim.bundle
+    result = Plan()
+    if not baselines:
+        nodes = run.aim.conf.nodes
+        result.add(f"installs a new cluster{f' of {hostlist(nodes)}' if nodes else ''}", effects.BOTH)
+        return result
+    release = releases.resolve(run.version)[0]
+    for baseline in baselines:
+        other = compare(baseline, files_of(run, bundle), release)
+        result.changes = result.changes or other.changes
+        result.effects |= other.effects
+        result.hazards += [
+            each for each in other.hazards if each not in result.hazards and _is_real(run, each)
+        ]
+
+    earlier = deployed.current.bundle if deployed.current else None
+    if bundle.key != (earlier.key if earlier else deployed.key):
+        result.add("replaces the munge key", effects.COLD | effects.EVERYWHERE)
+    old, new = (
+        {(extra.path, extra.file.fingerprint) for extra in each.extras}
+        for each in (earlier or replace(bundle, extras=[]), bundle)
+    )
+    for path in sorted({path for path, _ in old ^ new}):
+        result.add(
+            f"{'writes' if any(path == each for each, _ in new) else 'removes'} {path}", effects.of_path(path)
+        )
+    if not deployed.settled:
+        result.add("finishes an interrupted run", map(Effect, deployed.journal.get("effects", ())))
+    return result
+
+
+def _is_real(run: Run, hazard: Hazard) -> bool:
+    """An edit that no daemon has loaded endangers nothing, nor does mending a cluster that never ran."""
+    deployed = run.deployed
+    if deployed.live:
+        return not hazard.key or deployed.live.settings[hazard.key].lower() != hazard.value.lower()
+    never_ran = deployed.current is not None and not deployed.history
+    return not never_ran and hazard.change not in deployed.journal.get("cleared", ())
+
+
+def _of_hosts(run: Run, deployed: bool) -> list[Finding]:
+    faults = Faults()
+    for host in run.reached:
+        if edited := run.status[host].edited:
+            message = f"{', '.join(edited)} changed by hand since the last run."
+            fix = "Put the change into the inventory if it is to stay. A copy is kept in a generation."
+            faults.add(EDITED.finding(message, fix), host)
+        if not deployed and "slurmd" in run.status[host].running and run.status[host].identity:
+            message = (
+                f"slurmd runs here, but {run.source} has no slurm.conf. Starting it would kill all jobs."
+            )
+            fix = f"Restore the controller's state, then add {NO_HISTORY.name} to slurm_ignore_rules once."
+            faults.add(NO_HISTORY.finding(message, fix), host)
+    return faults.findings()
+
+
+def _takes_part(run: Run, host: str) -> bool:
+    status, wanted = run.status[host], run.aim.assignments[host]
+    return not (
+        status.settled
+        and not (run.plan.effects & effects.BOTH and len(wanted.services) > 1)
+        and (status.identity, status.files) == (wanted.meta["identity"], wanted.fingerprints)
+        and set(wanted.services) <= set(status.running) & set(status.enabled)
+        and wanted.fetch.items() <= status.fetched.items()
+    )

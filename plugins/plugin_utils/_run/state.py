@@ -1,0 +1,194 @@
+"""One cluster's way through a run: what is known so far, and which step it waits for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+from ...module_utils._change.plan import Plan
+from ...module_utils._config.slurm_conf import SlurmConf
+from ...module_utils._findings import Finding, Rule, errors, without
+from .._describe.bundle import Bundle
+from .._describe.cluster import CONTROLLER, Cluster
+from .._describe.faults import Faults
+from .._describe.render import ignored_rules
+from .assignment import Assignment
+from .deployed import Deployed, Live
+
+HOST_FAILED = Rule(
+    "host-failed",
+    "error",
+    "A step failed on a host.",
+    "The finding gives the host's own words, and for a daemon the decisive lines of its log. This rule cannot "
+    "be ignored.",
+)
+
+Mode = Literal["install", "preflight", "rollback"]
+Replies = Mapping[str, Mapping[str, Any]]
+
+
+class Orders(NamedTuple):
+    step: str
+    requests: Mapping[str, Mapping[str, Any]]
+    """By host, in the order in which controllers are to take the step."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a host said that it has."""
+
+    files: Mapping[str, str]
+    edited: list[str]
+    identity: str
+    settled: bool
+    running: list[str]
+    enabled: list[str]
+    fetched: Mapping[str, str]
+
+
+@dataclass
+class Target:
+    """A bundle on its way to the hosts."""
+
+    bundle: Bundle
+    conf: SlurmConf
+    origin: str
+    assignments: dict[str, Assignment]
+
+
+@dataclass
+class Run:
+    cluster: Cluster
+    mode: Mode
+    dry: bool
+    id: str
+    limit: frozenset[str]
+    """The cluster's hosts that the run may touch."""
+    awaiting: str | None = None
+    findings: list[Finding] = field(default_factory=list)
+    """Of the hosts and of what happened."""
+    verdicts: list[Finding] = field(default_factory=list)
+    """Of the files and the plan. Planning again replaces them."""
+    news: list[str] = field(default_factory=list)
+    """What to tell the user before the next step."""
+
+    locked: list[str] = field(default_factory=list)
+    """The controllers that could be reached, the primary first."""
+    status: dict[str, Status] = field(default_factory=dict)
+    unreachable: dict[str, str] = field(default_factory=dict)
+    source: str = ""
+    """The controller that says what is deployed."""
+    acting: str = ""
+    """The controller whose slurmctld is in charge."""
+    deployed: Deployed = field(default_factory=Deployed)
+
+    version: str = ""
+    target: Target | None = None
+    plan: Plan = field(default_factory=Plan)
+    ailing: set[str] = field(default_factory=set)
+    """Hosts that were in trouble before the run. Their failure does not undo the change for the others."""
+    tried: Mapping[str, str] | None = None
+    """The files that passed the trial start."""
+    alive: set[str] = field(default_factory=set)
+    """Absent hosts whose slurmd answers."""
+    prepared: list[str] = field(default_factory=list)
+    taking_part: list[str] = field(default_factory=list)
+    diff: list[dict[str, str]] = field(default_factory=list)
+
+    staged: list[str] = field(default_factory=list)
+    before: Live | None = None
+    """The cluster just before the switch."""
+    held_at: float = 0
+    tokens: dict[str, str] = field(default_factory=dict)
+    """The marks that controllers leave in StateSaveLocation."""
+    restoring: bool = False
+    attempted: Mapping[str, str] = field(default_factory=dict)
+    """The files that failed."""
+    harmed: set[str] = field(default_factory=set)
+    """Hosts on which restoring failed."""
+    outcome: str = ""
+    """What became of the change, as a sentence."""
+    generation: int | None = None
+
+    def __getitem__(self, variable: str) -> Any:
+        return self.cluster.variables[variable]
+
+    @property
+    def aim(self) -> Target:
+        assert self.target is not None
+        return self.target
+
+    @property
+    def controllers(self) -> list[str]:
+        return self.cluster.role(CONTROLLER)
+
+    @property
+    def reached(self) -> list[str]:
+        return [host for host in self.cluster.hosts if host in self.status and host in self.limit]
+
+    @property
+    def absent(self) -> list[str]:
+        return [host for host in self.cluster.hosts if host not in self.status or host not in self.limit]
+
+    @property
+    def all_findings(self) -> list[Finding]:
+        ignored = ignored_rules(self.cluster) - UNIGNORABLE
+        return without(dict.fromkeys([*self.verdicts, *self.findings]), ignored)
+
+    @property
+    def failed(self) -> bool:
+        return bool(errors(self.all_findings))
+
+    def note_failures(self, step: str, replies: Replies) -> list[str]:
+        """Make findings of the hosts that failed a step, and return those hosts."""
+        faults = Faults()
+        failed = [host for host, reply in replies.items() if "error" in reply]
+        for host in failed:
+            reply = replies[host]
+            doing = f"While {'restoring' if self.restoring else _DOING[step]}"
+            cause = "it could not be reached: " if reply.get("unreachable") else ""
+            message = f"{doing}, {cause}{reply['error'].rstrip('.')}."
+            faults.add(HOST_FAILED.finding(message, "Remove the cause, and run the playbook again."), host)
+        self.findings += faults.findings()
+        return failed
+
+    def note_findings(self, replies: Replies) -> None:
+        faults = Faults()
+        for host, reply in replies.items():
+            for finding in reply.get("findings", ()):
+                faults.add(replace(Finding(**finding), host=None), host)
+        self.findings += faults.findings()
+
+    def survey_request(self, host: str) -> dict[str, Any]:
+        typed = (value for key, value in self["slurm_conf"].items() if key.lower() == "tmpfs" and value)
+        return {
+            "network": self.cluster.hosts[host].variables["slurm_network"],
+            "tmp_fs": str(next(typed, "/tmp")),
+        }
+
+    def finish(self) -> Orders:
+        return Orders("unlock", {} if self.dry else same({}, self.locked))
+
+
+def same(request: Mapping[str, Any], hosts: Iterable[str]) -> dict[str, Mapping[str, Any]]:
+    return dict.fromkeys(hosts, request)
+
+
+UNIGNORABLE = frozenset(("host-failed", "cluster-locked", "controller-unreachable", "generation-missing"))
+_DOING = {
+    "lock": "taking the lock",
+    "survey": "measuring",
+    "read": "reading what is deployed",
+    "examine": "trying the new files",
+    "prepare": "installing packages",
+    "stage": "staging the new files",
+    "hold": "looking at the queue",
+    "stop": "stopping the controller",
+    "switch": "switching to the new files",
+    "start": "starting the controller",
+    "reload": "loading the new files",
+    "verify": "verifying",
+    "release": "reopening nodes and partitions",
+    "settle": "recording the change",
+}
