@@ -29,14 +29,14 @@ _WEIGHT = re.compile(r"(?:[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?)?(.
 
 def check_accounting(context: Context) -> Iterator[Finding]:
     yield from _tracked(context)
-    default = "priority/multifactor" if context.release >= (23, 11) else ""
     weights = context.pair("PriorityWeightTRES")
     if weights:
-        in_use = context.conf.get("PriorityType", default) == "priority/multifactor"
-        yield from _weights(context, weights, "error" if in_use else "warning")
+        yield from _weights(context, weights, "error" if context.multifactor else "warning")
     for partition in context.conf.partition_lines:
         if weights := partition.pairs.get("TRESBillingWeights"):
             yield from _weights(context, weights, "error")
+    for weights in dict.fromkeys(line.pairs.get("TRESWeights") for line in context.conf.node_lines):
+        yield from _weights(context, weights, "error") if weights else ()
     if context.lacks_accounting:
         yield from _without_database(context)
 

@@ -115,6 +115,18 @@ class Context:
         pair = self.conf.document.pair(name)
         return pair in self._refused or pair in self._causes
 
+    @cached_property
+    def in_effect(self) -> set[Pair]:
+        """The pairs that count: neither set again later, nor defaults that no line inherits."""
+        lines = (*self.conf.node_lines, *self.conf.partition_lines)
+        found = {pair for line in lines for pair in line.pairs.values()}
+        for document in self.documents.values():
+            found.update(pairs[-1] for pairs in document.settings.values())
+            for record in document.records:
+                if document.kind != "slurm.conf" or record.kind not in slurm_conf.NOT_INHERITED:
+                    found.update(record.pairs.values())
+        return found
+
     def has_cause(self, pair: Pair) -> bool:
         return pair in self._causes
 
@@ -179,11 +191,25 @@ class Context:
         """Whether a value holds a word anywhere, in any case, which is how Slurm finds most options."""
         return word.lower() in self.conf.get(key).lower()
 
+    def plugin(self, key: str) -> str:
+        """A plugin key's value, or "" if it is unset or says none."""
+        value = self.conf.get(key)
+        return (
+            ""
+            if value.endswith("/none") or (self.release >= (23, 11) and self.mentions(key, "none"))
+            else value
+        )
+
     @property
     def select_type(self) -> str:
         return self.conf.get(
             "SelectType", "select/cons_tres" if self.release >= (23, 11) else "select/linear"
         )
+
+    @property
+    def multifactor(self) -> bool:
+        default = "priority/multifactor" if self.release >= (23, 11) else "priority/basic"
+        return self.conf.get("PriorityType", default) != "priority/basic"
 
     @property
     def lacks_accounting(self) -> bool:

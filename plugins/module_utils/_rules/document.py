@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from .._config import keys
 from .._config.document import Document, Problem
@@ -15,6 +16,7 @@ from .context import Context
 from .secrets import is_sensitive, quote
 from .typing_slips import check_comment, check_typing
 from .value_types import check_value
+from .vocabulary import PLUGINS
 
 SYNTAX_ERROR = Rule(
     "syntax-error",
@@ -162,7 +164,20 @@ def report_problem(context: Context, problem: Problem) -> Iterator[Finding]:
         if context.partial:
             message = f"{message.partition(' does not exist')[0]} is not at hand, so it was not checked."
             fix, severity = "Check the whole folder, or name it with --config-dir.", "warning"
+    elif code == HOSTLIST_INVALID.name and _passed_over(context, problem):
+        message, severity = f"{message} Slurm would pass over the whole list.", "warning"
     yield RULES[code].finding(message, fix, file=file, line=line, severity=severity)
+
+
+def _passed_over(context: Context, problem: Problem) -> bool:
+    """Whether a hostlist stands where Slurm, unable to read it, carries on."""
+    key = problem.message.partition(":")[0].lower()
+    if key == "nodename":
+        return problem.file not in context.conf.document.files
+    sets = (each.statement for each in context.conf.nodesets.values() if each.file == problem.file)
+    in_set = key == "nodes" and any(each.line <= (problem.line or 0) <= each.last_line for each in sets)
+    # 24.11 crashes on such a set.
+    return (in_set and context.release != (24, 11)) or key in ("downnodes", "suspendexcnodes")
 
 
 def _near_password(statement: Statement, previous: Statement | None) -> bool:
@@ -199,7 +214,7 @@ def _check_statement(
         last_is_at_fault = False
         if (identity := (record, pair.key, pair.sign, pair.value)) not in sound:
             found = list(_check_pair(context, key, pair))
-            last_is_at_fault = not context.accepted(pair) if found else False
+            last_is_at_fault = bool(found) and not context.accepted(pair) and key.name not in PLUGINS
             yield from found
             if not found and key.kind is not Kind.RECORD:
                 sound.add(identity)
@@ -221,14 +236,22 @@ def _check_pair(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
             return
     if key.name == "FastSchedule":
         message = "FastSchedule was removed in 20.02. Slurm logs an error and ignores the value 1."
-        if pair.value == "1":
+        if re.fullmatch("[+0]*1", pair.value):
             yield context.report(DEFUNCT_KEY, pair, message, "Remove it.")
         else:
             message = "FastSchedule was removed in 20.02, and slurmctld exits on any value but 1."
             yield context.report(REMOVED_KEY, pair, message, _removal(key.name))
         return
     yield from check_typing(context, key, pair)
-    yield from check_value(context, key, pair)
+    for finding in check_value(context, key, pair):
+        # Slurm parses every number and boolean, but looks into a text only if that is the one it uses.
+        text = key.storage == "string" and not key.repeatable(context.release)
+        if finding.severity == "error" and text and pair not in context.in_effect:
+            context.superseded.add(finding)
+            message = f"{finding.message} It escapes that only because this value is overridden or unused."
+            yield replace(finding, severity="warning", message=message)
+        else:
+            yield finding
 
 
 def _readable(context: Context, key: Key) -> bool:

@@ -54,6 +54,10 @@ def port_range(text: str) -> range | None:
     return ports if ports and ports[0] > 0 and ports[-1] <= 65535 else None
 
 
+def _runs_as_root(context: Context) -> bool:
+    return context.conf.get("SlurmUser", "root") in ("root", "0")
+
+
 def _cluster_name(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     if not pair.value:
         yield refuse(context, pair, "is empty", "Name the cluster.")
@@ -66,7 +70,11 @@ def _controller(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     address = r"(\([^)]*\))?" if key.name == "SlurmctldHost" else ""
     if not re.fullmatch(rf"[\w.,:-]+{address}", pair.value, re.ASCII):
         fix = "Write one host name, or name(address), on each SlurmctldHost line."
-        yield refuse(context, pair, "is not the name of a host", fix)
+        primary = context.conf.controllers[0].pair is pair if context.conf.controllers else False
+        if primary or (key.name == "SlurmctldHost" and re.search(r"[()]", pair.value)):
+            yield refuse(context, pair, "is not the name of a host", fix)
+        else:
+            yield _misread(context, pair, "find no host for {}", fix)
 
 
 def _user(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
@@ -85,6 +93,8 @@ def _controller_ports(context: Context, key: Key, pair: Pair) -> Iterator[Findin
         yield refuse(context, pair, "is no port or range of ports", fix)
     elif not port_range(pair.value.lstrip("+")):
         yield _misread(context, pair, "listen on other ports than {} says", fix)
+    elif int(match[1]) < 1024 and not _runs_as_root(context):
+        yield refuse(context, pair, "is a port that only root may open", "Choose a port from 1024.")
 
 
 def _srun_ports(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
@@ -182,7 +192,8 @@ def _licenses(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
 
 
 def _exit_codes(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
-    if not all(re.fullmatch("[0-9]{1,3}(-[0-9]{1,3})?", item) for item in values.items(pair.value)):
+    codes = [re.fullmatch("([0-9]{1,3})(?:-([0-9]{1,3}))?", item) for item in values.items(pair.value)]
+    if not all(code and int(code[1]) <= int(code[2] or code[1]) for code in codes):
         yield _misread(context, pair, "ignore {}", "Write exit codes and ranges of them, such as 1-9,18.")
 
 
@@ -190,6 +201,11 @@ def _features(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     if key.record == "NodeName" and re.search(r"[\s;&|*\[\]()]", pair.value):
         effect = "keep a feature in {} that no job can ask for"
         yield _misread(context, pair, effect, "Write plain names with commas alone between them.")
+
+
+def _cpu_bind(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
+    if len(set(values.options(pair.value)) - {"v", "verbose"}) > 1:
+        yield _misread(context, pair, "ignore {}", "Name one unit to bind to.")
 
 
 def _purge(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
@@ -210,7 +226,11 @@ def _path(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     )
     if pair.value and not pair.value.startswith("/") and not beside_slurm_conf:
         message = f"{show(pair)} is not an absolute path, so Slurm would look in the wrong place."
-        fatal = key.name == "PluginDir"
+        fatal = (
+            key.name == "PluginDir"
+            or (key.name == "StateSaveLocation" and not _runs_as_root(context))
+            or (key.name in ("PrologSlurmctld", "EpilogSlurmctld") and context.release >= (24, 11))
+        )
         yield context.report(
             RELATIVE_PATH, pair, message, "Write the whole path.", severity="error" if fatal else None
         )
@@ -227,6 +247,7 @@ _PURGED = "Event Job JobEnv JobScript Resv Step Suspend TXN Usage"
 FORMATS: dict[str, Callable[[Context, Key, Pair], Iterator[Finding]]] = {
     "BcastExclude": _excluded_folders,
     "ClusterName": _cluster_name,
+    "CpuBind": _cpu_bind,
     "Licenses": _licenses,
     "MpiParams": _mpi_ports,
     "OverTimeLimit": _over_time,

@@ -16,6 +16,7 @@ from .context import Context
 from .nodes import number_set, some, unknown_nodes
 from .secrets import quote, show
 from .settings import IGNORED_SETTING, conflict
+from .vocabulary import LAX_LISTS, current
 
 GRES_UNDECLARED = Rule(
     "gres-undeclared",
@@ -88,7 +89,7 @@ def check_gres(context: Context) -> Iterator[Finding]:
     for line in context.conf.node_lines:
         pair = line.pairs.get("Gres")
         if pair and pair.value not in sound and context.accepted(pair):
-            found = list(_check_node_gres(context, pair, types))
+            found = list(_check_node_gres(context, pair, types, "slurmctld" if line.cloud else "slurmd"))
             (faulty if found else sound).add(pair.value)
             yield from found
     if document := context.document("gres.conf"):
@@ -111,7 +112,7 @@ def _entries(text: str) -> Iterator[tuple[str, list[str], int | None]]:
         yield name, [field for field in fields if field != "no_consume"], amount
 
 
-def _check_node_gres(context: Context, pair: Pair, types: list[str]) -> Iterator[Finding]:
+def _check_node_gres(context: Context, pair: Pair, types: list[str], reader: str) -> Iterator[Finding]:
     typed: set[str] = set()
     untyped: set[str] = set()
     for name, kinds, amount in _entries(pair.value):
@@ -124,7 +125,7 @@ def _check_node_gres(context: Context, pair: Pair, types: list[str]) -> Iterator
         elif amount:
             (typed if kinds else untyped).add(name)
     for name in sorted(typed & untyped):
-        message = f"{show(pair)} has {quote(name)} with and without a type, so slurmd would not start."
+        message = f"{show(pair)} has {quote(name)} with and without a type, so {reader} would not start."
         yield context.report(GRES_MALFORMED, pair, message, "Give each entry a type.", severity="error")
 
 
@@ -170,7 +171,9 @@ def _check_file(
         detects = next(
             (each.get("AutoDetect") for each in own if each.get("AutoDetect")), document.get("AutoDetect")
         )
-        if line and detects.lower() not in ("", "off"):
+        if line and detects.lower() in set(
+            map(str.lower, current(LAX_LISTS["AutoDetect"], context.release))
+        ) - {"off"}:
             yield from _check_detection(context, document, line, names)
         elif line and complete and not found and context.intact(line) and line.get("Gres") not in faulty:
             yield from _check_counts(context, mine, line, names)
@@ -258,35 +261,52 @@ def _check_together(
             yield _invalid(
                 context, record, f"{name} has several lines without File or Type", "Join them.", names
             )
-        elif (
-            "Flags" in record.pairs
-            and _environment(record) != _environment(other.record)
-            and device.name == "gpu"
-        ):
+        elif device.name == "gpu" and _environment(record) not in ([], _environment(other.record)):
             yield _invalid(
                 context, record, f"The lines for {name} differ in Flags", "Use the same on all.", names
             )
         files = {(device.name, file) for file in device.files}
         if len(files) < len(device.files) or not seen.isdisjoint(files):
-            message = f"A device file is given twice for {name}, so Slurm would not count it twice."
-            yield context.report(GRES_MISMATCH, record, message, "Give each file once.", host=some(names))
+            if device.name == "gpu":
+                yield _invalid(context, record, "A GPU's file is given twice", "Give each file once.", names)
+            elif device.name not in _SHARED:
+                message = f"A device file is given twice for {name}, so two jobs could get one device."
+                yield context.report(GRES_MISMATCH, record, message, "Give each file once.", host=some(names))
         seen |= files
-        cores = record.pairs.get("Cores") or record.pairs.get("CPUs")
-        layout = line.layout if cores and line and context.intact(line) else None
-        if cores and number_set(cores.value, layout.cores if layout else 65536) is None:
-            fatal = number_set(cores.value, layout.cpus) is None if layout and line and line.cloud else False
-            severity: Severity = "error" if fatal else "warning"
-            effect = "slurmctld would not start" if fatal else "slurmd would not bind to them"
-            message = f"{show(cores)} is no list of the node's cores, so {effect}."
-            fix = f"List cores{f' from 0 to {layout.cores - 1}' if layout else ''}, not threads."
-            yield context.report(
-                GRES_RECORD_INVALID, record, message, fix, severity=severity, host=some(names)
+        if cores := record.pairs.get("Cores") or record.pairs.get("CPUs"):
+            yield from _check_cores(
+                context, record, cores, line if line and context.intact(line) else None, names
             )
 
 
+def _check_cores(
+    context: Context, record: Record, pair: Pair, line: NodeLine | None, names: list[str]
+) -> Iterator[Finding]:
+    layout = line.layout if line else None
+    cores = number_set(pair.value, layout.cores if layout else 65536)
+    severity: Severity = "warning"
+    if cores is None:
+        effect = "slurmd would not bind to them"
+        numbers = map(int, re.findall("[0-9]{1,9}", pair.value))
+        if line and layout and line.cloud and any(number >= layout.cpus for number in numbers):
+            severity, effect = "error", "slurmctld would not start"
+        message = f"{show(pair)} is no list of the node's cores, so {effect}."
+        fix = f"List cores{f' from 0 to {layout.cores - 1}' if layout else ''}, not threads."
+    elif layout and context.release >= (24, 11) and _splits_a_socket(cores, layout.cores_per_socket):
+        message = f"{show(pair)} is part of a socket, which Slurm {context.release} would not accept."
+        fix = "List whole sockets, or set SlurmdParameters=l3cache_as_socket or numa_node_as_socket."
+    else:
+        return
+    yield context.report(GRES_RECORD_INVALID, record, message, fix, severity=severity, host=some(names))
+
+
+def _splits_a_socket(cores: set[int], per_socket: int) -> bool:
+    return len(cores) != len({core // per_socket for core in cores}) * per_socket
+
+
 def _environment(record: Record) -> list[str]:
-    flags = record.get("Flags", "default").lower()
-    return [flag for flag in (*_ENVIRONMENTS, "no_gpu_env", "default") if flag in flags]
+    flags = record.get("Flags").lower()
+    return [flag for flag in (*_ENVIRONMENTS, "no_gpu_env") if flag in flags]
 
 
 def _check_detection(

@@ -75,10 +75,10 @@ NO_NODES = Rule(
 )
 TOO_MANY_NODES = Rule(
     "too-many-nodes",
-    "warning",
+    "error",
     "There are more nodes than Slurm has room for.",
-    "From 24.11 Slurm is built for 65,536 nodes, and slurmctld exits on more unless that constant was "
-    "raised. A MaxNodeCount below the number of defined nodes is ignored.",
+    "slurmctld exits if more nodes are defined than MaxNodeCount allows. From 24.11 it is also built for "
+    "at most 65,536 nodes; since a site can raise that constant, more are a warning.",
 )
 
 _LAYOUT_KEYS = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
@@ -286,11 +286,16 @@ def _count(context: Context) -> Iterator[Finding]:
         message = (
             f"There are {count:,} nodes. slurmctld is built for 65,536 and, unless yours differs, would exit."
         )
-        yield context.report(TOO_MANY_NODES, None, message, "Split the cluster.")
-    elif context.pair("MaxNodeCount") and room < count:
-        message = f"{count} nodes are defined, so Slurm would ignore MaxNodeCount={room}."
+        yield context.report(TOO_MANY_NODES, None, message, "Split the cluster.", severity="warning")
+    elif context.pair("MaxNodeCount") and room < count and (room or context.release >= (23, 2)):
+        message = f"MaxNodeCount={room} is less than the {count} nodes defined, so slurmctld would not start."
         fix = "Count static and dynamic nodes together."
-        yield context.report(TOO_MANY_NODES, context.pair("MaxNodeCount"), message, fix)
+        yield context.report(
+            TOO_MANY_NODES,
+            context.pair("MaxNodeCount"),
+            message,
+            fix,
+        )
 
 
 def _nodesets(context: Context) -> Iterator[Finding]:

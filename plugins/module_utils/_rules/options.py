@@ -49,24 +49,32 @@ def check_words(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     elif name in ONE_OF:
         yield from check_word(context, key, pair, pair.value, ONE_OF[name])
     elif name in STRICT_LISTS and (name, key.record) != ("SelectTypeParameters", "PartitionName"):
+        fatal = (name, key.record) != ("PreemptMode", "PartitionName") or context.release < (24, 11)
         for item in values.items(pair.value):
-            yield from check_word(context, key, pair, item, STRICT_LISTS[name])
+            yield from check_word(context, key, pair, item, STRICT_LISTS[name], fatal)
     elif name in LAX_LISTS:
         for item in values.items(pair.value):
             if not (name in _BARE_NUMBERS and item.isdigit()):
                 yield from _check_option(context, key, pair, item)
 
 
-def check_word(context: Context, key: Key, pair: Pair, item: str, known: str) -> Iterator[Finding]:
-    """One word of a value, on which Slurm exits unless it is among the `known`."""
+def check_word(
+    context: Context, key: Key, pair: Pair, item: str, known: str, fatal: bool = True
+) -> Iterator[Finding]:
+    """One word of a value, which must be among the `known`."""
     name, equals, _ = item.partition("=")
     word = vocabulary.words(known).get(name.lower())
     if word and bool(equals) != bool(word.argument):
         word = None
     if not word or not word.first <= context.release <= word.last:
         reason, fix = _unknown(context, item, word, known)
-        message = f"`{quote(item)}` in {key.name} {reason}, so Slurm {context.release} would not start."
-        yield context.report(UNKNOWN_OPTION, pair, message, fix, severity=context.if_unknown)
+        message = (
+            f"`{quote(item)}` in {key.name} {reason}, so Slurm {context.release} would "
+            f"{'not start' if fatal else 'misread it'}."
+        )
+        yield context.report(
+            UNKNOWN_OPTION, pair, message, fix, severity=context.if_unknown if fatal else "warning"
+        )
 
 
 def _check_option(context: Context, key: Key, pair: Pair, item: str) -> Iterator[Finding]:
@@ -92,10 +100,10 @@ def _check_option(context: Context, key: Key, pair: Pair, item: str) -> Iterator
         fix = "Write a plain whole number, with no unit, and a comma before the next option."
     else:
         low, high = vocabulary.OPTION_RANGES.get(word.name, (0, 2**32 - 1))
-        if low <= values.leading_integer(argument) <= high:
+        if low <= values.leading_integer(argument) <= high and item.lower() != "bf_interval=0":
             return
         message = f"{shown} is out of range, so Slurm would use its default."
-        fix = f"Choose a number from {low} to {high}."
+        fix = f"Choose a number from {max(low, 1) if low else 0} to {high}."
     yield context.report(IGNORED_OPTION, pair, message, fix)
 
 
@@ -145,14 +153,18 @@ def _check_plugins(context: Context, key: Key, pair: Pair, plugins: Plugins) -> 
         else:
             prefix = "" if key.name == "MpiDefault" else f"{plugins.prefix}/"
             reason, fix = _unknown(context, name.rpartition("/")[2], word, plugins.names, prefix)
-        message = f"The plugin `{quote(item)}` in {key.name} {reason}, so {plugins.daemon} would not start."
-        severity = context.if_unknown
-        if key.name == "TopologyPlugin" and release >= (25, 5) and "topology.yaml" in context.files:
-            message, severity = (
-                f"The plugin `{quote(item)}` {reason}; only topology.yaml hides that.",
-                "warning",
-            )
-        yield context.report(UNKNOWN_PLUGIN, pair, message, fix, severity=severity)
+        fatal = release >= plugins.fatal_from and _is_loaded(context, key)
+        effect = f"{plugins.daemon} would not start" if fatal else "Slurm would run without it"
+        message = f"The plugin `{quote(item)}` in {key.name} {reason}, so {effect}."
+        yield context.report(
+            UNKNOWN_PLUGIN, pair, message, fix, severity=context.if_unknown if fatal else "warning"
+        )
+
+
+def _is_loaded(context: Context, key: Key) -> bool:
+    if key.name == "PrioritySiteFactorPlugin":
+        return context.multifactor
+    return key.name != "TopologyPlugin" or context.release < (25, 5) or "topology.yaml" not in context.files
 
 
 def _any_none(context: Context, key: Key, value: str) -> bool:
@@ -172,4 +184,6 @@ def _respelt(context: Context, key: Key, item: str) -> str:
         return item.replace("job_container/", "namespace/", 1)
     if key.name == "TopologyPlugin" and context.release >= (25, 5) and item.lower().endswith("default"):
         return f"topology/{item.lower().removeprefix('topology/')}"
+    if key.name == "TLSType" and context.release < (25, 5) and "/" not in item:
+        return f"tls/{item}"
     return item.replace("infiniband", "interconnect")

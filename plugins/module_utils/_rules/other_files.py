@@ -68,7 +68,7 @@ def _cgroup(context: Context, document: Document) -> Iterator[Finding]:
 def _job_container(context: Context, document: Document | None) -> Iterator[Finding]:
     key = "NamespaceType" if context.pair("NamespaceType") else "JobContainerType"
     if not document:
-        if context.mentions(key, "tmpfs") and context.trusts(key) and context.absent("job_container.conf"):
+        if "tmpfs" in context.plugin(key) and context.trusts(key) and context.absent("job_container.conf"):
             message = f"{key} needs job_container.conf, without which slurmd would not start."
             yield context.report(FILE_MISSING, context.pair(key), message, "Add that file, with a BasePath.")
         return

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from .._config import values
 from .._config.slurm_conf import Partition, is_default
 from .._findings import Finding, Rule
 from .context import Context
-from .nodes import INVALID_NAME, NO_NODES, overridden_alias, unknown_nodes
+from .nodes import INVALID_NAME, NO_NODES, UNKNOWN_NODE, overridden_alias, unknown_nodes
 from .secrets import quote, show
 from .settings import CONFLICTING_SETTINGS, IGNORED_SETTING, preempt_mode_conflict
 
@@ -72,6 +73,9 @@ def check_partitions(context: Context) -> Iterator[Finding]:
             # What a NodeSet gets wrong is reported at the set; a set inside an earlier set is not.
             unknown = [name for name in partition.unknown if name not in in_sets or name in conf.nodesets]
             yield from unknown_nodes(context, pair, unknown, "error")
+            if re.search(r"\w\{.*\}", pair.value) and context.release < (24, 11):
+                message = "Functions such as feature{...} came with 24.11, so slurmctld would not start."
+                yield context.report(UNKNOWN_NODE, pair, message, "Use a NodeSet.")
         if pair := partition.pairs.get("Alternate"):
             yield from unknown_partitions(context, "Alternate", [pair.value], partition)
         if context.intact(partition):
@@ -127,6 +131,10 @@ def _default(context: Context) -> Iterator[Finding]:
 
 def _overridden(context: Context, partition: Partition) -> Iterator[Finding]:
     yield from overridden_alias(context, partition, "Shared", "OverSubscribe")
+    both = all(values.boolean(partition.get(key, "no")) for key in ("ExclusiveUser", "ExclusiveTopo"))
+    if both and context.release >= (26, 5):
+        message = "Slurm would ignore ExclusiveUser, since ExclusiveTopo is set."
+        yield context.report(IGNORED_SETTING, partition.record, message, "Remove one of the two.")
     for loser, winner in _OVERRIDDEN_BY.items():
         if loser in partition.pairs and partition.get(winner, "ALL").upper() != "ALL":
             message = f"Slurm would ignore {loser}, since {winner} also applies to this partition."

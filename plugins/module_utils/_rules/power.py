@@ -93,6 +93,11 @@ def _exclusions(context: Context) -> Iterator[Finding]:
     if ":" in nodes:
         message = f"Slurm would not spare the nodes that `{quote(pair.value)}` means."
         yield context.report(INVALID_VALUE, pair, message, "Write as in n[1-8]:2,m[1-4].", severity="warning")
+    elif ":" in pair.value and re.search(r"\[[^\]]*,", nodes) and context.release >= (24, 11):
+        message = "Beside a count, slurmctld splits this list at the commas inside brackets, and would crash."
+        yield context.report(
+            INVALID_VALUE, pair, message, "Define a NodeSet, and write its name and the count."
+        )
     else:
         yield from unknown_nodes(
             context, pair, context.conf.select(pair._replace(value=nodes)).unknown, "warning"

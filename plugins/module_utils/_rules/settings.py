@@ -68,7 +68,13 @@ _EXCLUSIVE_OPTIONS = (
     ("SchedulerParameters", "bf_max_job_assoc=", "bf_max_job_user=", False),
     ("SlurmdParameters", "l3cache_as_socket", "numa_node_as_socket", False),
 )
-_OPTION_MAXIMA = (("max_script_size", 512 << 20, (22, 5)), ("max_submit_line_size", 2 << 20, (23, 11)))
+_FATAL_OUTSIDE = (
+    # key, option, lowest, highest, first and last release
+    ("SchedulerParameters", "max_script_size", -(2**31), 512 << 20, (22, 5), (99, 0)),
+    ("SchedulerParameters", "max_submit_line_size", -(2**31), 2 << 20, (23, 11), (99, 0)),
+    ("SlurmctldParameters", "conmgr_max_connections", 1, 2**31, (24, 11), (99, 0)),
+    ("SlurmctldParameters", "conmgr_threads", 2, 1024, (24, 11), (24, 11)),
+)
 _WEIGHTS = [f"PriorityWeight{what}" for what in ("Age", "Assoc", "Fairshare", "JobSize", "Partition", "QOS")]
 _UNITS = {f"cr_{unit}{memory}" for unit in ("cpu", "core", "socket") for memory in ("", "_memory")}
 
@@ -91,6 +97,7 @@ def check_settings(context: Context) -> Iterator[Finding]:
     yield from _tasks(context)
     yield from _priority(context)
     yield from _labels(context)
+    yield from _plugin_needs(context)
     yield from _timing(context)
 
 
@@ -157,13 +164,21 @@ def _options(context: Context) -> Iterator[Finding]:
         yield conflict(
             context, key, "IPv4 is off and IPv6 is not on", "Add EnableIPv6, or remove DisableIPv4."
         )
+    for key, name, low, high, since, until in _FATAL_OUTSIDE:
+        value = context.conf.options(key).get(name)
+        if value and since <= context.release <= until and not low <= values.leading_integer(value) <= high:
+            yield conflict(context, key, f"{name} is out of range", f"Make it {max(low, 0)} to {high}.")
     key = "SchedulerParameters"
-    options = context.conf.options(key)
-    for name, largest, since in _OPTION_MAXIMA:
-        if context.release >= since and largest < values.leading_integer(options.get(name, "")) < 2**31:
-            yield conflict(context, key, f"{name} is above {largest}", "Lower it.")
+    limits = {name: values.leading_integer(value) for name, value in context.conf.options(key).items()}
+    for name in ("bf_max_job_assoc", "bf_max_job_part", "bf_max_job_user", "bf_max_job_user_part"):
+        if limits.get(name, 0) > limits.get("bf_max_job_test", 500) > 0:
+            yield conflict(context, key, f"{name} is above bf_max_job_test", "Lower it.", "never reach it")
     if context.mentions(key, "max_job_bf=") and not context.mentions("SchedulerType", "builtin"):
         yield conflict(context, key, "The backfill scheduler refuses max_job_bf", "Use bf_max_job_test.")
+    key = "PreemptParameters"
+    exempt = context.conf.options(key).get("min_exempt_priority", "0")
+    if context.conf.get("PreemptType", "none").endswith(("qos", "prio")) and not exempt.isdigit() and exempt:
+        yield conflict(context, key, "min_exempt_priority is no priority", "Write a whole number from 0.")
     key = "HealthCheckNodeState"
     states = _words(context, key)
     for alone, since in (("start_only", (25, 11)), ("reboot_only", (26, 5))):
@@ -260,8 +275,7 @@ def _prolog(context: Context) -> Iterator[Finding]:
     if contain:
         return
     key = "NamespaceType" if context.pair("NamespaceType") else "JobContainerType"
-    in_use = context.mentions(key, "tmpfs") or context.mentions(key, "linux")
-    if in_use and context.trusts(key):
+    if context.plugin(key) if context.release >= (25, 11) else "tmpfs" in context.plugin(key):
         yield _missing(
             context, key, f"{key} is set without PrologFlags=Contain", "Add Contain to PrologFlags."
         )
@@ -315,8 +329,7 @@ def _priority(context: Context) -> Iterator[Finding]:
     if sum(context.number(name, 0) for name in weights) >= 2**32:
         what = "The priority weights add up to more than 32 bits hold"
         yield conflict(context, weights[0], what, "Scale them down.", "let priorities overflow")
-    default = "priority/multifactor" if context.release >= (23, 11) else "priority/basic"
-    if context.conf.get("PriorityType", default) == "priority/basic":
+    if not context.multifactor:
         if weights and context.trusts("PriorityType"):
             message = "Slurm would ignore the priority weights, since PriorityType is priority/basic."
             fix = "Set PriorityType=priority/multifactor."
@@ -339,6 +352,32 @@ def _labels(context: Context) -> Iterator[Finding]:
         )
     elif context.conf.get("MCSPlugin") == "mcs/group" and not context.pair("MCSParameters"):
         yield _missing(context, "MCSPlugin", "mcs/group is given no groups", "List them in MCSParameters.")
+    elif context.conf.get("MCSPlugin") == "mcs/group" and ":" not in context.conf.get("MCSParameters"):
+        fix = "List them after a colon, as in enforced:a|b."
+        yield conflict(context, "MCSParameters", "mcs/group is given no groups", fix, "label no job")
+
+
+def _plugin_needs(context: Context) -> Iterator[Finding]:
+    topology = context.conf.get("TopologyPlugin")
+    if topology == "topology/3d_torus" and context.trusts("TopologyPlugin"):
+        what = "topology/3d_torus needs a build for three-dimensional node names"
+        yield conflict(context, "TopologyPlugin", what, "Use topology/tree.")
+    routes = context.release < (23, 11) and context.conf.get("RoutePlugin") == "route/topology"
+    if routes and topology != "topology/tree" and context.trusts("TopologyPlugin"):
+        yield _missing(
+            context, "RoutePlugin", "route/topology has no tree", "Set TopologyPlugin=topology/tree."
+        )
+    plugin = context.conf.get("JobCompType")
+    if (
+        plugin in ("jobcomp/script", "jobcomp/filetxt")
+        and not context.pair("JobCompLoc")
+        and context.trusts("JobCompLoc")
+    ):
+        if plugin == "jobcomp/script" and context.release >= (23, 2):
+            yield _missing(context, "JobCompType", "jobcomp/script has no script", "Name it in JobCompLoc.")
+        elif context.conf.get("SlurmUser", "root") != "root":
+            effect = "use /var/log/slurm_jobcomp.log, and exit unless SlurmUser may write it"
+            yield conflict(context, "JobCompType", f"{plugin} has no JobCompLoc", "Set JobCompLoc.", effect)
 
 
 def _timing(context: Context) -> Iterator[Finding]:

@@ -163,7 +163,8 @@ def _check_hostlist(context: Context, key: Key, pair: Pair) -> Iterator[Finding]
             return  # Reported where the list is expanded.
         if suffixed:
             message = f"Slurm {context.release} can't read text after the last bracket in {show(pair)}."
-            harmless = key.name in ("AllocNodes", "DownNodes")
+            harmless = key.name in ("AllocNodes", "DownNodes") or key.record == "NodeSet"
+            harmless = harmless or (key.name == "NodeName" and key.file != "slurm.conf")
             fix = "Write each name out, or upgrade to 23.11."
             yield context.report(
                 HOSTLIST_SUFFIX, pair, message, fix, severity="warning" if harmless else None

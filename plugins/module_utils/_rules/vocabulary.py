@@ -65,8 +65,6 @@ STRICT_LISTS = {
         TimeCray@-23.11 TLS@24.05- TraceJobs Trigger Triggers WorkQ WorkQueue""",
     "PreemptMode": "OFF CANCEL GANG REQUEUE SUSPEND WITHIN PRIORITY@25.05- ON CLUSTER",
     "PrologFlags": "Alloc Contain DeferBatch ForceRequeueOnFail@23.02- NoHold RunInJob@24.05- Serial X11",
-    "ReconfigFlags": """KeepNodeStateFuture@24.11-24.11 KeepPartInfo KeepPartState
-        KeepPowerSaveSettings@23.02-""",
     "SelectTypeParameters": """CR_Core CR_Core_Memory CR_CPU CR_CPU_Memory CR_Socket CR_Socket_Memory
         CR_Memory CR_CORE_DEFAULT_DIST_BLOCK CR_LLN CR_NO_DIST_TOPO_BLOCK@26.05- CR_ONE_TASK_PER_CORE
         CR_Pack_Nodes ENFORCE_BINDING_GRES@23.11- LL_SHARED_GRES@23.11- MULTIPLE_SHARING_GRES_PJ@23.11-
@@ -116,6 +114,8 @@ LAX_LISTS = {
         NO_NORMAL_TRES SMALL_RELATIVE_TO_TIME""",
     "PrivateData": """accounts events jobs nodes partitions reservations usage users all cloud
         account event job node partition reservation user""",
+    "ReconfigFlags": """KeepNodeStateFuture@24.11-24.11 KeepPartInfo KeepPartState
+        KeepPowerSaveSettings@23.02-""",
     "SbcastParameters": _BROADCAST,
     "SchedulerParameters": """allow_zero_lic assoc_limit_stop batch_sched_delay=# bb_array_stage_cnt=#
         bf_allow_magnetic_slot@24.11- bf_busy_nodes bf_continue bf_hetjob_immediate bf_hetjob_prio=*
@@ -141,7 +141,7 @@ LAX_LISTS = {
         disable_triggers@23.11- enable_async_reply@25.11- enable_configless enable_expedited_requeue@25.11-
         enable_job_state_cache@23.11-23.11 enable_rpc_queue enable_stepmgr@24.05- health_check_report@26.05-
         idle_on_node_suspend max_dbd_msg_action=* max_powered_nodes=#@24.05- no_quick_restart@23.11-
-        node_reg_mem_percent=* power_save_interval=# power_save_min_interval=# preempt_send_user_signal
+        node_reg_mem_percent=# power_save_interval=# power_save_min_interval=# preempt_send_user_signal
         reboot_from_controller reconfig_on_restart@25.11- rl_bucket_size=#@23.02- rl_enable@23.02-
         rl_log_freq=#@23.11- rl_refill_period=#@23.02- rl_refill_rate=#@23.02- rl_table_size=#@23.02-
         user_resv_delete validate_nodeaddr_threads=#@23.02-""",
@@ -164,6 +164,18 @@ OPTION_RANGES = {
     "bf_window": (1, 43_200),
     "bf_yield_interval": (1, 10_000_000),
     "bf_yield_sleep": (1, 10_000_000),
+    "bf_job_part_count_reserve": (0, 100_000),
+    "bf_max_job_array_resv": (0, 1_000),
+    "bf_min_age_reserve": (0, 2_592_000),
+    "bf_node_space_size": (2, 2_000_000),
+    "conmgr_threads": (2, 1_024),
+    "max_rpc_cnt": (0, 1_000),
+    "max_rpc_count": (0, 1_000),
+    "node_reg_mem_percent": (1, 100),
+    "validate_nodeaddr_threads": (1, 64),
+    **dict.fromkeys(
+        ("rl_bucket_size", "rl_refill_period", "rl_refill_rate", "rl_table_size"), (1, 2**31 - 1)
+    ),
     "rl_log_freq": (-1, 2**31 - 1),
     "sched_interval": (-1, 2**31 - 1),
 }
@@ -180,9 +192,12 @@ class Plugins(NamedTuple):
     """From this release on, the prefix may be left out."""
     none_from: tuple[int, int] = (99, 0)
     """From this release on, any value that holds the word none turns the plugin off."""
+    fatal_from: tuple[int, int] = (0, 0)
+    """Before this release, the program logs an error and runs on without the plugin."""
 
 
 _ALWAYS = (0, 0)
+_NEVER = (99, 0)
 _NONE = (23, 11)
 _INTERCONNECT = Plugins("acct_gather_interconnect", "none ofed sysfs", "slurmctld", True, _ALWAYS, _NONE)
 _AUTH = "munge none jwt slurm@23.11-"
@@ -206,7 +221,7 @@ PLUGINS = {
     "AuthAltTypes": Plugins("auth", _AUTH, several=True, bare_from=(23, 11)),
     "AuthType": Plugins("auth", _AUTH, bare_from=(23, 11)),
     "BurstBufferType": Plugins("burst_buffer", "datawarp lua", several=True, bare_from=_ALWAYS),
-    "CertgenType": Plugins("certgen", "script"),
+    "CertgenType": Plugins("certgen", "script", "srun"),
     "CertmgrType": Plugins("certmgr", "script"),
     "CgroupPlugin": Plugins("cgroup", "v1 v2", "slurmd"),
     "CliFilterPlugins": Plugins(
@@ -216,10 +231,14 @@ PLUGINS = {
     "CredType": Plugins("cred", "munge none slurm@23.11-", bare_from=(23, 11)),
     "CryptoType": Plugins("cred", "munge none slurm@23.11-", bare_from=(23, 11)),
     "ExtSensorsType": Plugins("ext_sensors", "none rrd"),
-    "HashPlugin": Plugins("hash", "k12 sha3", bare_from=_ALWAYS),
+    "HashPlugin": Plugins("hash", "k12 sha3", several=True, bare_from=_ALWAYS),
+    "HttpParserType": Plugins("http_parser", "libhttp_parser llhttp_parser@26.05-", fatal_from=_NEVER),
     "JobAcctGatherType": Plugins("jobacct_gather", "none cgroup linux", none_from=_NONE),
     "JobCompType": Plugins(
-        "jobcomp", "none elasticsearch filetxt kafka@23.02- lua mysql script", none_from=_NONE
+        "jobcomp",
+        "none elasticsearch filetxt kafka@23.02- lua mysql script",
+        none_from=_NONE,
+        fatal_from=(23, 2),
     ),
     "JobContainerType": Plugins("job_container", "none tmpfs cncu@-23.11", "slurmd", True, _ALWAYS, _NONE),
     "JobSubmitPlugins": Plugins(
@@ -230,7 +249,7 @@ PLUGINS = {
     ),
     "LaunchType": Plugins("launch", "slurm", "srun"),
     "MCSPlugin": Plugins("mcs", "none account group label@24.11- user", none_from=_NONE),
-    "MetricsType": Plugins("metrics", "openmetrics", bare_from=_ALWAYS),
+    "MetricsType": Plugins("metrics", "openmetrics"),
     "MpiDefault": Plugins(
         "mpi",
         "none openmpi cray_shasta pmi2 pmix pmix_v2 pmix_v3 pmix_v4 pmix_v5 pmix_v6@25.05-",
@@ -245,10 +264,12 @@ PLUGINS = {
     "PowerPlugin": Plugins("power", "none cray_aries", several=True, bare_from=_ALWAYS, none_from=_NONE),
     "PreemptType": Plugins("preempt", "none partition_prio qos"),
     "PrEpPlugins": Plugins("prep", "script", several=True, bare_from=_ALWAYS),
-    "PrioritySiteFactorPlugin": Plugins("site_factor", "none example@23.11-", none_from=_NONE),
+    "PrioritySiteFactorPlugin": Plugins(
+        "site_factor", "none example@23.11-", none_from=_NONE, fatal_from=(23, 2)
+    ),
     "PriorityType": Plugins("priority", "basic multifactor"),
     "ProctrackType": Plugins("proctrack", "cgroup cray_aries@-23.11 linuxproc pgid", "slurmd"),
-    "RoutePlugin": Plugins("route", "default topology"),
+    "RoutePlugin": Plugins("route", "default topology", fatal_from=(23, 2)),
     "SchedulerType": Plugins("sched", "backfill builtin"),
     "SelectType": Plugins("select", "cons_tres linear cons_res@-23.02 cray_aries@-23.11"),
     "StorageType": Plugins("accounting_storage", "mysql", "slurmdbd"),
@@ -256,7 +277,8 @@ PLUGINS = {
         "switch", "none cray_aries@-23.11 hpe_slingshot nvidia_imex@24.05-", none_from=_NONE
     ),
     "TaskPlugin": Plugins("task", "none affinity cgroup cray_aries@-23.11", "slurmd", True, _ALWAYS, _NONE),
-    "TLSType": Plugins("tls", "none s2n", bare_from=_ALWAYS),
+    "TLSType": Plugins("tls", "none s2n"),
+    "UrlParserType": Plugins("url_parser", "internal libhttp_parser", fatal_from=_NEVER),
     "TopologyPlugin": Plugins(
         "topology",
         """tree block@23.11- flat@25.05- default@23.11- none 3d_torus@-24.11 hypercube@-23.02 ring@26.05-

@@ -1,0 +1,11 @@
+# Compare the checker with the real slurmctld. Needs root. See docs/checking.md.
+
+CASES ?= 2000
+SEED ?= 1
+SUITES ?= bookworm trixie forky
+
+.PHONY: differential
+
+differential: setup
+	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule nice -n 15 $(VENV)/bin/python -m tests.differential \
+		--cases $(CASES) --seed $(SEED) $(SUITES)
