@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from . import keys
@@ -105,7 +106,7 @@ def load(files: Mapping[str, str], name: str = "slurm.conf", kind: str | None = 
 
     def find(path: str) -> tuple[str, str] | None:
         # An absolute Include that happens to end in the main file's name means some other file.
-        found = (each for each in include_names(path) if each in files and (each != name or each == path))
+        found = (each for each in include_names(path) if each in files and (each != name or path[0] != "/"))
         return next(((each, files[each]) for each in found), None)
 
     return load_with(find, name, files[name], kind or name)
@@ -123,6 +124,14 @@ def include_names(path: str) -> list[str]:
     parts = path.split("/")
     tails = ["/".join(parts[start:]) for start in range(max(1, len(parts) - 32), len(parts))]
     return [path, *filter(None, tails)] if path.startswith("/") else [path]
+
+
+@cache
+def _spellings(file: str, record: str) -> dict[str, str]:
+    """Slurm's spelling of each key, by that spelling and by its lower case."""
+    return {
+        typed: key.name for lower, key in keys.section(file, record).items() for typed in (lower, key.name)
+    }
 
 
 @dataclass
@@ -165,11 +174,11 @@ class _Reader:
         for index, pair in enumerate(statement.pairs):
             key = starters.get(pair.key.lower())
             if key and key.kind is keys.Kind.RECORD:
-                known = keys.section(document.kind, key.name)
-                pairs = {}
-                for each in statement.pairs[index + 1 :]:
-                    inner = known.get(each.key.lower())
-                    pairs[inner.name if inner else each.key] = each
+                spelt = _spellings(document.kind, key.name)
+                pairs = {
+                    spelt.get(each.key) or spelt.get(each.key.lower(), each.key): each
+                    for each in statement.pairs[index + 1 :]
+                }
                 own = statement._replace(pairs=statement.pairs[index:]) if index else statement
                 document.records.append(Record(key.name, pair.value, pairs, own))
                 return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 
 from . import keys
@@ -10,6 +11,10 @@ from .document import MAX_CHARACTERS, include_names, load_with
 
 CONFIG_FILES = (*keys.FILES, "topology.yaml")
 """The files that Slurm looks for beside slurm.conf and that we understand."""
+
+_INCLUDE_OR_NAME = re.compile(
+    r"^(?:include|[ \t]*clustername)(?:.*\\[ \t\r]*\n)*.*", re.IGNORECASE | re.MULTILINE
+)
 
 
 class Folder(dict[str, str]):
@@ -26,7 +31,11 @@ class Folder(dict[str, str]):
     def add(self, name: str, path: str | None = None) -> None:
         """Read one of Slurm's files, and whatever it includes. `path` defaults to its place in the folder."""
         if self._read(name, path or os.path.join(self.root, name)) and name in keys.FILES:
-            load_with(lambda include: self._find(include, name), name, self[name], name)
+            load_with(lambda include: self._find(include, name), name, self._outline(name), name)
+
+    def _outline(self, name: str) -> str:
+        """The lines that decide what a file includes, so that a large one is not parsed for that alone."""
+        return "\n".join(_INCLUDE_OR_NAME.findall(self[name]))
 
     def _find(self, include: str, main: str) -> tuple[str, str] | None:
         name, *tails = include_names(include)
@@ -36,7 +45,7 @@ class Folder(dict[str, str]):
             if copied and tail != main and os.path.exists(os.path.join(self.root, tail)):
                 name = tail
                 break
-        return (name, self[name]) if self._read(name, os.path.join(self.root, name)) else None
+        return (name, self._outline(name)) if self._read(name, os.path.join(self.root, name)) else None
 
     def _read(self, name: str, path: str) -> bool:
         if name not in self:

@@ -28,7 +28,7 @@ RELEASES = (
 )
 NEWEST = RELEASES[-1]
 
-_VERSION = re.compile(r"(?:slurm[a-z-]*[ -]|v)?([0-9]{2})[.-](0?[2-9]|01|1[012])(?:[.\-+~][\w.\-+~]*)?", re.I)
+_VERSION = re.compile(r"(?:slurm[a-z-]*[ -]|v)?([0-9]{2})[.-](0?[2-9]|01|1[12])(?:[.\-+~][\w.\-+~]*)?", re.I)
 
 
 def parse(version: str | float) -> Release:

@@ -11,9 +11,12 @@ BLANKS = " \t\n\r\f\v"
 """What Slurm takes for white space: ASCII only."""
 
 _PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)(\s*[-*+/]?=\s*)(?:"([^"]*)"(?!\S)|(\S+))', re.ASCII)
+_PLAIN_LINE = re.compile(r'(?:\s*[A-Za-z0-9_]+=[^\s"]+(?!\S))+\s*', re.ASCII)
+_PLAIN_PAIR = re.compile(r"([A-Za-z0-9_]+)=(\S+)", re.ASCII)
 _INCLUDE = re.compile(r"include\s+(\S*)", re.ASCII | re.IGNORECASE)
 _UNCOMMENTED = re.compile(r"(?:[^\\#]+|\\.?)*", re.DOTALL)
 _ESCAPE = re.compile(r"\\(.?)", re.DOTALL)
+_new = tuple.__new__
 
 
 class Pair(NamedTuple):
@@ -74,6 +77,10 @@ def _statement(pieces: list[str], file: str, last_line: int, comment: str) -> St
     if not code.strip(BLANKS):
         return None
     first_line = last_line - len(pieces) + 1
+    if len(pieces) == 1 and _PLAIN_LINE.fullmatch(code):
+        # The usual line, of which there may be 100,000, needs none of the care below.
+        plain = [_new(Pair, (*pair, file, first_line, "=", False)) for pair in _PLAIN_PAIR.findall(code)]
+        return Statement(file, first_line, last_line, plain, "", None, "" if code[-1] in BLANKS else comment)
     if include := _INCLUDE.match(code):
         return Statement(file, first_line, last_line, [], code[include.end() :].strip(BLANKS), include[1], "")
 

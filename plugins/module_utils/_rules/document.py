@@ -143,15 +143,24 @@ def check_document(context: Context, document: Document) -> Iterator[Finding]:
     for problem in document.problems:
         yield from report_problem(context, problem)
     seen: dict[str, Pair] = {}
-    sound: set[tuple[str, str, str, str]] = set()
+    sound: dict[tuple[str, ...], str] = {}
     previous = None
     for statement in document.includes:
         if statement.rest:
             message = "Something follows the path of this Include, so Slurm would refuse the file."
             yield context.report(SYNTAX_ERROR, statement, message, "Give one path, with no blank in it.")
     for statement in document.statements:
-        private = document.kind == "slurmdbd.conf" or _near_password(statement, previous)
-        yield from _check_statement(context, document.kind, statement, private, seen, sound)
+        # A password that has slipped onto the next line is the same fault, and must not be quoted.
+        if not (
+            previous
+            and previous.rest
+            and is_sensitive(previous.rest)
+            and not _starts_with_a_key(document, statement)
+        ):
+            private = document.kind == "slurmdbd.conf" or bool(
+                statement.rest and _near_password(statement, previous)
+            )
+            yield from _check_statement(context, document.kind, statement, private, seen, sound)
         previous = statement
 
 
@@ -180,6 +189,10 @@ def _passed_over(context: Context, problem: Problem) -> bool:
     return (in_set and context.release != (24, 11)) or key in ("downnodes", "suspendexcnodes")
 
 
+def _starts_with_a_key(document: Document, statement: Statement) -> bool:
+    return bool(statement.pairs and keys.lookup(document.kind, GLOBAL, statement.pairs[0].key))
+
+
 def _near_password(statement: Statement, previous: Statement | None) -> bool:
     if statement.pairs:
         return is_sensitive(statement.pairs[0].key) or is_sensitive(statement.rest)
@@ -193,12 +206,16 @@ def _check_statement(
     statement: Statement,
     private: bool,
     seen: dict[str, Pair],
-    sound: set[tuple[str, str, str, str]],
+    sound: dict[tuple[str, ...], str],
 ) -> Iterator[Finding]:
     """`seen` holds the global keys so far; `sound`, the pairs already found faultless on other lines."""
     record, section = GLOBAL, keys.section(file)
     last_is_at_fault = False
     for index, pair in enumerate(statement.pairs):
+        identity = (record, pair.key, pair.sign, pair.value)
+        if (name := sound.get(identity)) and name not in seen and not statement.comment:
+            seen[name], last_is_at_fault = pair, False
+            continue
         key = section.get(pair.key.lower())
         if index and record == GLOBAL:
             yield _crowded(context, statement, pair)
@@ -212,12 +229,11 @@ def _check_statement(
             yield _duplicate(context, pair, seen[key.name])
         seen[key.name] = pair
         last_is_at_fault = False
-        if (identity := (record, pair.key, pair.sign, pair.value)) not in sound:
-            found = list(_check_pair(context, key, pair))
-            last_is_at_fault = bool(found) and not context.accepted(pair) and key.name not in PLUGINS
+        if found := list(_check_pair(context, key, pair)):
+            last_is_at_fault = not context.accepted(pair) and key.name not in PLUGINS
             yield from found
-            if not found and key.kind is not Kind.RECORD:
-                sound.add(identity)
+        elif record != GLOBAL and key.kind is not Kind.HOSTLIST:
+            sound[identity] = key.name
         if statement.comment and pair is statement.pairs[-1]:
             yield from check_comment(context, key, pair, statement.comment)
         if key.kind is Kind.RECORD:

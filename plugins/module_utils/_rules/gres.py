@@ -150,9 +150,9 @@ def _check_file(
                 )
         found = list(_check_record(context, record, types)) if context.intact(record) else None
         yield from found or ()
-        if found is None or found:
-            complete = False
-        elif device := _device(context, record):
+        complete = complete and found == []
+        usable = found is not None and all(each.rule == IGNORED_SETTING.name for each in found)
+        if usable and (device := _device(context, record)):
             devices[id(record)] = device
 
     # Nodes with the same lines, Gres and layout get the same verdict.
@@ -163,6 +163,7 @@ def _check_file(
             groups.setdefault((id(node.line), *map(id, own)), (node.line, own, []))[2].append(node.name)
     if not conf.nodes:
         groups = {tuple(map(id, own)): (None, own, [name]) for name, own in (by_node or {"": []}).items()}
+    tools = set(current(LAX_LISTS["AutoDetect"], context.release)) - {"off"}
     for line, own, names in groups.values():
         records = everywhere + own
         mine = [devices[id(record)] for record in records if id(record) in devices]
@@ -171,9 +172,7 @@ def _check_file(
         detects = next(
             (each.get("AutoDetect") for each in own if each.get("AutoDetect")), document.get("AutoDetect")
         )
-        if line and detects.lower() in set(
-            map(str.lower, current(LAX_LISTS["AutoDetect"], context.release))
-        ) - {"off"}:
+        if line and any(tool in detects.lower() for tool in tools):
             yield from _check_detection(context, document, line, names)
         elif line and complete and not found and context.intact(line) and line.get("Gres") not in faulty:
             yield from _check_counts(context, mine, line, names)

@@ -82,26 +82,28 @@ TOO_MANY_NODES = Rule(
 )
 
 _LAYOUT_KEYS = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
-_SIZE_KEYS = (*_LAYOUT_KEYS, "CoreSpecCount", "CPUSpecList", "MemSpecLimit")
+_SIZE_KEYS = {*_LAYOUT_KEYS, "CoreSpecCount", "CPUSpecList", "MemSpecLimit"}
 _NEVER_DEFAULT = ("NodeAddr", "NodeHostname", "BcastAddr")
 
 
 def check_nodes(context: Context) -> Iterator[Finding]:
     conf = context.conf
     yield from _defaults(context)
-    sound: set[tuple[str, ...]] = set()
+    sound: set[tuple[tuple[str, str], ...]] = set()
     for line in conf.node_lines:
         yield from _names(context, line)
         if "Procs" in line.record.pairs:
             yield from overridden_alias(context, line, "Procs", "CPUs")
-        if "Features" in line.record.pairs:
+        if "Feature" in line.record.pairs:
             yield from overridden_alias(context, line, "Features", "Features")
-        size = (*map(line.get, _SIZE_KEYS), line.get("RealMemory") if "MemSpecLimit" in line.pairs else "")
-        if size not in sound and context.intact(line):
+        size = [(key, pair.value) for key, pair in line.pairs.items() if key in _SIZE_KEYS]
+        if "MemSpecLimit" in line.pairs:
+            size.append(("RealMemory", line.get("RealMemory")))
+        if tuple(size) not in sound and context.intact(line):
             found = [*_layout(context, line, line.layout), *_reserved(context, line, line.layout)]
             yield from found
             if not found:
-                sound.add(size)
+                sound.add(tuple(size))
     yield from _count(context)
     yield from _nodesets(context)
     for record in conf.document.of_kind("DownNodes"):
@@ -185,7 +187,13 @@ def _names(context: Context, line: NodeLine) -> Iterator[Finding]:
             or not context.accepted(head)
         ):
             continue
-        if len(entries) not in (1, len(line.names)):
+        spare = key == "NodeHostname" and len(entries) > len(line.names) and context.release < (24, 11)
+        if spare and "NodeAddr" in line.lists:
+            message = (
+                f"NodeHostname has {len(entries)} entries for {len(line.names)} nodes, so the last go unused."
+            )
+            yield context.report(LIST_LENGTH, pair, message, "List one for each node.", severity="warning")
+        elif len(entries) not in (1, len(line.names)):
             message = (
                 f"{key} has {len(entries)} entries for {len(line.names)} nodes, so Slurm would not start."
             )

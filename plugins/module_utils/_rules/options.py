@@ -147,6 +147,9 @@ def _check_plugins(context: Context, key: Key, pair: Pair, plugins: Plugins) -> 
         word = vocabulary.words(plugins.names).get(name.lower())
         word = word if word and word.name == name else None
         if word and word.first <= release <= word.last:
+            if name == "openmpi":
+                message = "MpiDefault=openmpi is obsolete, and Slurm would take it for none."
+                yield context.report(IGNORED_OPTION, pair, message, "Write pmix, pmi2 or none.")
             if has_prefix or release >= plugins.bare_from:
                 continue
             reason, fix = "lacks its prefix", f"Write {plugins.prefix}/{name}."

@@ -90,11 +90,14 @@ def _exclusions(context: Context) -> Iterator[Finding]:
     if not pair:
         return
     nodes = re.sub(r":[0-9]+(?=,|$)", "", pair.value)
-    if ":" in nodes:
+    if ":" in nodes and not re.search(r"\[[^\]]*:", nodes):
         message = f"Slurm would not spare the nodes that `{quote(pair.value)}` means."
         yield context.report(INVALID_VALUE, pair, message, "Write as in n[1-8]:2,m[1-4].", severity="warning")
-    elif ":" in pair.value and re.search(r"\[[^\]]*,", nodes) and context.release >= (24, 11):
-        message = "Beside a count, slurmctld splits this list at the commas inside brackets, and would crash."
+    elif ":" in pair.value and re.search(r"\[[^\]]*[,:]", nodes) and context.release >= (24, 11):
+        message = (
+            "Beside a count, slurmctld splits this list at commas and colons inside brackets, and would "
+            "crash."
+        )
         yield context.report(
             INVALID_VALUE, pair, message, "Define a NodeSet, and write its name and the count."
         )

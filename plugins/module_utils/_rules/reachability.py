@@ -75,13 +75,13 @@ def _addresses(context: Context) -> Iterator[Finding]:
     places: list[tuple[str, str, Pair]] = [each for each in conf.controllers if "," not in each.address]
     for node in conf.nodes.values():
         line = node.line
-        if line.lists or not _NAME.fullmatch(node.name):
+        address = node.address if line.lists else node.name
+        if line.lists or not _NAME.fullmatch(address):
             pair = line.pairs.get("NodeAddr") or line.pairs.get("NodeHostname") or line.record.head
             if not context.accepted(pair) or not all(line.lists.values()):
                 continue
-            places.append((node.name, node.address, pair))
-        endpoint = (node.address, node.get("Port")) if line.lists else (node.name, "")
-        owner = owners.setdefault(endpoint, node.name)
+            places.append((node.name, address, pair))
+        owner = owners.setdefault((address, node.get("Port") if "Port" in line.lists else ""), node.name)
         if owner != node.name and not line.cloud and line.get("State").upper() != "FUTURE":
             shared.update({owner: None, node.name: None})
     if shared and context.knows_nodes:

@@ -362,6 +362,12 @@ def _plugin_needs(context: Context) -> Iterator[Finding]:
     if topology == "topology/3d_torus" and context.trusts("TopologyPlugin"):
         what = "topology/3d_torus needs a build for three-dimensional node names"
         yield conflict(context, "TopologyPlugin", what, "Use topology/tree.")
+    if (
+        topology == "topology/hypercube"
+        and context.trusts("TopologyPlugin")
+        and context.absent("topology.conf")
+    ):
+        yield _missing(context, "TopologyPlugin", "There is no topology.conf", "Add it, or remove this line.")
     routes = context.release < (23, 11) and context.conf.get("RoutePlugin") == "route/topology"
     if routes and topology != "topology/tree" and context.trusts("TopologyPlugin"):
         yield _missing(
