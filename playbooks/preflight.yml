@@ -15,5 +15,16 @@
 - name: Check what the nodes would be given
   ansible.builtin.import_playbook: plays/stage.yml
 
+- name: Begin the checks across hosts
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'report', want='pattern') }}"
+  gather_facts: false
+  tasks:
+    - name: Note where Slurm would look for each host
+      slurmwright.cluster._examine:
+        begin: preflight
+
+- name: Check names, ports, keys and clocks across hosts
+  ansible.builtin.import_playbook: plays/examine.yml
+
 - name: Report
   ansible.builtin.import_playbook: plays/report.yml

@@ -61,13 +61,15 @@ def trial_start(
     timeout: float | None = None,
     conf_dir: str = "/etc/slurm",
     absent: Collection[str] = (),
+    expected: Collection[str] = (),
     installing: bool = False,
     slurmctld: str | None = None,
 ) -> Trial:
     """Try `files` (texts by name, with slurm.conf) as if they had been put into `conf_dir`.
 
     That folder's other files count too, but for those named in `absent`. With `installing`, the caller
-    is about to make the state and log folders and any key, so their absence is no fault.
+    is about to make the state and log folders and any key, so their absence is no fault. Nor is that of
+    the programs in `expected`, which it is about to install.
     """
     program = find_program(slurmctld or "slurmctld")
     if not program and slurmctld:
@@ -92,7 +94,7 @@ def trial_start(
     programs = controller_programs(document)
     findings = [
         *_check_name(conf),
-        *check_programs(programs, user, {posixpath.join(conf_dir, name) for name in files}),
+        *check_programs(programs, user, {*expected, *(posixpath.join(conf_dir, name) for name in files)}),
         *(() if installing else _check_folders(document, user)),
     ]
     users = list(_accounts(document))

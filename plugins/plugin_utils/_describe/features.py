@@ -5,9 +5,10 @@ Each module declares its `VARIABLES`, and its `contribute(model)` may raise Rend
 
 from __future__ import annotations
 
-from . import cgroup, configless, gres, site_files, topology
+from . import cgroup, cloud, configless, gres, site_files, topology
 
 FEATURES = (
+    cloud,
     configless,
     gres,
     cgroup,

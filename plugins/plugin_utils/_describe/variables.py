@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._doctor.variables import VARIABLES as _EXAMINING
 from .features import FEATURES
 from .variable import Variable
 
@@ -162,5 +163,6 @@ VARIABLES = {
         *(variable for feature in FEATURES for variable in feature.VARIABLES),
         *_INSTALLING,
         *_CHANGING,
+        *_EXAMINING,
     )
 }

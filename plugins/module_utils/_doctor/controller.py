@@ -1,0 +1,54 @@
+"""What a running slurmctld says of itself and its nodes."""
+
+from __future__ import annotations
+
+import re
+import time
+from dataclasses import asdict
+from typing import Any
+
+from .._slurm.commands import HostError
+from .._slurm.live import Client, parse_nodes
+
+_DETAIL = re.compile(r"^ {3}(?:NodeAddr|Partitions)=.*", re.MULTILINE)
+_PAIR = re.compile(r"(\w+)=(\S+)")
+
+
+def live_state(conf_path: str | None) -> dict[str, Any]:
+    client = Client(conf_path)
+    try:
+        config = client.scontrol("show", "config", timeout=30)
+        nodes = client.scontrol("--all", "show", "nodes")
+        partitions = client.partitions()
+    except HostError as error:
+        return {"problem": str(error).replace("\n", " | ")[-400:]}
+    return {**parse_config(config), "nodes": parse_node_details(nodes), "partitions": partitions}
+
+
+def parse_config(text: str) -> dict[str, Any]:
+    settings = dict(re.findall(r"^(HASH_VAL|SLURM_VERSION) += (.*)$", text, re.MULTILINE))
+    loaded = re.search(r"as of (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)", text)
+    return {
+        "version": settings.get("SLURM_VERSION"),
+        "file_is_loaded": not settings.get("HASH_VAL", "").startswith("Different"),
+        "loaded": time.mktime(time.strptime(loaded[1], "%Y-%m-%dT%H:%M:%S")) if loaded else 0,
+    }
+
+
+def parse_node_details(text: str) -> list[dict[str, Any]]:
+    """Read `scontrol show nodes`, with the addresses that the controller has learnt."""
+    nodes = []
+    for block in re.split(r"^(?=NodeName=)", text, flags=re.MULTILINE)[1:]:
+        details = dict(_PAIR.findall(" ".join(_DETAIL.findall(block))))
+        (status,) = parse_nodes(block)
+        nodes.append(
+            {
+                "status": asdict(status),
+                "address": details.get("NodeAddr", status.name),
+                "hostname": details.get("NodeHostName", status.name),
+                "port": int(details["Port"]) if "Port" in details else None,
+                "version": details.get("Version"),
+                "partitions": details["Partitions"].split(",") if "Partitions" in details else [],
+            }
+        )
+    return nodes

@@ -1,0 +1,38 @@
+"""Whether hosts trust each other's munge credentials. Neither a key nor a useful credential leaves a host."""
+
+from __future__ import annotations
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from .._host.commands import Runner, run
+
+_NOBODY = "65534"
+# unmunge exits with these only after the key has fitted: expired, from the future, seen before.
+_KEY_FITS = (0, 15, 16, 17)
+_INVALID = 14
+
+
+def make_credential(socket: str | None, runner: Runner = run) -> tuple[str | None, str]:
+    """A credential of the user nobody, good for as long as munged allows, or else munge's complaint."""
+    argv = ["munge", "--no-input", "--ttl=-1", f"--uid={_NOBODY}", f"--gid={_NOBODY}", *_at(socket)]
+    done = runner(argv, timeout=10)
+    return (None, done.stderr.strip().rpartition("\n")[2]) if done.status else (done.stdout, "")
+
+
+def accepts(credential: str, socket: str | None, runner: Runner = run) -> bool | None:
+    """None if this host's munged could not say."""
+    status = runner(["unmunge", "--no-output", *_at(socket)], stdin=credential, timeout=10).status
+    return True if status in _KEY_FITS else False if status == _INVALID else None
+
+
+def fingerprint(key: Path, salt: str) -> str | None:
+    """Comparable within one run only."""
+    with suppress(OSError):
+        return hashlib.pbkdf2_hmac("sha256", key.read_bytes(), salt.encode(), 1000).hex()
+    return None
+
+
+def _at(socket: str | None) -> list[str]:
+    return [f"--socket={socket}"] if socket else []

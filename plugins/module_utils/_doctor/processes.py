@@ -1,0 +1,67 @@
+"""Slurm's daemons and the host's listening ports, from /proc, however the daemons were started."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+_DAEMONS = ("slurmctld", "slurmd", "sackd")
+_LISTEN = "0A"
+
+
+@dataclass(frozen=True)
+class Process:
+    started: float
+    """From 23.11 a reconfigure starts a new process, so this is also when it read its files."""
+    arguments: Sequence[str]
+    slurm_conf: str | None = None
+    """SLURM_CONF in its environment."""
+
+    def option(self, name: str) -> str | None:
+        """The value of an option such as -N or --conf-server, joined to it or not."""
+        for index, argument in enumerate(self.arguments):
+            if argument == name:
+                return next(iter(self.arguments[index + 1 :]), None)
+            if argument.startswith(f"{name}=" if name.startswith("--") else name):
+                return argument[len(name) :].removeprefix("=")
+        return None
+
+
+def daemons(proc: Path = Path("/proc")) -> dict[str, Process]:
+    """The newest process of each daemon in this host's own namespace, so not a container's or a trial's."""
+    booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    found: list[tuple[str, Process]] = []
+    for folder in proc.glob("[0-9]*"):
+        with suppress(OSError):
+            arguments = (folder / "cmdline").read_text(errors="replace").rstrip("\0").split("\0")
+            name = os.path.basename(arguments[0]).removesuffix("-wlm")
+            if name not in _DAEMONS or "slurmscriptd" in arguments:
+                continue
+            if os.readlink(folder / "ns/pid") != os.readlink(proc / "self/ns/pid"):
+                continue
+            ticks = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[19])
+            conf = re.search(r"(?:^|\0)SLURM_CONF=([^\0]+)", (folder / "environ").read_text(errors="replace"))
+            started = booted + ticks / os.sysconf("SC_CLK_TCK")
+            found.append((name, Process(started, arguments[1:], conf[1] if conf else None)))
+    return dict(sorted(found, key=lambda each: each[1].started))
+
+
+def listening_ports(proc: Path = Path("/proc")) -> set[int]:
+    ports = set()
+    for table in ("net/tcp", "net/tcp6"):
+        with suppress(OSError), (proc / table).open() as rows:
+            for row in map(str.split, rows):
+                if row[3] == _LISTEN:
+                    ports.add(int(row[1].rpartition(":")[2], 16))
+    return ports
+
+
+def ephemeral_ports(proc: Path = Path("/proc")) -> tuple[int, int]:
+    """Where srun listens unless SrunPortRange is set."""
+    first, last = (proc / "sys/net/ipv4/ip_local_port_range").read_text().split()
+    return int(first), int(last)

@@ -1,0 +1,139 @@
+"""The two visits that the doctor pays each host. Both only read, and return plain data."""
+
+from __future__ import annotations
+
+import os
+import socket
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .._config import slurm_conf
+from .._config.slurm_conf import SlurmConf
+from .._host.commands import run
+from .._host.installed import account
+from .._host.logs import decisive_lines
+from .._host.node import node_facts, tmp_disk_facts
+from .._host.programs import check_programs, controller_programs, node_programs
+from .._host.validation import check_devices, own_node
+from .._rules.hardware import node_path
+from . import controller, files, munge, network, processes
+from .launch import launch
+
+Request = Mapping[str, Any]
+Reply = dict[str, Any]
+
+_LOG_TAIL = 256 * 1024
+_RESOLVER_FILES = ("/etc/hosts", "/etc/nsswitch.conf", "/etc/resolv.conf")
+
+
+def look(request: Request) -> Reply:
+    """What the host is, has and runs. A controller adds its files and the cluster's live state."""
+    began = time.time()
+    running = processes.daemons()
+    of_clients = files.clients_path()
+    paths = {
+        "clients": of_clients,
+        **{name: files.daemons_path(p, of_clients) for name, p in running.items()},
+    }
+    folders = {path: folder for path in set(paths.values()) if (folder := files.read(path))}
+    summaries = {path: files.summarise(folder) for path, folder in folders.items()}
+    own_path = paths.get("slurmctld") or paths.get("slurmd") or of_clients
+    own = dict(folders.get(own_path) or {"slurm.conf": ""})
+    own.pop("slurmdbd.conf", None)
+    conf = slurm_conf.read(own)
+
+    named = running["slurmd"].option("-N") if "slurmd" in running else None
+    munge_socket = conf.options("AuthInfo").get("socket")
+    credential, munge_problem = munge.make_credential(munge_socket)
+    by_slurm = conf.get("AuthType").endswith("slurm")
+    key = Path(own_path or "").with_name("slurm.key") if by_slurm else Path("/etc/munge/munge.key")
+    reply: Reply = {
+        "hostname": socket.gethostname(),
+        "measured": node_facts(),
+        "resolver": _resolver(),
+        "started": {name: process.started for name, process in running.items()},
+        "named": named,
+        "listening": sorted(processes.listening_ports()),
+        "ephemeral": processes.ephemeral_ports(),
+        "configs": {reader: summaries[path] for reader, path in paths.items() if path in summaries},
+        "munge_socket": munge_socket,
+        "credential": credential,
+        "munge_problem": munge_problem,
+        "key": munge.fingerprint(key, request["run"]),
+        "logs": {},
+        "findings": [],
+    }
+    if request["examine"]:
+        _examine(reply, request["daemons"], conf, own)
+    if "slurmctld" in request["daemons"]:
+        reply["files"] = own if own_path in folders else None
+        reply["live"] = controller.live_state(own_path) if "slurmctld" in running else None
+    return {**reply, "clock": [began, time.time()]}
+
+
+def _examine(reply: Reply, expected: list[str], conf: SlurmConf, own: Mapping[str, str]) -> None:
+    """Add what explains a daemon that is down, or a node that is drained."""
+    node = conf.nodes.get(reply["named"]) or own_node(conf, reply["hostname"])
+    findings = []
+    if "slurmd" in expected:
+        findings += check_programs(node_programs(conf.document), conf.get("SlurmdUser", "root"))
+    if "slurmd" in expected and node:
+        findings += check_devices(own, node.name)
+        reply["measured"]["slurm_tmp_disk"] = tmp_disk_facts(node_path(conf.get("TmpFS", "/tmp"), node))
+    if "slurmctld" in expected:
+        findings += check_programs(controller_programs(conf.document), conf.get("SlurmUser", "root"))
+    reply["findings"] = [finding.as_dict() for finding in findings]
+    logs = {
+        "slurmctld": conf.get("SlurmctldLogFile"),
+        "slurmd": node_path(conf.get("SlurmdLogFile"), node) if node else "",
+    }
+    reply["logs"] = {name: _last_words(name, logs[name]) for name in expected if name not in reply["started"]}
+
+
+def _last_words(unit: str, path: str) -> list[str]:
+    """A daemon logs to the journal until it has read where its log file is, and then mostly there."""
+    text = run(["journalctl", f"--unit={unit}", "--lines=200", "--output=cat", "--quiet"]).stdout
+    from_journal = decisive_lines(text)
+    if not any(line.startswith("fatal") for line in from_journal):
+        with suppress(OSError), open(path, "rb") as log:
+            log.seek(max(os.path.getsize(path) - _LOG_TAIL, 0))
+            return decisive_lines(log.read().decode(errors="replace"))[-4:]
+    return from_journal[-4:]
+
+
+def _resolver() -> str:
+    """The same on hosts that resolve other hosts' names alike."""
+    lines = []
+    for path in _RESOLVER_FILES:
+        with suppress(OSError):
+            lines += Path(path).read_text(errors="replace").splitlines()
+    own = socket.gethostname().partition(".")[0]
+    return files.digest(line for line in lines if not (line.startswith("127.") and own in line))
+
+
+def probe(request: Request) -> Reply:
+    """Look at the other hosts from here."""
+    resolved = network.resolve(request["names"], request["family"])
+    # Only an address that is known to be the cluster's is contacted, never just what a name leads to.
+    places = [
+        (address, port)
+        if (address := network.literal(lookup) or resolved.get(lookup) or "") in allowed
+        else None
+        for lookup, port, allowed in request["ports"]
+    ]
+    answers = network.knock(filter(None, places))
+    credentials = request["credentials"].items()
+    return {
+        "resolved": resolved,
+        "ports": [answers[place] if place else None for place in places],
+        "accepts": {host: munge.accepts(each, request["munge_socket"]) for host, each in credentials},
+        "accounts": {name: account(name) for name in request["accounts"]},
+        "aliases": network.own_aliases() if request["aliases"] else [],
+        "launch": launch(request["launch"]) if request["launch"] else None,
+    }
+
+
+STEPS = {"look": look, "probe": probe}

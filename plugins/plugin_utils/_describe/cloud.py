@@ -1,0 +1,193 @@
+"""Cloud nodes, which Slurm powers up and down, and dynamic nodes, which join by themselves."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...module_utils._config import values
+from ...module_utils._config.compose import DEFAULT
+from ...module_utils._config.data import read_nodes
+from ...module_utils._config.hostlist import fold_sorted
+from ...module_utils._config.writer import RenderError, Settings
+from ...module_utils._deploy.files import CONFIG_DIR, File
+from ...module_utils._findings import Rule
+from .boot_script import generator
+from .cluster import CONTROLLER
+from .configless import conf_server
+from .model import Model
+from .nodes import whole_layout
+from .variable import Variable
+
+DYNAMIC_SUSPENDED = Rule(
+    "dynamic-nodes-suspended",
+    "warning",
+    "Slurm 22.05 can't spare dynamic nodes from power saving.",
+    "They are in no file, so SuspendExcNodes can't name them, and SuspendExcStates came with 23.02. The "
+    "suspend program is run for an idle one, and Slurm takes it for powered down.",
+)
+
+FOLDER = f"{CONFIG_DIR}/cloud"
+_PROGRAMS = {
+    "slurm_resume_program": ("ResumeProgram", "resume"),
+    "slurm_suspend_program": ("SuspendProgram", "suspend"),
+    "slurm_resume_fail_program": ("ResumeFailProgram", "resume-fail"),
+}
+_HOW = "Its text, starting with `#!`, or a file on the control node. It is installed on the controllers."
+VARIABLES = (
+    Variable(
+        "slurm_cloud_nodes",
+        "cluster",
+        "dict",
+        {},
+        "Nodes that are not in the inventory and that Slurm powers up on demand: node keys by hostlist, with "
+        "at least CPUs and RealMemory. `DEFAULT` holds keys for all.",
+    ),
+    Variable("slurm_resume_program", "cluster", "str", None, f"Starts the cloud nodes of a hostlist. {_HOW}"),
+    Variable("slurm_suspend_program", "cluster", "str", None, f"Ends the cloud nodes of a hostlist. {_HOW}"),
+    Variable(
+        "slurm_resume_fail_program",
+        "cluster",
+        "str",
+        None,
+        "Runs for cloud nodes that did not come up in time. Given like slurm_resume_program.",
+    ),
+    Variable(
+        "slurm_dynamic_nodes",
+        "cluster",
+        "int",
+        0,
+        "How many nodes may join by themselves, with `slurmd -Z`, beside those of the inventory.",
+    ),
+)
+
+_POWER_DEFAULTS = {"SuspendTime": "600", "SuspendTimeout": "120", "ResumeTimeout": "600"}
+_LAYOUT = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
+_WIDEST_TREE = "65533"
+_LARGEST_PROGRAM = 1 << 20
+
+
+def contribute(model: Model) -> None:
+    static = list(model.nodes)
+    cloud = _cloud_nodes(model)
+    model.nodes.update(cloud)
+    _install_programs(model)
+    dynamic = _allow_dynamic(model)
+    if cloud:
+        _save_power(model, static, dynamic)
+    if not cloud and not dynamic:
+        return
+    by_dns = "cloud_dns" in values.options(model.setting("SlurmctldParameters"))
+    if model.release < (23, 11):
+        # Only the controller and srun learn these nodes' addresses, so no other node may have to relay.
+        if dynamic or not by_dns:
+            model.defaults["TreeWidth"] = _WIDEST_TREE
+        if cloud and not by_dns:
+            model.need("SlurmctldParameters", "cloud_reg_addrs", "slurm_cloud_nodes")
+        model.need("CommunicationParameters", "NoAddrCache", "A node whose address changes")
+    model.need("SlurmctldParameters", "enable_configless", "A node that configures itself")
+    script = generator(conf_server(model), model.setting("SlurmUser") or "root")
+    model.add_file(f"{FOLDER}/boot-script", File(script.encode(), 0o755), model.cluster.role(CONTROLLER))
+
+
+def _cloud_nodes(model: Model) -> dict[str, Settings]:
+    declared = model.cluster.variables["slurm_cloud_nodes"]
+    shared = {name: keys for name, keys in declared.items() if name.upper() == DEFAULT}
+    defaults = read_nodes(shared, "slurm_cloud_nodes", lenient=model.lenient).get(DEFAULT, {})
+    found: dict[str, Settings] = {}
+    for expression, keys in declared.items():
+        path = f"slurm_cloud_nodes.{expression}"
+        nodes = (
+            {}
+            if expression in shared
+            else read_nodes({expression: keys}, "slurm_cloud_nodes", lenient=model.lenient)
+        )
+        if taken := [name for name in nodes if name in model.nodes or name in found]:
+            raise RenderError(
+                path, f"{fold_sorted(taken)} is defined already.", "Give each node its own name."
+            )
+        if nodes:
+            common = _completed({**defaults, **next(iter(nodes.values()))}, path)
+            kept = (
+                {key: value for key, value in {**defaults, **own}.items() if key not in _LAYOUT}
+                for own in nodes.values()
+            )
+            found.update((name, {**own, **common}) for name, own in zip(nodes, kept))
+    return found
+
+
+def _completed(settings: Settings, path: str) -> Settings:
+    """The whole layout, and the state that makes a cloud node."""
+    if settings.get("State", "CLOUD").upper() != "CLOUD":
+        raise RenderError(f"{path}.State", "A cloud node's state is CLOUD.", "Remove State.")
+    given = {key: values.integer(settings[key], 16) for key in _LAYOUT if key in settings}
+    if zero := [key for key, number in given.items() if not number]:
+        raise RenderError(f"{path}.{zero[0]}", "This cannot be 0.", "Write at least 1.")
+    try:
+        layout = whole_layout(given, None)
+    except RenderError as error:
+        raise RenderError(path, error.message, error.fix) from None
+    if missing := [*(() if layout else ("CPUs",)), *(() if "RealMemory" in settings else ("RealMemory",))]:
+        message = f"A cloud node can't be measured, and this lacks {' and '.join(missing)}."
+        raise RenderError(path, message, "Declare what `slurmd -C` prints on such a machine.")
+    return {**layout, "State": "CLOUD"}
+
+
+def _install_programs(model: Model) -> None:
+    for variable, (key, name) in _PROGRAMS.items():
+        if given := model.cluster.variables[variable]:
+            # It may hold the cloud's credentials, so only the account that runs it can read it.
+            file = File(_program(variable, given), 0o700, model.setting("SlurmUser") or "root")
+            model.add_file(f"{FOLDER}/{name}", file, model.cluster.role(CONTROLLER))
+            model.need(key, f"{FOLDER}/{name}", variable)
+
+
+def _program(variable: str, given: str) -> bytes:
+    if given.startswith("#!") or "\n" in given:
+        content = f"{given}\n".encode()
+    else:
+        try:
+            with Path(given).expanduser().open("rb") as file:
+                content = file.read(_LARGEST_PROGRAM + 1)
+        except OSError as error:
+            fix = (
+                'Give a path on the control node, such as "{{ inventory_dir }}/resume". For a program '
+                f"that the controllers have already, set {_PROGRAMS[variable][0]} in slurm_conf instead."
+            )
+            raise RenderError(variable, f"Cannot read {given[:200]}: {error.strerror}.", fix) from None
+    if not content.startswith(b"#!") or len(content) > _LARGEST_PROGRAM:
+        message = "This must be a script that starts with `#!`, of at most 1 MiB."
+        raise RenderError(variable, message, "Start it with a line such as #!/bin/sh.")
+    if content.partition(b"\n")[0].endswith(b"\r"):
+        message = "It has Windows line ends, so the kernel would not find its interpreter."
+        raise RenderError(variable, message, "Save it with Unix line ends.")
+    return content
+
+
+def _allow_dynamic(model: Model) -> bool:
+    if count := model.cluster.variables["slurm_dynamic_nodes"]:
+        model.need("MaxNodeCount", str(len(model.nodes) + count), "slurm_dynamic_nodes")
+        model.need("SelectType", "select/cons_tres", "slurm_dynamic_nodes")
+    return values.leading_integer(model.setting("MaxNodeCount")) > len(model.nodes)
+
+
+def _save_power(model: Model, static: list[str], dynamic: bool) -> None:
+    for variable in ("slurm_resume_program", "slurm_suspend_program"):
+        if not model.setting(key := _PROGRAMS[variable][0]):
+            message = f"Cloud nodes need a {key}, and none is given."
+            raise RenderError(variable, message, f"Give its text or its file here, or {key} in slurm_conf.")
+    model.defaults.update(_POWER_DEFAULTS)
+    # Without this, a machine that failed once would keep its name down after it is gone.
+    model.need("SlurmctldParameters", "idle_on_node_suspend", "slurm_cloud_nodes")
+    if model.release < (23, 2):
+        model.need("PrivateData", "cloud", "slurm_cloud_nodes")  # Despite its name, this shows them in sinfo.
+    if model.typed.get("SuspendExcNodes", "") is None:
+        return
+    if spared := ",".join(filter(None, (model.typed.get("SuspendExcNodes"), fold_sorted(static)))):
+        model.typed["SuspendExcNodes"] = spared
+    if dynamic and model.release >= (23, 2):
+        model.need("SuspendExcStates", "DYNAMIC_NORM", "Sparing dynamic nodes")
+    elif dynamic:
+        message = f"Slurm {model.release} would run the suspend program for idle dynamic nodes too."
+        fix = "Put them into a partition of their own, and name that in SuspendExcParts."
+        if not model.setting("SuspendExcParts"):
+            model.faults.add(DYNAMIC_SUSPENDED.finding(message, fix))

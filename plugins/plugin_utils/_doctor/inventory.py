@@ -1,0 +1,40 @@
+"""The little that the doctor needs of an inventory, which may have been written for other roles."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils._findings import Finding, errors
+from .._describe.cluster import Cluster
+from .._describe.faults import Faults
+from .._describe.inventory import Source, read_inventory
+from .._run.checking import check_ignored_names
+
+_READ = ("slurm_cluster_name", "slurm_ignore_rules")
+
+
+class _Narrowed:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def raw(self, host: str) -> Mapping[str, Any]:
+        return {
+            name: value
+            for name, value in self._source.raw(host).items()
+            if name in _READ
+            or name.startswith("slurm_doc")
+            or (name == "slurm_node" and isinstance(value, Mapping))
+        }
+
+    def resolve(self, host: str, name: str, raw: Any) -> Any:
+        return self._source.resolve(host, name, raw)
+
+
+def read_clusters(groups: Mapping[str, Sequence[str]], source: Source) -> tuple[list[Cluster], list[Finding]]:
+    """The clusters, and the errors that prevent an examination."""
+    faults = Faults()
+    clusters = read_inventory(groups, _Narrowed(source), faults)
+    for cluster in clusters:
+        faults.extend(check_ignored_names(cluster))
+    return clusters, errors(faults.findings())

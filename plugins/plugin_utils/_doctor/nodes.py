@@ -1,0 +1,144 @@
+"""Nodes that are out of service, each with the reason behind Slurm's reason, and the trial step."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ...module_utils._config.hostlist import HostlistError, expand
+from ...module_utils._findings import Finding
+from ...module_utils._slurm.live import DRAIN_REASON, NodeStatus
+from .._describe.faults import Faults, hostlist
+from .picture import Picture
+from .rules import NODE_OUT, STEP_FAILED
+
+_RESUME = "`scontrol update NodeName=NAME State=RESUME`"
+_SILENCING = (
+    "host-not-examined",
+    "daemon-down",
+    "port-blocked",
+    "munge-not-working",
+    "auth-key-differs",
+    "account-id-differs",
+    "clock-skew",
+    "name-unresolved",
+    "name-resolves-to-loopback",
+    "address-not-the-hosts",
+    "address-shared",
+    "host-not-a-node",
+    "version-skew",
+)
+# What Slurm gives as the reason: the findings that can explain it, and what to say without one.
+_REASONS = (
+    (
+        r"Low (RealMemory|CPUs|socket|TmpDisk)",
+        (
+            "memory-overstated",
+            "cpus-overstated",
+            "tmp-disk-overstated",
+            "config-differs",
+            "config-not-loaded",
+        ),
+        "It registered with less hardware than declared. Compare `slurmd -C` with slurm.conf, restart slurmd",
+    ),
+    (
+        r"gres|GRES",
+        ("gres-device-missing", "config-differs"),
+        "slurmd found fewer devices than its Gres declares. Look at gres.conf and the driver, restart slurmd",
+    ),
+    (
+        r"Prolog|Epilog",
+        ("program-unusable",),
+        "The script exited with an error. slurmd's log has its output; mend it",
+    ),
+    (r"Kill task failed", (), "A process outlived SIGKILL, mostly on a hung file system. Reboot the node"),
+    (r"unexpectedly rebooted", (), "With ReturnToService below 2 it waits for you. Find out why it rebooted"),
+    (
+        r"ResumeTimeout|reboot timed out",
+        _SILENCING,
+        "It did not register in time. Read the logs of ResumeProgram and slurmd, or raise ResumeTimeout",
+    ),
+    (r"SlurmdSpoolDir", (), "slurmd could not write to its spool folder. Make room there"),
+    (
+        r"batch job complete failure|Duplicate jobid",
+        ("account-id-differs",),
+        "slurmd could not start or end a job. Its log says why; mend that",
+    ),
+    (
+        r"Not responding|^$",
+        _SILENCING,
+        "slurmd did not answer the controller. See that it runs and can be reached",
+    ),
+)
+
+
+def check_nodes(picture: Picture, others: Iterable[Finding]) -> list[Finding]:
+    """`others` are all other findings, among which the causes are looked for."""
+    errors_of: dict[str, list[str]] = {}
+    for finding in others:
+        for host in _hosts(finding) if finding.severity == "error" else ():
+            errors_of.setdefault(host, []).append(finding.rule)
+    faults = Faults()
+    for name, node in picture.live_nodes.items():
+        status, host = node.status, picture.host_of.get(name, name)
+        # A cloud node that failed to boot is powered down again, but stays down.
+        resting = status.asleep and not status.reason.startswith("ResumeTimeout")
+        if picture.in_scope(name) and not status.healthy and not resting:
+            faults.add(
+                _out_of_service(picture, status, {*errors_of.get(host, ()), *errors_of.get(name, ())}), host
+            )
+    _check_step(picture, faults)
+    return faults.findings()
+
+
+def _hosts(finding: Finding) -> list[str]:
+    try:
+        return expand(finding.host or "")
+    except HostlistError:
+        return []
+
+
+def _out_of_service(picture: Picture, status: NodeStatus, errors: set[str]) -> Finding:
+    # The numbers differ from node to node, and the finding of the cause has them.
+    reason = re.sub(r"(?<=RealMemory) \(reported:[^)]*\)", "", status.reason)
+    message = f"Is {status.state}" + (f" ({reason})." if reason else ".")
+    by_slurm = status.reason_by in ("", "root", picture.slurm_conf.get("SlurmUser"))
+    known = next((row for row in _REASONS if by_slurm and re.search(row[0], reason)), None)
+    if known and (causes := [rule for rule in known[1] if rule in errors]):
+        fix = f"Mend that. If the node then stays out, run {_RESUME}."
+        return NODE_OUT.finding(f"{message} The cause is {' and '.join(causes)}.", fix)
+    if known:
+        return NODE_OUT.finding(message, f"{known[2]}, then run {_RESUME}.")
+    if reason == DRAIN_REASON:
+        return NODE_OUT.finding(
+            f"{message} A run was interrupted.", "Run `install` again.", severity="warning"
+        )
+    return NODE_OUT.finding(
+        f"{message} It was taken out by {status.reason_by or 'someone'}.",
+        f"When it is fit for jobs, run {_RESUME}.",
+        severity=None if "INVALID_REG" in status.flags else "warning",
+    )
+
+
+def _check_step(picture: Picture, faults: Faults) -> None:
+    user = picture.cluster.variables["slurm_doctor_user"]
+    host, result = next(((h, p["launch"]) for h, p in picture.probes.items() if p["launch"]), (None, None))
+    if user and not result:
+        message = "No step was launched: it takes a submit host, and idle nodes in a partition that is up."
+        faults.add(STEP_FAILED.finding(message, "Try again when nodes are idle.", severity="warning"))
+    if not result or not (result["failed"] or result["missing"]):
+        return
+    said = " | ".join(result["said"])
+    blamed = set(re.findall(r"(?:on node|for host) ([^\s:,]+)", said)).intersection(picture.launched)
+    fix = "Mend the other findings first. Without any, read slurmd's log on these nodes."
+    if re.search(r"fwd_tree\w+: can't find address", said):
+        fix = f"srun itself has no address for them: bring slurm.conf and the names on {host} up to date."
+    elif "find an address" in said:
+        fix = (
+            "A relaying node has no address for them. Restart every slurmd; up to 23.02, set TreeWidth=65533."
+        )
+    elif "Unable to allocate" in said or "allocation" in said:
+        fix = "Give an account or the like in slurm_doctor_srun_options, or choose slurm_doctor_partition."
+    quoted = " | ".join(result["said"][:3]).rstrip(".") or "nothing"
+    message = f"A step of {user} from {host} on {hostlist(picture.launched)} failed. srun said: {quoted}."
+    faults.add(STEP_FAILED.finding(message, fix), *(blamed or result["missing"] or picture.launched))

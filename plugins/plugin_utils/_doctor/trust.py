@@ -1,0 +1,103 @@
+"""Whether hosts would believe each other's messages: keys, clocks and account IDs."""
+
+from __future__ import annotations
+
+import statistics
+
+from ...module_utils._config.values import leading_integer
+from ...module_utils._findings import Finding
+from .._describe.faults import Faults
+from .._run.preparation import ACCOUNT_DIFFERS
+from .picture import Picture, usual
+from .probing import accounts
+from .rules import CLOCK_SKEW, KEY_DIFFERS, MUNGE_DOWN
+
+_TOLERATED_SECONDS = 5
+_MUNGE_LIFETIME = 300
+
+
+def check_trust(picture: Picture) -> list[Finding]:
+    faults = Faults()
+    _check_keys(picture, faults)
+    _check_clocks(picture, faults)
+    _check_accounts(picture, faults)
+    return faults.findings()
+
+
+def _check_keys(picture: Picture, faults: Faults) -> None:
+    # Before an install, a host without Slurm's files is yet to get the key.
+    members = [host for host in picture.probes if picture.looks[host]["configs"] or not picture.planned]
+    method = picture.slurm_conf.get("AuthType", "auth/munge").rpartition("/")[2]
+    refused = _check_munge(picture, members, faults) if method == "munge" else set()
+    keys = {host: key for host in members if (key := picture.looks[host]["key"])}
+    common = usual(keys, picture.reference) if keys else None
+    for host in keys.keys() - refused:
+        if keys[host] != common and method == "munge":
+            message = "Its munge.key is not the cluster's, so it will be cut off when munged next starts."
+            faults.add(
+                KEY_DIFFERS.finding(message, "Copy the cluster's key there.", severity="warning"), host
+            )
+        elif keys[host] != common and method == "slurm":
+            fix = "Copy the cluster's key there, and restart its daemon."
+            faults.add(KEY_DIFFERS.finding("Its slurm.key is not the cluster's.", fix), host)
+
+
+def _check_munge(picture: Picture, members: list[str], faults: Faults) -> set[str]:
+    """Returns the hosts whose munged has another key."""
+    for host in members:
+        if problem := picture.looks[host]["munge_problem"]:
+            finding = MUNGE_DOWN.finding(
+                f"munge does not work: {problem.rstrip('.')}.",
+                "Run `systemctl restart munge`; if that fails, `journalctl -u munge` says why.",
+                severity="warning" if picture.planned else None,  # An install starts it.
+            )
+            faults.add(finding, host)
+    answers = {host: picture.probes[host]["accepts"] for host in members}
+    makers = [maker for maker in next(iter(answers.values()), ()) if maker in answers]
+    if not makers:
+        return set()
+    maker = max(makers, key=lambda maker: sum(each[maker] is True for each in answers.values()))
+    refused = {host for host, each in answers.items() if each[maker] is False}
+    if refused:
+        message = "Its munged has another key than the rest of the cluster, so every message is refused."
+        fix = f"Copy /etc/munge/munge.key from {maker}, then run `systemctl restart munge`."
+        faults.add(KEY_DIFFERS.finding(message, fix), *refused)
+    return refused
+
+
+def _check_clocks(picture: Picture, faults: Faults) -> None:
+    """A host read its clock after the request left and before the reply came, which bounds its offset."""
+    bounds = {
+        host: (look["clock"][1] - look["received"], look["clock"][0] - look["sent"])
+        for host, look in picture.looks.items()
+    }
+    # With two hosts there is no majority, and the controller's time is the cluster's.
+    voters = [bounds[picture.reference]] if picture.reference and len(bounds) < 3 else list(bounds.values())
+    earliest, latest = map(statistics.median, zip(*voters))
+    lifetime = leading_integer(picture.slurm_conf.options("AuthInfo").get("ttl", "")) or _MUNGE_LIFETIME
+    for host, (least, most) in bounds.items():
+        if (certain := max(least - latest, earliest - most)) >= _TOLERATED_SECONDS:
+            amount = f"{certain / 60:.0f} min" if certain >= 120 else f"{certain:.0f} s"
+            effect = ", so munge refuses its messages" if certain >= lifetime else ""
+            side = "ahead of" if least > latest else "behind"
+            finding = CLOCK_SKEW.finding(
+                f"Its clock is about {amount} {side} the cluster's{effect}.",
+                "Let chrony or systemd-timesyncd keep its time.",
+                severity="error" if effect else None,
+            )
+            faults.add(finding, host)
+
+
+def _check_accounts(picture: Picture, faults: Faults) -> None:
+    for name, role in accounts(picture).items():
+        found = {host: probe["accounts"][name] for host, probe in picture.probes.items()}
+        ids = {host: account["uid"] for host, account in found.items() if account}
+        common = usual(ids, picture.reference) if ids else None
+        for host in found:
+            if host not in ids and (role != "slurm_doctor_user" or host in picture.node_of):
+                fix = f"Create it{f' with the ID {common}' if common else ''}."
+                faults.add(ACCOUNT_DIFFERS.finding(f"The account {name} ({role}) does not exist.", fix), host)
+            elif ids.get(host, common) != common:
+                message = f"The account {name} ({role}) has the UID {ids[host]}; the cluster's is {common}."
+                fix = f"Stop its daemon, run `usermod -u {common} {name}` and give it its files again."
+                faults.add(ACCOUNT_DIFFERS.finding(message, fix), host)
