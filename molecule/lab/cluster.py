@@ -122,8 +122,8 @@ class Cluster:
         hosts in `without` are taken out.
         """
         described = inventory.merge(self.described, groups or {})
-        for_all = {"vars": dict(variables or {}), "hosts": dict(host_variables or {})}
-        described = inventory.without_hosts(inventory.merge(described, {"all": for_all}), without)
+        described = inventory.merge(described, {"all": {"vars": dict(variables or {})}})
+        described = inventory.with_hosts_changed(described, host_variables or {}, without)
         path = self._scratch / f"run-{len(self._started) + 1}.yml"
         inventory.write(path, self.lab.complete(described))
         target = playbook if isinstance(playbook, Path) else f"slurmwright.cluster.{playbook}"

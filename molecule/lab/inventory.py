@@ -36,15 +36,21 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Inventory:
     return merged
 
 
-def without_hosts(groups: Inventory, names: Collection[str]) -> Inventory:
-    kept: Inventory = {}
+def with_hosts_changed(
+    groups: Inventory, variables: Mapping[str, Any], without: Collection[str]
+) -> Inventory:
+    """Merge variables into hosts, and take other hosts out, in every group that lists them."""
+    changed: Inventory = {}
     for name, group in groups.items():
-        kept[name] = dict(group or {})
-        if members := kept[name].get("hosts"):
-            kept[name]["hosts"] = {host: own for host, own in members.items() if host not in names}
-        if children := kept[name].get("children"):
-            kept[name]["children"] = without_hosts(children, names)
-    return kept
+        changed[name] = dict(group or {})
+        if members := changed[name].get("hosts"):
+            kept = {host: own for host, own in members.items() if host not in without}
+            changed[name]["hosts"] = merge(
+                kept, {host: variables[host] for host in kept if host in variables}
+            )
+        if children := changed[name].get("children"):
+            changed[name]["children"] = with_hosts_changed(children, variables, without)
+    return changed
 
 
 def hosts(groups: Inventory) -> dict[str, Inventory]:
