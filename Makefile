@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)
 export PYTHONPATH := $(CURDIR)
 
-.PHONY: test setup lint types unit docs
+.PHONY: test setup lint types unit compat docs
 .NOTPARALLEL:
 
 test: lint types unit scenarios
@@ -38,6 +38,11 @@ types: setup
 
 unit: setup
 	$(VENV)/bin/pytest
+
+compat: setup
+	$(PYTHON) -m venv .cache/ansible-$(ANSIBLE)
+	.cache/ansible-$(ANSIBLE)/bin/pip install --quiet 'ansible-core==$(ANSIBLE).*'
+	ANSIBLE_BIN=.cache/ansible-$(ANSIBLE)/bin $(VENV)/bin/pytest tests/playbooks
 
 docs: setup
 	$(VENV)/bin/python -m tests.generated_docs

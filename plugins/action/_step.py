@@ -1,4 +1,4 @@
-"""Carries one host's order to it, and its reply back. Failures are reported together, at the end of the run."""
+"""Carries one host's order to it, and its reply back. Failures are reported together at the end."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ options:
   want:
     description:
       - V(hosts) lists the hosts with an order for the step, and V(pattern) gives them as a play's pattern.
-      - V(lead) is a pattern for one host if any of the steps has orders. V(order) is the current host's order.
+      - V(lead) is a pattern for one host if any of the steps has orders. V(order) is this host's order.
     type: str
     choices: [hosts, pattern, lead, order]
     default: hosts

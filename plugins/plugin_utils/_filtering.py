@@ -54,7 +54,7 @@ def _plain(value: Any, path: str, depth: int) -> Any:
 
 
 def as_filter(function: Callable[..., object]) -> Callable[..., object]:
-    """Feed a function plain data, turn its refusals into Ansible's, and keep its result from being templated."""
+    """Feed a function plain data, make its refusals Ansible's, and keep its result from being templated."""
 
     @functools.wraps(function)
     def run(*arguments: object, **options: object) -> object:

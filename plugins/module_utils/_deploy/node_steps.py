@@ -117,26 +117,9 @@ def switch(request: Request) -> Reply:
     """Put the staged files in place, and restart what must not wait for the controller."""
     store = staged_store(request)
     state = store.state
-    assert state.staged is not None
-    files = store.files(state.staged)
-    on_disk = store.on_disk(*files, *request["remove"])
-    changing = {path: file for path, file in files.items() if on_disk.get(path) != file}
     wanted = store.meta(state.staged)["services"]
     ended = set(store.meta(state.current).get("services", ())) - set(wanted)
-
-    state.leaving = sorted(on_disk.keys() - files.keys())
-    rewritten = [
-        path for path in changing if path not in on_disk or on_disk[path].content != files[path].content
-    ]
-    state.owed = sorted({*state.owed, *filter(None, map(service_of, [*rewritten, *state.leaving]))})
-    state.marks = daemons.mark(request["logs"])
-    state.settled, state.replaced, state.current = False, state.current, state.staged
-    store.save()
-    # A daemon that is yet to go configless will be told to reread its local files once more.
-    lingering = [path for path in state.leaving if request["configless"] and path.startswith(CONFIG_DIR)]
-    put_files(store.root, changing, set(state.leaving) - set(lingering))
-    state.replaced = None
-    store.save()
+    _replace_files(store, request)
 
     if state.owed:
         systemd.systemctl("daemon-reload")
@@ -152,6 +135,38 @@ def switch(request: Request) -> Reply:
         if request["early"] or ("slurmd" in state.owed and slurmd.running):
             restart(store, slurmd)
     return {}
+
+
+def _replace_files(store: Store, request: Request) -> None:
+    state = store.state
+    assert state.staged is not None
+    files, ours = store.files(state.staged), {*store.recorded(state.current), *state.leaving}
+    on_disk = store.on_disk(*files, *request["remove"])
+    store.displace({path: file for path, file in on_disk.items() if path not in ours})
+    changing = {path: file for path, file in files.items() if on_disk.get(path) != file}
+    leaving = on_disk.keys() - files.keys()
+    # What we overwrote comes back. But the plan counts on Slurm's own files being gone, unless it is an undo.
+    displaced = store.displaced(leaving - set(request["remove"]))
+    returning = {
+        path: file for path, file in displaced.items() if request["undo"] or not path.startswith(CONFIG_DIR)
+    }
+    store.retire(displaced.keys() - returning.keys())
+
+    rewritten = [
+        path
+        for path, file in changing.items()
+        if path not in on_disk or on_disk[path].content != file.content
+    ]
+    state.owed = sorted({*state.owed, *filter(None, map(service_of, [*rewritten, *leaving]))})
+    state.leaving = sorted(leaving - returning.keys())
+    state.marks = daemons.mark(request["logs"])
+    state.settled, state.replaced, state.current = False, state.current, state.staged
+    store.save()
+    # A daemon that is yet to go configless will be told to reread its local files once more.
+    lingering = {path for path in state.leaving if request["configless"] and path.startswith(CONFIG_DIR)}
+    put_files(store.root, {**changing, **returning}, set(state.leaving) - lingering)
+    state.replaced = None
+    store.save()
 
 
 def reload(request: Request) -> Reply:

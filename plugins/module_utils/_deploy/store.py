@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -95,6 +95,20 @@ class Store:
     def on_disk(self, *more: str) -> dict[str, File]:
         """The files that we manage, as they are now, and some more."""
         return read_files(self.root, {*self.recorded(self.state.current), *self.state.leaving, *more})
+
+    def displace(self, files: Mapping[str, File]) -> None:
+        """Keep files that are about to be overwritten although no run wrote them, such as a package's."""
+        for path, file in files.items():
+            replace_file(under(self.folder / "displaced", path), file)
+
+    def displaced(self, paths: Iterable[str]) -> dict[str, File]:
+        return read_files(self.folder / "displaced", paths)
+
+    def retire(self, paths: Iterable[str]) -> None:
+        """Never put these back."""
+        for path in paths:
+            place = under(self.folder / "displaced", path)
+            place.replace(place.with_name(f"{place.name}.retired"))
 
     def edited(self, on_disk: Mapping[str, File]) -> list[str]:
         """The managed files whose content is not what a run wrote."""

@@ -19,7 +19,7 @@ _NOT_EXPECTED = frozenset(
     {"FUTURE", "POWERED_DOWN", "POWERING_DOWN", "POWER_DOWN", "POWERING_UP", "REBOOT_ISSUED"}
 )
 _FROM_CONFIGURATION = re.compile(
-    r"Low |gres/|Not responding|Prolog|Epilog|batch job complete|SlurmdSpoolDir|CoreSpec|Reported GRES|Invalid"
+    r"Low |gres/|Not responding|Prolog|Epilog|batch job complete|SlurmdSpoolDir|CoreSpec|Reported GRES"
 )
 _ON_NODES = frozenset({"RUNNING", "SUSPENDED", "STOPPED", "CONFIGURING", "COMPLETING", "SIGNALING"})
 

@@ -14,7 +14,8 @@ VARIABLES = (
         "cluster",
         "dict",
         {},
-        "Any key of cgroup.conf; null removes a default. By default cores, memory, swap and devices are confined.",
+        "Any key of cgroup.conf; null removes a default. By default cores, memory, swap and "
+        "devices are confined.",
     ),
 )
 _DEFAULTS = dict.fromkeys(

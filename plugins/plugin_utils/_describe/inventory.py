@@ -19,8 +19,8 @@ VARIABLE_UNKNOWN = Rule(
     "inventory-variable-unknown",
     "error",
     "A variable looks like one of ours, but is not.",
-    "Ansible would pass over a misspelt variable, and the cluster would silently get the default. A `slurm_*` "
-    "name that resembles none of ours is only a warning, since it may belong to other roles.",
+    "Ansible would pass over a misspelt variable, and the cluster would silently get the default. A "
+    "`slurm_*` name that resembles none of ours is only a warning, since it may belong to other roles.",
 )
 GROUP_UNKNOWN = Rule(
     "inventory-group-misspelt",

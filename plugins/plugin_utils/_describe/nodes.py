@@ -135,9 +135,7 @@ def _identity(model: Model, host: Host, name: str, declared: Declared) -> Settin
         else:
             problem = str(fact.get("problem") or "It has no usable address.")
             fix = "Set slurm_network, or NodeAddr in the host's slurm_node."
-            model.faults.add(
-                FACT_MISSING.finding(problem.removeprefix(f"{measured.hostname} "), fix), host.name
-            )
+            model.faults.add(FACT_MISSING.finding(problem, fix), host.name)
     found = {"NodeHostname": measured.hostname if measured.hostname != name else None, "NodeAddr": address}
     chosen = present({key: declared.get(key, value) for key, value in found.items()})
     if (

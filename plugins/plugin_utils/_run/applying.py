@@ -1,4 +1,4 @@
-"""The transaction: stage everywhere, hold, switch, start, reload and verify, or do the same with the old files."""
+"""The transaction: stage, hold, switch, start, reload, verify. On failure, again with the old files."""
 
 from __future__ import annotations
 
@@ -179,6 +179,7 @@ def after_stop(run: Run, replies: Replies) -> Orders:
                 "remove": each.remove,
                 "logs": each.logs,
                 "early": early,
+                "undo": run.restoring or run.mode == "rollback",
                 "configless": bool(each.fetch),
             },
         ),

@@ -56,7 +56,7 @@ def check(run: Run) -> list[Finding]:
         findings.append(BEHIND.finding(message, "Run `install` without --limit.", host=hostlist(left_out)))
     if stranded := _stranded(run, left_out):
         message = (
-            f"Would keep the old files and no longer work with the other hosts, so jobs could not be launched. "
+            "Would keep the old files and no longer work with the others, so jobs could not be launched. "
             f"The plan is: {run.plan}."
         )
         fix = "Run without --limit, or stop slurmd on hosts that cannot be reached."

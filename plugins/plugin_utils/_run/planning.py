@@ -27,7 +27,7 @@ NO_HISTORY = Rule(
     "error",
     "Nodes run Slurm, but the controller has no configuration.",
     "A new controller without the old one's saved state starts with an empty queue, and kills every job "
-    "that its nodes report. Restore StateSaveLocation first, or add the new host as a backup on shared state.",
+    "that its nodes report. Restore StateSaveLocation first, or add the host as a backup on shared state.",
 )
 
 

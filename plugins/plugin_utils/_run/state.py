@@ -20,8 +20,8 @@ HOST_FAILED = Rule(
     "host-failed",
     "error",
     "A step failed on a host.",
-    "The finding gives the host's own words, and for a daemon the decisive lines of its log. This rule cannot "
-    "be ignored.",
+    "The finding gives the host's own words, and for a daemon the decisive lines of its log. This rule "
+    "cannot be ignored.",
 )
 
 Mode = Literal["install", "preflight", "rollback"]

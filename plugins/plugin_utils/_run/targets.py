@@ -83,11 +83,8 @@ def _munge_key(run: Run) -> tuple[bytes, str]:
             fix = "Make one with: head -c 128 /dev/urandom | base64"
             raise RenderError("slurm_munge_key", "This must be 32 to 1024 bytes, in base64.", fix)
         return key, key_id
-    if current:
-        kept = current.key if key_id == current.key_id else b""
-    else:
-        kept = run.deployed.key
-    if len(kept) < _KEY_SIZES.start:
+    kept = current.key if current else run.deployed.key
+    if len(kept) < _KEY_SIZES.start or (current and key_id != current.key_id):
         kept = run.aim.bundle.key if run.target else secrets.token_bytes(128)
     return kept, key_id
 

@@ -1,0 +1,105 @@
+"""The `render` playbook and the filters, through the real ansible-playbook."""
+
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*/inventory.yml"))
+RENDER = "slurmwright.cluster.render"
+INVENTORY = """\
+slurm_controller: {hosts: {ctl: }}
+slurm_compute:
+  hosts: {"n[1:2]": }
+  vars:
+    slurm_version: 22.05
+    memory: 62G
+    slurm_node: {CPUs: 4, RealMemory: "{{ memory }}", Weight: "{{ weight | default(omit) }}"}
+"""
+
+
+def flowed(output):
+    return " ".join(output.split())
+
+
+@pytest.mark.parametrize("inventory", EXAMPLES, ids=lambda path: path.parent.name)
+def test_every_example_renders_without_a_warning(ansible, tmp_path, inventory):
+    output = ansible("playbook", "-i", inventory, RENDER)
+
+    assert "WARNING" not in output
+    assert list(tmp_path.glob("rendered/*/slurm.conf"))
+
+
+def test_render_has_check_mode_and_diff_and_changes_nothing_twice(ansible, tmp_path):
+    (tmp_path / "hosts.yml").write_text(INVENTORY)
+    play = ("playbook", "-i", "hosts.yml", RENDER, "-e", "slurm_render_dir=out")
+    line = "NodeName=n[1-2] CPUs=4 Boards=1 SocketsPerBoard=4 CoresPerSocket=1 "
+    line += "ThreadsPerCore=1 RealMemory=63488\n"
+
+    assert f"+{line}" in ansible(*play, "--check", "--diff")
+    assert not (tmp_path / "out").exists()
+    assert "changed=1" in ansible(*play)
+    assert line in (tmp_path / "out/cluster/slurm.conf").read_text()
+    assert "changed=1" not in ansible(*play, "--limit", "n2")
+
+    ansible(*play, "-e", '{"slurm_conf": {"TaskPlugin": null}}')
+    assert not (tmp_path / "out/cluster/cgroup.conf").exists()
+
+
+@pytest.mark.parametrize(
+    ("added", "said"),
+    [
+        (
+            "slurm_partitions: {batch: {MaxTime: 12:00:00}}",
+            "slurm_partitions.batch.MaxTime: 43200 is ambiguous",
+        ),
+        ("slurm_partitions: {batch: {Nodes: 'n[1-3]'}}", "n3"),
+        ("slurm_conf: {Prolog: '{{ nowhere }}'}", "'nowhere' is undefined"),
+        ("slurm_conf: {MailDomain: 2026-12-25}", "slurm_conf.MailDomain: This is a date"),
+        ("slurm_ignore_rules: [node-removd]", "Did you mean node-removed?"),
+    ],
+)
+def test_bad_input_gets_its_cause_and_nothing_is_written(ansible, tmp_path, added, said):
+    (tmp_path / "hosts.yml").write_text(f"{INVENTORY}    {added}\n")
+
+    output = ansible("playbook", "-i", "hosts.yml", RENDER, fails=True)
+
+    assert said in flowed(output)
+    assert not (tmp_path / "rendered").exists()
+
+
+def test_an_ini_inventory_with_variables_from_an_import(ansible, tmp_path):
+    (tmp_path / "hosts").write_text(
+        "[slurm_controller]\r\nctl\r\n[slurm_compute]\r\n"
+        "n1 slurm_node=\"{'CPUs': '4', 'RealMemory': '1G'}\"\r\n"
+    )
+    (tmp_path / "site.yml").write_text(
+        f"- import_playbook: {RENDER}\n"
+        "  vars: {slurm_cluster_name: beta, slurm_conf: {KillWait: '{{ 6 * 7 }}'}}\n"
+    )
+
+    ansible("playbook", "-i", "hosts", "site.yml")
+
+    assert "KillWait=42\n" in (tmp_path / "rendered/beta/slurm.conf").read_text()
+
+
+def test_filters_take_ansibles_values_and_keep_text_as_text(ansible, tmp_path):
+    (tmp_path / "play.yml").write_text("""\
+- hosts: localhost
+  gather_facts: false
+  vars:
+    braces: !unsafe "/bin/{{ 6 * 7 }}"
+    data: {Prolog: "{{ braces }}", KillWait: "{{ omit }}", nodes: {n1: {CPUs: "{{ 2 + 2 }}"}}}
+  tasks:
+    - set_fact: {text: "{{ data | slurmwright.cluster.to_slurm_conf }}"}
+    - assert:
+        that:
+          - "'42' not in text and 'KillWait' not in text"
+          - (text | slurmwright.cluster.from_slurm_conf).nodes.n1.CPUs == 4
+          - (['n1', 'n2'] | map('upper') | slurmwright.cluster.hostlist_fold) == 'N[1-2]'
+    - debug: {msg: "{{ {'partitions': {'p': {'MaxTime': 600} } } | slurmwright.cluster.to_slurm_conf }}"}
+      register: refused
+      ignore_errors: true
+    - assert: {that: "'partitions.p.MaxTime' in refused.msg"}
+""")
+
+    assert "ignored=1" in ansible("playbook", "play.yml")

@@ -1,0 +1,57 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+MAIN = "ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main"
+OLD = "ClusterName=a\nSlurmctldHost=ctl\nNodeName=n[1-2]\nPartitionName=p Nodes=ALL Default=YES\n"
+
+
+@pytest.fixture
+def diff(tmp_path, pytestconfig):
+    def run(new, *options):
+        for name, text in (("old", OLD), ("new", new)):
+            (tmp_path / name).mkdir(exist_ok=True)
+            if text:
+                (tmp_path / name / "slurm.conf").write_text(text)
+        argv = [
+            sys.executable,
+            "-m",
+            MAIN,
+            "diff",
+            tmp_path / "old",
+            tmp_path / "new",
+            "--slurm-version=24.11",
+        ]
+        return subprocess.run([*argv, *options], capture_output=True, text=True, cwd=pytestconfig.rootpath)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("new", "action", "rules", "status"),
+    [
+        (OLD.lower() + "# a comment\n", "none", [], 0),
+        (OLD.replace("[1-2]", "1"), "reconfigure", ["node-removed"], 0),
+        (OLD.replace("=a", "=b"), "restart", ["cluster-name-changed"], 1),
+    ],
+)
+def test_json_has_action_changes_and_findings(diff, new, action, rules, status):
+    done = diff(new, "--format=json")
+
+    result = json.loads(done.stdout)
+    assert (result["action"], [each["rule"] for each in result["findings"]]) == (action, rules)
+    assert (bool(result["changes"]), done.returncode) == (action != "none", status)
+
+
+def test_a_new_side_that_slurm_would_refuse_fails(diff):
+    done = diff(OLD + "KillWiat=5\n")
+
+    assert (done.returncode, "KillWait" in done.stdout) == (1, True)
+
+
+def test_a_folder_without_slurm_conf_is_misuse(diff):
+    done = diff("")
+
+    assert (done.returncode, "holds no slurm.conf" in done.stderr) == (2, True)
