@@ -78,15 +78,18 @@ def _hear(root: Path, files: dict[str, str], commands: list[str]) -> tuple[str, 
 
 
 def _watch(daemon: subprocess.Popen[bytes], log: Path) -> str:
-    idle_polls, deadline = 0, time.monotonic() + _LIMIT_SECONDS
+    earlier, idle_polls, deadline = "", 0, time.monotonic() + _LIMIT_SECONDS
     while time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
         if daemon.poll() is not None:
             return "dies"
-        idle_polls = idle_polls + 1 if _is_asleep(daemon.pid) else 0
+        text = log.read_text(errors="replace")
+        ready = any(line in text for line in _READY)
+        # Looking at every thread costs more than the start itself, so it waits for a quiet log.
+        idle_polls = idle_polls + 1 if text == earlier and _is_asleep(daemon.pid) else 0
+        earlier = text
         if idle_polls >= _IDLE_POLLS_TO_START:
-            text = log.read_text(errors="replace")
-            if any(line in text for line in _READY):
+            if ready:
                 return "starts"
             if _RETRIES_A_LOOKUP in text[-200:]:
                 idle_polls = 0
@@ -97,12 +100,13 @@ def _watch(daemon: subprocess.Popen[bytes], log: Path) -> str:
 
 def _is_asleep(pid: int) -> bool:
     try:
-        return all(
-            stat.read_text().rpartition(")")[2].split()[0] == "S"
-            for stat in Path(f"/proc/{pid}/task").glob("*/stat")
-        )
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with open(f"/proc/{pid}/task/{thread}/stat", "rb", buffering=0) as stat:
+                if not stat.read(512).rpartition(b")")[2].startswith(b" S"):
+                    return False
     except OSError:
         return False
+    return True
 
 
 def _output(root: Path, command: str) -> str:

@@ -84,6 +84,8 @@ def case(seed: int, number: int) -> Case:
             FAMILIES[family][1](random, files)
         texts = {name: "".join(f"{line}\n" for line in lines) for name, lines in files.items()}
         if texts != BASES[base]:
+            if random.random() < 0.03:
+                texts["slurm.conf"] = texts["slurm.conf"][:-1]
             return Case(f"{seed}/{number}", "+".join(families), base, texts)
 
 

@@ -9,7 +9,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._rules import 
 
 _HOST_KEYS = """SlurmctldHost ControlMachine ControlAddr SlurmctldAddr SlurmUser SlurmdUser
     StateSaveLocation PluginDir SlurmctldPidFile SlurmctldLogFile SlurmSchedLogFile
-    AuthInfo JobCompLoc"""
+    AuthInfo JobCompLoc SlurmctldHttpAuthParameters"""
 HOST_KEYS = frozenset(_HOST_KEYS.split())
 """Keys whose values are right or wrong according to the host, which text can't show."""
 

@@ -153,6 +153,9 @@ class _Reader:
             fix = "Save it as UTF-8 or ASCII, not as UTF-16 or a binary format."
             line = text.count("\n", 0, text.index("\0")) + 1
             document.problems.append(Problem("binary-file", message, fix, name, line))
+        elif "\n" not in text and "\r" in text.strip():
+            message = "Lines end in a lone CR, so Slurm would read the whole file as one line."
+            document.problems.append(Problem("syntax-error", message, "Save it with LF line ends.", name, 1))
         else:
             for statement in statements(text, name):
                 if self.stopped:

@@ -92,6 +92,11 @@ def _without_database(context: Context) -> Iterator[Finding]:
     if enforce and enforce.value and context.accepted(enforce):
         message = "Slurm would enforce nothing of AccountingStorageEnforce without slurmdbd."
         yield context.report(NEEDS_ACCOUNTING, enforce, message, ACCOUNTING_FIX)
+    if context.pair("AccountingStorageHost") and not context.pair("AccountingStorageType"):
+        message = (
+            "Slurm would store nothing on AccountingStorageHost, since AccountingStorageType is not set."
+        )
+        yield context.report(NEEDS_ACCOUNTING, context.pair("AccountingStorageHost"), message, ACCOUNTING_FIX)
     if context.conf.get("PreemptType") == "preempt/qos":
         message = "preempt/qos would never preempt a job, since there are no QOS without slurmdbd."
         yield context.report(NEEDS_ACCOUNTING, context.pair("PreemptType"), message, ACCOUNTING_FIX)

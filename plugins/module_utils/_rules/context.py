@@ -100,7 +100,7 @@ class Context:
             (record.file, line): record.name
             for document in self.documents.values()
             for record in document.of_kind("NodeName")
-            if not slurm_conf.is_default(record) and re.fullmatch(r"[\w.,\[\]-]+", record.name)
+            if not slurm_conf.is_default(record) and re.fullmatch(r"[\w.,\[\]-]+", record.name, re.ASCII)
             for line in range(record.line, record.statement.last_line + 1)
         }
 

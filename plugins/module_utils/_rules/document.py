@@ -66,6 +66,13 @@ INCLUDE_CYCLE = Rule(
     "A file includes itself.",
     "Slurm does not notice the cycle, and opens the files again and again until it fails.",
 )
+INCLUDE_UNTERMINATED = Rule(
+    "include-unterminated",
+    "error",
+    "A file ends in an Include with no line end after it.",
+    "Slurm then reads on past the path, into what is left in memory of an earlier, longer line, and exits "
+    "if that holds further words. Where it happens to start, this is a warning.",
+)
 HOSTLIST_INVALID = Rule(
     "hostlist-invalid",
     "error",
@@ -149,6 +156,8 @@ def check_document(context: Context, document: Document) -> Iterator[Finding]:
         if statement.rest:
             message = "Something follows the path of this Include, so Slurm would refuse the file."
             yield context.report(SYNTAX_ERROR, statement, message, "Give one path, with no blank in it.")
+        elif statement.last_line > 1:
+            yield from _check_line_end(context, statement)
     for statement in document.statements:
         # A password that has slipped onto the next line is the same fault, and must not be quoted.
         if not (
@@ -162,6 +171,25 @@ def check_document(context: Context, document: Document) -> Iterator[Finding]:
             )
             yield from _check_statement(context, document.kind, statement, private, seen, sound)
         previous = statement
+
+
+def _check_line_end(context: Context, include: Statement) -> Iterator[Finding]:
+    text = context.files[include.file]
+    if (
+        text[-1].isspace()
+        or not text.endswith(include.include or "\n")
+        or text.count("\n") >= include.last_line
+    ):
+        return
+    *earlier, last = text.split("\n")
+    left_over = next((line[len(last) + 1 :] for line in reversed(earlier) if len(line) > len(last)), "")
+    fatal = re.search(r"\s[^\s#]", left_over)
+    message = (
+        "No line end follows this Include, so Slurm "
+        f"{'would refuse the file' if fatal else 'may misread it'}."
+    )
+    fix = "End the file with a line end."
+    yield context.report(INCLUDE_UNTERMINATED, include, message, fix, severity=None if fatal else "warning")
 
 
 def report_problem(context: Context, problem: Problem) -> Iterator[Finding]:
@@ -339,8 +367,6 @@ def _crowded(context: Context, statement: Statement, pair: Pair) -> Finding:
         fix = "Remove the blank after the comma."
     elif pair.line > first.line:
         fix = f"Remove the backslash that joins this line to line {first.line}."
-    elif "\r" in context.files.get(first.file, "").partition("\n")[0].rstrip():
-        fix = "Save the file with LF line ends: Slurm takes a lone CR for a blank."
     else:
         fix = "Give each global key a line of its own, and put a value with blanks in double quotes."
     return context.report(SYNTAX_ERROR, pair, message, fix)

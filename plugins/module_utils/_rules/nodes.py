@@ -149,7 +149,18 @@ def overridden_alias(context: Context, line: Line, loser: str, key: str) -> Iter
 
 
 def _defaults(context: Context) -> Iterator[Finding]:
-    for record in filter(is_default, context.conf.document.records):
+    conf = context.conf
+    last = {record.kind: record for record in conf.document.records}
+    for record in filter(is_default, conf.document.records):
+        too_late = last[record.kind] is record and (
+            conf.partitions if record.kind == "PartitionName" else conf.nodes
+        )
+        plain = context.intact(record) and NOT_INHERITED[record.kind].isdisjoint(record.pairs)
+        if too_late and plain and context.trusts(record.kind) and not context.pair("MaxNodeCount"):
+            message = f"{record.kind}={record.name} sets defaults for later lines only, and there is none."
+            yield context.report(
+                IGNORED_SETTING, record, message, "Move it above the lines that it is meant for."
+            )
         for key in sorted(NOT_INHERITED[record.kind].intersection(record.pairs)):
             fatal = key in _NEVER_DEFAULT
             effect = "would not start" if fatal else "would not pass it on"

@@ -85,6 +85,7 @@ def check_partitions(context: Context) -> Iterator[Finding]:
     if context.trusts("PartitionName") and all(map(context.intact, conf.partition_lines)):
         yield from _default(context)
     yield from _memory_limits(context, None)
+    yield from _memory_undeclared(context)
 
 
 def unknown_partitions(
@@ -160,6 +161,9 @@ def _limits(context: Context, partition: Partition) -> Iterator[Finding]:
     if least > most or (counted and least > len(partition.nodes)):
         message = f"MinNodes={least} is more than {name} has or allows, so no job could run in it."
         yield context.report(IMPOSSIBLE_LIMITS, record, message, "Lower MinNodes.")
+    elif limit == 0 or most == 0:
+        message = f"A limit of 0 is not the same as none, so no job could run in {name}."
+        yield context.report(IMPOSSIBLE_LIMITS, record, message, "Write UNLIMITED for no limit.")
     yield from _memory_limits(context, partition)
     yield from _default_memory(context, partition)
 
@@ -174,6 +178,20 @@ def _memory_limits(context: Context, partition: Partition | None) -> Iterator[Fi
             yield context.report(
                 IMPOSSIBLE_LIMITS, default, message, "Lower the default, or raise the limit."
             )
+
+
+def _memory_undeclared(context: Context) -> Iterator[Finding]:
+    conf = context.conf
+    lines = [line for line in conf.node_lines if "RealMemory" not in line.pairs and context.intact(line)]
+    if (
+        lines
+        and context.mentions("SelectTypeParameters", "_Memory")
+        and context.trusts("SelectTypeParameters")
+    ):
+        used = set().union(*(each.nodes for each in conf.partition_lines))
+        for line in (line for line in lines if not used.isdisjoint(line.names)):
+            message = "Without RealMemory a node has 1 MiB, so jobs that ask for memory would be refused."
+            yield context.report(IMPOSSIBLE_LIMITS, line.record, message, "Add RealMemory, in MiB.")
 
 
 def _default_memory(context: Context, partition: Partition) -> Iterator[Finding]:

@@ -57,7 +57,7 @@ _ORDINARY = re.compile(r"[\w./:,+%@\[\]-]*", re.ASCII)
 _RESIDUE = re.compile(
     r"\{[{%]|\$\{?\w|^[\[({]u?['\"]|^(?:\[\]|\{\})$|^<.*>$|__omit_place_holder__|AnsibleUndefined"
 )
-_EMBEDDED_KEY = re.compile(r"(?:^|(?<=[,;\xa0]))(\w+)=")
+_EMBEDDED_KEY = re.compile(r"(?:^|(?<=[,;\s]))(\w+)=")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xa0\xad\u2000-\u200f\u2028-\u202f\u2060\u3000\ufeff]")
 _FREE_TEXT = ("Reason", "InteractiveStepOptions", "Program")
 _NONE_IS_A_WORD = re.compile(
@@ -94,10 +94,14 @@ def check_typing(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     elif _INVISIBLE.search(value):
         message = f"{show(pair)} holds an invisible character, which Slurm would take for part of the value."
         yield context.cause(INVISIBLE_CHARACTER, pair, message, "Retype the line.")
-    elif not pair.quoted and (other := _swallowed(key, pair)):
+    elif (not pair.quoted or key.kind is Kind.RECORD) and (other := _swallowed(key, pair)):
         message = f"Slurm would take {other}=... for the value of {key.name}, and leave {other} unset."
         fix = f"Give {key.name} a value, or remove it."
-        fix = fix if value.lower().startswith(other.lower()) else f"Put a blank before {other}, and no comma."
+        fix = (
+            fix
+            if value.lower().startswith(other.lower())
+            else f"Put a blank before {other}, outside any quotes."
+        )
         yield context.cause(SWALLOWED_KEY, pair, message, fix)
     elif not pair.quoted and re.search("^['‘“`]|['’”`]$|\"", value):  # noqa: RUF001
         message = f"Slurm would keep the quotes in {show(pair)} as part of the value."

@@ -148,7 +148,8 @@ def _check_time(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
         negative = seconds % 2**32 >= 2**31 and key.name != "PreemptExemptTime"
         rule = INVALID_VALUE if negative else MISREAD_VALUE
         yield context.report(rule, pair, message, "Write a shorter time, or UNLIMITED.")
-    elif key.record == "PartitionName" and re.fullmatch("[0-9]+:[0-9]+", pair.value) and seconds < 30 * 60:
+    elif key.record == "PartitionName" and re.fullmatch("[0-9]+:[0-9]+", pair.value) and seconds % 300:
+        # 30:00 is surely meant as minutes, and 48:00 as hours.
         message = f"Slurm would read {show(pair)} as minutes and seconds, not as hours and minutes."
         fix = f"Write {pair.value}:00 for hours, or 00:{pair.value} for minutes."
         yield context.report(MISREAD_VALUE, pair, message, fix)

@@ -94,8 +94,9 @@ def test_the_cpu_layout_is_derived_as_slurmctld_derives_it(keys, layout):
         ),
         ({"slurm.conf": "Include /opt/site/slurm.conf\n"}, "include-missing"),
         ({"slurm.conf": "C\0l\0"}, "binary-file"),
+        ({"slurm.conf": "# site\rClusterName=a\r"}, "syntax-error"),
     ],
-    ids=["cycle", "deep", "doubling", "same-name-elsewhere", "utf-16"],
+    ids=["cycle", "deep", "doubling", "same-name-elsewhere", "utf-16", "lone-cr"],
 )
 def test_what_cannot_be_read_is_one_problem(files, code):
     assert [problem.code for problem in document.load(files).problems] == [code]

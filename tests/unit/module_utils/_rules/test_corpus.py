@@ -11,7 +11,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config 
 CORPUS = Path(__file__).parents[3] / "corpus"
 CASES = [
     pytest.param(case["files"], release, expected, id=f"{case['id']}-{release}")
-    for name in ("configs.jsonl",)
+    for name in ("configs.jsonl", "found.jsonl")
     for case in map(json.loads, (CORPUS / name).read_text(encoding="utf-8").splitlines())
     for release, expected in case["expect"].items()
 ]
