@@ -5,6 +5,9 @@
 - name: Prepare bare hosts
   ansible.builtin.import_playbook: prepare.yml
 
+- name: Keep the names in /etc/hosts
+  ansible.builtin.import_playbook: hosts_file.yml
+
 - name: Stage the new files
   ansible.builtin.import_playbook: stage.yml
 

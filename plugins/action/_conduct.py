@@ -14,7 +14,7 @@ from ansible.utils.unsafe_proxy import wrap_var
 from ..module_utils._findings import Finding, errors, without
 from ..plugin_utils._describe.cluster import Cluster
 from ..plugin_utils._describe.faults import Faults
-from ..plugin_utils._describe.inventory import read_inventory
+from ..plugin_utils._describe.inventory import GROUP_EMPTY, read_inventory
 from ..plugin_utils._describe.render import ignored_rules
 from ..plugin_utils._hostvars import HostVars
 from ..plugin_utils._run import conductor, offline, report
@@ -64,7 +64,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         for cluster in clusters:
             faults.extend(check_ignored_names(cluster))
         findings = without(faults.findings(), {rule for each in clusters for rule in ignored_rules(each)})
-        return [cluster for cluster in clusters if not limit.isdisjoint(cluster.hosts)], findings
+        chosen = [cluster for cluster in clusters if not limit.isdisjoint(cluster.hosts)]
+        if clusters and not chosen and self._task.args["begin"] != "render":
+            findings.append(GROUP_EMPTY.finding("--limit leaves no host of any cluster.", "Widen it."))
+        return chosen or clusters, findings
 
     def _render(self, clusters: list[Cluster], findings: list[Finding]) -> dict[str, Any]:
         rendering = offline.render_clusters(clusters, dry=bool(self._task.check_mode))

@@ -35,7 +35,8 @@ _ALWAYS = {
         ("AuthType", "AuthInfo", "ClusterName", "SlurmctldPort", "SlurmdPort", "SlurmUser", "SlurmdUser"),
         COLD | EVERYWHERE,
     ),
-    **dict.fromkeys(("StateSaveLocation", "SlurmdSpoolDir"), COLD),
+    "SlurmdSpoolDir": COLD | EVERYWHERE,
+    "StateSaveLocation": COLD,
 }
 _SHARED = frozenset(
     ("CredType", "GresTypes", "HashPlugin", "SelectType", "SlurmctldAddr", "SwitchType", "TLSType")

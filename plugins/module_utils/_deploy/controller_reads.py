@@ -112,7 +112,7 @@ def examine(request: Request) -> Reply:
     findings = []
     if request["files"]:
         findings = trial_start(
-            request["files"], timeout=request["timeout"], absent=request["absent"], installing=True
+            request["files"], absent=request["absent"], expected=request["expected"], installing=True
         ).findings
     with ThreadPoolExecutor(128) as pool:
         answers = pool.map(_listens, request["probe"].values())

@@ -136,7 +136,7 @@ _CHANGING = (
         "cluster",
         "int",
         0,
-        "Seconds to wait for the jobs on nodes that are being removed, having drained them. 0 refuses at once.",
+        "Seconds to wait for the jobs on nodes that a change would harm, having drained them. 0 refuses.",
     ),
     Variable("slurm_generations", "cluster", "int", 5, "How many generations of its files each host keeps."),
     Variable(

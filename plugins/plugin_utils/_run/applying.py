@@ -271,12 +271,9 @@ def _verifier(run: Run) -> str:
 def after_reload(run: Run, replies: Replies) -> Orders:
     if not _survives(run, "reload", replies):
         return _restore(run)
-    awaited = health.awaited(run)
-    # Only nodes that this run, or the one that it finishes, saw healthy and then put out of service.
-    mend = health.healthy_before(run) & awaited if run.restoring or not run.deployed.settled else ()
     request = {
-        "awaited": fold_sorted(awaited),
-        "mend": fold_sorted(mend),
+        "awaited": fold_sorted(health.awaited(run) | health.revived(run)),
+        "mend": fold_sorted(health.to_mend(run)),
         "slurm_user": health.slurm_user(run),
         "patience": run["slurm_timeout"],
     }

@@ -50,6 +50,8 @@ class Deployed:
     accounts: Mapping[str, Any] = field(default_factory=dict)
     digest: str = ""
     """Of the slurm.conf on disk."""
+    elsewhere: list[dict[str, str]] = field(default_factory=list)
+    """The configuration folders of the other controllers that run."""
 
     @classmethod
     def of(cls, reply: Mapping[str, Any]) -> Deployed:
@@ -92,7 +94,10 @@ class Deployed:
         for generation in (self.current, None if self.settled else self.verified):
             if generation and (files := self.beside(generation.bundle.config)) not in found:
                 found.append(files)
-        return found
+        others = (
+            self.beside({name: each[name] for name in each.keys() & self.managed}) for each in self.elsewhere
+        )
+        return found + [files for files in others if found and files not in found]
 
     def orphans(self, config: Mapping[str, str]) -> set[str]:
         """Files that only the deployed slurm.conf includes, which Slurm stops reading with `config`."""

@@ -65,6 +65,19 @@ def awaited(run: Run) -> set[str]:
     }
 
 
+def revived(run: Run) -> set[str]:
+    """Ailing nodes whose slurmd the run has started. They are waited for, but need not register."""
+    started = (host for host in run.taking_part if "slurmd" not in run.status[host].running)
+    return {run.aim.bundle.node_of[host] for host in run.ailing.intersection(started)}
+
+
+def to_mend(run: Run) -> set[str]:
+    """Nodes to resume if Slurm has drained them: those that a failed or interrupted change may have harmed."""
+    if not run.restoring and run.deployed.settled:
+        return set()
+    return awaited(run) & healthy_before(run) if run.deployed.history else awaited(run)
+
+
 def slurm_user(run: Run) -> str:
     return run.aim.conf.get("SlurmUser", "root")
 

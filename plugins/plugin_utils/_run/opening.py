@@ -110,6 +110,8 @@ def after_read(run: Run, replies: Replies) -> Orders:
     )
     run.deployed = Deployed.of(replies[run.source])
     run.acting = next((host for host, reply in replies.items() if reply["running"]), "")
+    others = (reply for host, reply in replies.items() if host != run.source and reply["running"])
+    run.deployed.elsewhere = [reply["config"] for reply in others if "slurm.conf" in reply["config"]]
     if not run.deployed.live and run.acting:
         run.deployed.live = Deployed.of(replies[run.acting]).live
     return planning.plan(run)

@@ -63,6 +63,7 @@ def plan(run: Run) -> Orders:
     request = {
         "files": files if trial else None,
         "absent": sorted(run.deployed.managed - files.keys()),
+        "expected": [extra.path for extra in run.aim.bundle.extras],
         "probe": probe,
     }
     return Orders("examine", {run.source: request})
