@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._config import keys
 from .._config.hostlist import natural_key
 from .._config.releases import Release
-from .._config.writer import RenderError, did_you_mean, host_names, mapping
+from .._config.writer import RenderError, did_you_mean, mapping
 from . import conf_file, yaml_file
 from .blocks import base_size
 from .data import children_first, read_sizes, read_units, unit_name
@@ -207,7 +207,7 @@ def _names_of_homes(form: Form, home: _Given) -> list[str]:
     if not _is_set(home.value):
         return []
     if form is TREE and isinstance(home.value, list):
-        return list(dict.fromkeys(host_names(home.value, home.path)))
+        return list(dict.fromkeys(unit_name(each, f"{home.path}[{n}]") for n, each in enumerate(home.value)))
     return [unit_name(home.value, home.path)]
 
 

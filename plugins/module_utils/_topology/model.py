@@ -73,6 +73,8 @@ class Topology:
     default: bool = False
     options: dict[str, bool] = field(default_factory=dict)
     place: Place = field(default=Place(), compare=False)
+    last_line: int | None = field(default=None, compare=False)
+    """Where it ends, in a file that may hold several."""
     sizes_place: Place = field(default=Place(), compare=False)
     complete: bool = field(default=True, compare=False)
     """False if part of it could not be read, so that what seems to be missing may not be."""
@@ -96,3 +98,8 @@ class Topology:
 def default_of(topologies: list[Topology]) -> Topology | None:
     """The topology of partitions that name none: the first that is marked so, or else the first."""
     return next((each for each in topologies if each.default), topologies[0] if topologies else None)
+
+
+def first_tree(topologies: list[Topology]) -> Topology | None:
+    """The tree to compare with a fabric: the default topology if that is one, or else the first."""
+    return default_of([each for each in topologies if each.form is TREE])

@@ -21,18 +21,25 @@ def at(
     nodes: Collection[str] = (),
     severity: Severity | None = None,
 ) -> Finding:
-    host = fold_sorted(nodes) or None
+    host = hostlist(nodes) or None
     return rule.finding(message, fix, file=place.file, line=place.line, host=host, severity=severity)
+
+
+def hostlist(names: Iterable[str]) -> str:
+    """Names folded, or one by one if some are not fit for a hostlist."""
+    distinct = set(names)
+    try:
+        return fold_sorted(distinct)
+    except HostlistError:
+        return ", ".join(sorted(distinct))
 
 
 def listed(names: Iterable[str], width: int = _MAX_SHOWN) -> str:
     """Names folded for a person to read: cut short, with their number, if they don't fit."""
     distinct = set(names)
-    try:
-        text = fold_sorted(distinct)
-    except HostlistError:
-        text = ", ".join(sorted(distinct))
-    return text if len(text) <= width else f"{text[: width - 3]}... ({len(distinct):,} in all)"
+    text = hostlist(distinct)
+    count = f" ({len(distinct):,} in all)" if len(distinct) > 1 else ""
+    return text if len(text) <= width else f"{text[: width - 3]}...{count}"
 
 
 def partitions_using(conf: SlurmConf, topology: Topology, topologies: list[Topology]) -> list[Partition]:

@@ -42,6 +42,7 @@ def read(text: str, names: Names) -> list[Topology]:
         if len(chosen) == 1:
             topologies.append(_topology(entry, chosen[0], names))
             topologies[-1].complete &= not damaged
+            topologies[-1].last_line = _last_line(entry)
         elif chosen or not damaged:
             has = " and ".join(form.name for form in chosen) or "no type"
             fix = f"Give it one of {', '.join(form.name for form in forms)}."
@@ -49,6 +50,10 @@ def read(text: str, names: Names) -> list[Topology]:
                 _INVALID, entry.place, f"This topology has {has}, so slurmctld would not start.", fix
             )
     return topologies
+
+
+def _last_line(value: Value) -> int:
+    return max([value.place.line or 0, *map(_last_line, (*value.items, *value.fields.values()))])
 
 
 def _is_chosen(form: Form, body: Value | None, names: Names) -> bool:

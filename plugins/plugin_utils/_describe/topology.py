@@ -52,6 +52,56 @@ VARIABLES = (
         "Named topologies, from Slurm 25.05, each with a type of tree, block, ring or flat. A partition "
         "chooses one with its key Topology.",
     ),
+    Variable(
+        "slurm_discover_from",
+        "cluster",
+        "str",
+        "infiniband",
+        "Where the discover playbook looks: infiniband or lldp.",
+    ),
+    Variable(
+        "slurm_discover_host",
+        "cluster",
+        "str",
+        None,
+        "The host that runs ibnetdiscover; by default the first node.",
+    ),
+    Variable("slurm_discover_command", "cluster", "str", "ibnetdiscover", "That command, with any options."),
+    Variable(
+        "slurm_discover_file",
+        "cluster",
+        "str",
+        None,
+        "Saved output of ibnetdiscover on the control node, to be read instead.",
+    ),
+    Variable(
+        "slurm_discover_switches",
+        "cluster",
+        "str",
+        None,
+        "A group of switches that run lldpd, to be asked for the links between switches.",
+    ),
+    Variable(
+        "slurm_discover_adapters",
+        "cluster",
+        "str",
+        None,
+        "A shell pattern for the devices that count, such as mlx5_0 or ens*.",
+    ),
+    Variable(
+        "slurm_discover_all_rails",
+        "cluster",
+        "bool",
+        False,
+        "List a node under each leaf that it is cabled to, not only that of its first rail.",
+    ),
+    Variable(
+        "slurm_discover_dir",
+        "cluster",
+        "str",
+        "discovered",
+        "The folder on the control node where the discover playbook writes CLUSTER.yml.",
+    ),
 )
 
 
