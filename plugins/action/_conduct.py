@@ -105,7 +105,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if not result["failed"]:
             display.display(result["msg"])
         would_change = any(run.dry and run.mode != "preflight" and run.taking_part for run in runs)
-        clusters = {} if result["failed"] else {run.cluster.name: report.summary(run) for run in runs}
+        clusters = {run.cluster.name: report.summary(run) for run in runs}
         return {**result, "changed": would_change and not result["failed"], "clusters": clusters}
 
 

@@ -106,7 +106,7 @@ def _make_folder(folder: Path, owner: str, mode: int) -> None:
     """A folder that is in use is left as it is: it may be /var/log."""
     ids = account(owner)
     if not folder.is_dir():
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)  # Controllers make their shared one at the same time.
     elif mode != 0o700 or folder.stat().st_uid == ids[0] or set(os.listdir(folder)) - {"lost+found"}:
         return
     os.chown(folder, *ids)

@@ -72,7 +72,7 @@ def revived(run: Run) -> set[str]:
 
 
 def to_mend(run: Run) -> set[str]:
-    """Nodes to resume if Slurm has drained them: those that a failed or interrupted change may have harmed."""
+    """Nodes to resume if Slurm has drained them: those that a failed or killed run may have harmed."""
     if not run.restoring and run.deployed.settled:
         return set()
     return awaited(run) & healthy_before(run) if run.deployed.history else awaited(run)

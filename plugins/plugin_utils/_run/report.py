@@ -69,8 +69,8 @@ def summary(run: Run) -> dict[str, Any]:
         "hosts": run.taking_part,
         "behind": run.absent if run.plan.changes else list(run.unreachable),
         "generation": run.generation,
+        "failed": run.failed,
         "restored": run.restoring,
-        "findings": [finding.as_dict() for finding in run.all_findings],
     }
 
 
