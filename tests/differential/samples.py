@@ -15,7 +15,7 @@ HOST_KEYS = frozenset(_HOST_KEYS.split())
 
 _HOST_WORDS = """slurmdbd ctld_relay lua jwt slurm mysql elasticsearch kafka hdf5 influxdb ipmi xcc ofed
     rrd s2n datawarp hpe_slingshot nvidia_imex knl_cray knl_generic cray_aries helpers
-    script filetxt DisableIPv4 NoCtldInAddrAny gpu rsmi"""
+    script filetxt DisableIPv4 NoCtldInAddrAny gpu rsmi nonstop"""
 HOST_WORDS = frozenset(_HOST_WORDS.split())
 """Plugins and options that need a package, a server, a script or hardware which the judge's host lacks."""
 

@@ -13,6 +13,7 @@ from .syntax import Pair, Statement, statements
 
 MAX_CHARACTERS = 64 * 2**20
 """Our limit on a file, and on a file together with all that it includes."""
+MAX_LINES = 1_000_000
 MAX_INCLUDE_DEPTH = 32
 MAX_INCLUDES = 10_000
 
@@ -139,15 +140,20 @@ class _Reader:
     document: Document
     find: Finder
     characters: int = 0
+    lines: int = 0
     stopped: bool = False
+    names: set[str] = field(default_factory=set)
 
     def read(self, name: str, text: str, ancestors: tuple[str, ...]) -> None:
         document = self.document
-        if name not in document.files:
+        if name not in self.names:
+            self.names.add(name)
             document.files.append(name)
         self.characters += len(text)
-        if self.characters > MAX_CHARACTERS:
-            self.stop(f"{document.name} with its Includes is over {MAX_CHARACTERS >> 20} MiB.", name)
+        self.lines += text.count("\n")
+        if self.characters > MAX_CHARACTERS or self.lines > MAX_LINES:
+            limits = f"{MAX_CHARACTERS >> 20} MiB or {MAX_LINES:,} lines"
+            self.stop(f"{document.name} with its Includes is over {limits}.", name)
         elif "\0" in text:
             message = "This is not plain text: it holds NUL bytes, at which Slurm cuts each line short."
             fix = "Save it as UTF-8 or ASCII, not as UTF-16 or a binary format."

@@ -131,8 +131,15 @@ def homes(key: str) -> list[Key]:
 
 def suggest(file: str, record: str, key: str, release: Release | None = None) -> str | None:
     """The key that a misspelt one probably stands for."""
-    known = section(file, record).values()
-    return closest(key, (each.name for each in known if release is None or release in each.releases))
+    return closest(key, names(file, record, release))
+
+
+@cache
+def names(file: str, record: str, release: Release | None = None) -> tuple[str, ...]:
+    """The keys of one kind of line that work in a release, or that any release knows."""
+    return tuple(
+        key.name for key in section(file, record).values() if release is None or release in key.releases
+    )
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:

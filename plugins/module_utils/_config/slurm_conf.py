@@ -178,10 +178,13 @@ class SlurmConf:
                 Problem("hostlist-invalid", f"{pair.key}: {error}.", fix, pair.file, pair.line)
             )
             return []
-        self._mentions += len(names)
-        if self._mentions > MAX_MENTIONS:
-            self._too_large(f"The hostlists up to here hold over {MAX_MENTIONS:,} names.", pair)
+        self._count(len(names), pair)
         return names
+
+    def _count(self, names: int, pair: Pair) -> None:
+        if self._mentions <= MAX_MENTIONS < self._mentions + names:
+            self._too_large(f"The hostlists up to here hold over {MAX_MENTIONS:,} names.", pair)
+        self._mentions += names
 
     def select(self, pair: Pair) -> Selection:
         """The nodes that a value like a partition's Nodes stands for."""
@@ -204,7 +207,9 @@ class SlurmConf:
         for name, nodeset in self.nodesets.items():
             if name in names:
                 del names[name]
-                names.update(dict.fromkeys(self.members(nodeset)))
+                members = self.members(nodeset)
+                self._count(len(members), pair)
+                names.update(dict.fromkeys(members))
         for name in names:
             function = _FUNCTION.fullmatch(name) if "{" in name else None
             if not function:

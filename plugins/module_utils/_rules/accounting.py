@@ -103,8 +103,9 @@ def _without_database(context: Context) -> Iterator[Finding]:
     for partition in context.conf.partition_lines:
         for key in ("QOS", "AllowQos", "DenyQos", "AllowAccounts", "DenyAccounts"):
             pair = partition.pairs.get(key)
-            if pair and (key == "QOS" or pair.value.upper() not in ("", "ALL")):
-                overruled = key == "DenyQos" and partition.get("AllowQos", "ALL").upper() != "ALL"
+            if pair and (key in ("QOS", "DenyQos") or pair.value.upper() not in ("", "ALL")):
+                allowed = partition.get("AllowQos", "ALL").upper()
+                overruled = key == "DenyQos" and (allowed != "ALL" or pair.value.upper() in ("", "ALL"))
                 fatal = "qos" in key.lower() and context.release >= (25, 11) and not overruled
                 effect = "slurmctld would not start" if fatal else "Slurm could not enforce it"
                 message = f"{key} refers to the accounting database, and there is none, so {effect}."

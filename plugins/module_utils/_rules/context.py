@@ -20,6 +20,10 @@ _MAX_GUESSES = 200
 _RECORDS = ("NodeName", "NodeSet", "PartitionName")
 
 
+def _plain(name: str) -> str:
+    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", name.lower())
+
+
 class Context:
     def __init__(
         self, files: Mapping[str, str], release: Release, *, exact: bool = True, partial: bool = False
@@ -37,8 +41,9 @@ class Context:
         """Warnings that a later error says again."""
         self._refused: set[Pair] = set()
         self._causes: dict[Pair, Finding] = {}
+        self._explained: dict[tuple[str, int | None, str], Pair] = {}
         self._guesses: dict[tuple[str, str], str | None] = {}
-        self._nodes_expanded = all(line.names for line in self.conf.node_lines)
+        self._nodes_named = all(line.names for line in self.conf.node_lines)
 
     def document(self, kind: str) -> Document | None:
         return self.documents.get(kind)
@@ -71,6 +76,8 @@ class Context:
             return finding
         if finding.severity == "error":
             self._refused.add(place)
+            if place.key.lower() == "nodename" and place.file in self.conf.document.files:
+                self._nodes_named = False
         cause = self._causes.get(place)
         if cause and cause.severity == "warning" and finding.severity == "error":
             self.superseded.add(cause)
@@ -81,6 +88,7 @@ class Context:
 
     def cause(self, rule: Rule, pair: Pair, message: str, fix: str) -> Finding:
         """Report a slip in how a value is typed, which explains whatever else is found at that pair."""
+        self._explained[pair.file, pair.line, pair.key] = pair
         return self._causes.setdefault(pair, self.report(rule, pair, message, fix))
 
     @property
@@ -93,6 +101,14 @@ class Context:
         if (word, among) not in self._guesses and len(self._guesses) < _MAX_GUESSES:
             self._guesses[word, among] = keys.closest(word, choices)
         return self._guesses.get((word, among))
+
+    def twin(self, name: str) -> str | None:
+        """The node whose name differs from this one only in letter case or zero padding."""
+        return self._nodes_by_plain_name.get(_plain(name))
+
+    @cached_property
+    def _nodes_by_plain_name(self) -> dict[str, str]:
+        return {_plain(name): name for name in self.conf.nodes}
 
     @cached_property
     def _hosts(self) -> dict[tuple[str, int], str]:
@@ -127,6 +143,10 @@ class Context:
                     found.update(record.pairs.values())
         return found
 
+    def explained(self, file: str, line: int | None, key: str) -> Pair | None:
+        """The pair of that key on that line, if a cause has been reported at it."""
+        return self._explained.get((file, line, key))
+
     def has_cause(self, pair: Pair) -> bool:
         return pair in self._causes
 
@@ -148,11 +168,7 @@ class Context:
     @property
     def knows_nodes(self) -> bool:
         """Whether a name that is no node or NodeSet is really undefined, not hidden by another fault."""
-        heads = (line.record.head for line in self.conf.node_lines)
-        doubted = bool(self._causes or self._refused) and any(
-            head in self._causes or head in self._refused for head in heads
-        )
-        return self._nodes_expanded and not doubted and self.trusts("NodeName", "NodeSet")
+        return self._nodes_named and self.trusts("NodeName", "NodeSet")
 
     @cached_property
     def _lost(self) -> set[str] | None:

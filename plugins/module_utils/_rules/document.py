@@ -203,7 +203,10 @@ def report_problem(context: Context, problem: Problem) -> Iterator[Finding]:
             fix, severity = "Check the whole folder, or name it with --config-dir.", "warning"
     elif code == HOSTLIST_INVALID.name and _passed_over(context, problem):
         message, severity = f"{message} Slurm would pass over the whole list.", "warning"
-    yield RULES[code].finding(message, fix, file=file, line=line, severity=severity)
+    if pair := context.explained(file, line, message.partition(":")[0]):
+        yield context.report(RULES[code], pair, message, fix, severity=severity)
+    else:
+        yield RULES[code].finding(message, fix, file=file, line=line, severity=severity)
 
 
 def _passed_over(context: Context, problem: Problem) -> bool:
@@ -342,7 +345,7 @@ def _advice(context: Context, file: str, record: str, pair: Pair) -> str:
         return "Write Include and the path with a blank between them, and no equals sign."
     if keys.lookup(file, GLOBAL, pair.key):
         return "Give it a line of its own, and look for a backslash that joins two lines."
-    names = [key.name for key in keys.section(file, record).values() if context.release in key.releases]
+    names = keys.names(file, record, context.release)
     homes = sorted(keys.homes(pair.key), key=lambda home: home.file != file)
     other = _OTHER_WORDS.get(pair.key.lower())
     if homes and homes[0].file == file:

@@ -86,14 +86,16 @@ def check_gres(context: Context) -> Iterator[Finding]:
             yield context.report(IGNORED_SETTING, context.pair("GresTypes"), message, "Remove one.")
     sound: set[str] = set()
     faulty: set[str] = set()
+    said: set[str] = set()
     for line in context.conf.node_lines:
         pair = line.pairs.get("Gres")
         if pair and pair.value not in sound and context.accepted(pair):
             found = list(_check_node_gres(context, pair, types, "slurmctld" if line.cloud else "slurmd"))
             (faulty if found else sound).add(pair.value)
+            said.update(finding.message for finding in found)
             yield from found
     if document := context.document("gres.conf"):
-        yield from _check_file(context, document, types, faulty)
+        yield from _check_file(context, document, types, faulty, said)
 
 
 def _undeclared(context: Context, pair: Pair, name: str, types: list[str]) -> Finding:
@@ -130,8 +132,9 @@ def _check_node_gres(context: Context, pair: Pair, types: list[str], reader: str
 
 
 def _check_file(
-    context: Context, document: Document, types: list[str], faulty: set[str]
+    context: Context, document: Document, types: list[str], faulty: set[str], said: set[str]
 ) -> Iterator[Finding]:
+    """`faulty` holds the values of Gres, and `said` the messages, that have been reported already."""
     conf = context.conf
     everywhere: list[Record] = []
     by_node: dict[str, list[Record]] = {}
@@ -148,8 +151,12 @@ def _check_file(
                 yield from unknown_nodes(
                     context, record.head, [n for n in names if n not in conf.nodes], "warning"
                 )
-        found = list(_check_record(context, record, types)) if context.intact(record) else None
-        yield from found or ()
+        listed = _files(context, record) or not any(map(record.get, ("File", "Files", "MultipleFiles")))
+        found = list(_check_record(context, record, types)) if context.intact(record) and listed else None
+        for finding in found or ():
+            if finding.rule != GRES_UNDECLARED.name or finding.message not in said:
+                yield finding
+            said.add(finding.message)
         complete = complete and found == []
         usable = found is not None and all(each.rule == IGNORED_SETTING.name for each in found)
         if usable and (device := _device(context, record)):

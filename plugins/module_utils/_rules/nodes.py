@@ -125,19 +125,9 @@ def unknown_nodes(context: Context, pair: Pair, names: list[str], severity: Seve
     conf = context.conf
     effect = "slurmctld would not start" if severity == "error" else "Slurm would pass over that"
     message = f"{pair.key} names {some(names)}, which no NodeName or NodeSet defines, so {effect}."
-    plain = _plain(names[0])
-    twin = (
-        next((name for name in conf.nodes if _plain(name) == plain), None)
-        if len(conf.nodes) < 20_000
-        else None
-    )
-    guess = twin or context.closest(names[0], conf.nodesets, "NodeSet")
+    guess = context.twin(names[0]) or context.closest(names[0], conf.nodesets, "NodeSet")
     fix = f"Did you mean {quote(guess)}?" if guess else "Define the nodes, or correct the list."
     yield context.report(UNKNOWN_NODE, pair, message, fix, severity=severity)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", name.lower())
 
 
 def overridden_alias(context: Context, line: Line, loser: str, key: str) -> Iterator[Finding]:
@@ -198,17 +188,15 @@ def _names(context: Context, line: NodeLine) -> Iterator[Finding]:
             or not context.accepted(head)
         ):
             continue
-        spare = key == "NodeHostname" and len(entries) > len(line.names) and context.release < (24, 11)
-        if spare and "NodeAddr" in line.lists:
+        if len(entries) not in (1, len(line.names)):
+            # Before 24.11, builds for several slurmd on a host (as Debian's is) don't count the host names.
+            lenient = key == "NodeHostname" and "NodeAddr" in line.lists and context.release < (24, 11)
+            effect = "exit or pair them wrongly, by how it was built" if lenient else "not start"
             message = (
-                f"NodeHostname has {len(entries)} entries for {len(line.names)} nodes, so the last go unused."
+                f"{key} has {len(entries)} entries for {len(line.names)} nodes, so Slurm would {effect}."
             )
-            yield context.report(LIST_LENGTH, pair, message, "List one for each node.", severity="warning")
-        elif len(entries) not in (1, len(line.names)):
-            message = (
-                f"{key} has {len(entries)} entries for {len(line.names)} nodes, so Slurm would not start."
-            )
-            yield context.report(LIST_LENGTH, pair, message, "List one for each node, in the same order.")
+            fix = "List one for each node, in the same order."
+            yield context.report(LIST_LENGTH, pair, message, fix, severity="warning" if lenient else None)
         elif key == "Port" and not all(0 < values.leading_integer(port) <= 65535 for port in entries):
             yield refuse(context, pair, "is no port", "Write a port from 1 to 65535 for each node.")
 

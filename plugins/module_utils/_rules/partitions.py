@@ -61,6 +61,7 @@ def check_partitions(context: Context) -> Iterator[Finding]:
     in_sets = {
         name for record in conf.nodesets.values() if "Nodes" in record.pairs for name in conf.members(record)
     }
+    largest: dict[str, int] = {}
     for partition in conf.partition_lines:
         if conf.partitions[partition.name] is not partition:
             message = (
@@ -81,6 +82,7 @@ def check_partitions(context: Context) -> Iterator[Finding]:
         if context.intact(partition):
             yield from _overridden(context, partition)
             yield from _limits(context, partition)
+            yield from _default_memory(context, partition, largest)
             yield from _preemption(context, partition)
     if context.trusts("PartitionName") and all(map(context.intact, conf.partition_lines)):
         yield from _default(context)
@@ -165,7 +167,6 @@ def _limits(context: Context, partition: Partition) -> Iterator[Finding]:
         message = f"A limit of 0 is not the same as none, so no job could run in {name}."
         yield context.report(IMPOSSIBLE_LIMITS, record, message, "Write UNLIMITED for no limit.")
     yield from _memory_limits(context, partition)
-    yield from _default_memory(context, partition)
 
 
 def _memory_limits(context: Context, partition: Partition | None) -> Iterator[Finding]:
@@ -188,23 +189,27 @@ def _memory_undeclared(context: Context) -> Iterator[Finding]:
         and context.mentions("SelectTypeParameters", "_Memory")
         and context.trusts("SelectTypeParameters")
     ):
-        used = set().union(*(each.nodes for each in conf.partition_lines))
+        used = set().union(*{each.get("Nodes"): each.nodes for each in conf.partition_lines}.values())
         for line in (line for line in lines if not used.isdisjoint(line.names)):
             message = "Without RealMemory a node has 1 MiB, so jobs that ask for memory would be refused."
             yield context.report(IMPOSSIBLE_LIMITS, line.record, message, "Add RealMemory, in MiB.")
 
 
-def _default_memory(context: Context, partition: Partition) -> Iterator[Finding]:
+def _default_memory(context: Context, partition: Partition, largest: dict[str, int]) -> Iterator[Finding]:
+    """`largest` remembers the most memory of any node in each value of Nodes."""
     resources = context.conf.get("SelectTypeParameters", "memory" if "cons_" in context.select_type else "")
     names = ("DefMemPerNode", "DefMemPerCPU")
     pair = next(filter(None, (*map(partition.pairs.get, names), *map(context.pair, names))), None)
     if not pair or not context.accepted(pair) or "memory" not in resources.lower() or not partition.nodes:
         return
     wanted = values.integer(pair.value)
-    lines = (context.conf.nodes[name].line for name in partition.nodes)
-    if wanted < 2**63 and all(
-        context.intact(line) and values.integer(line.get("RealMemory", "1")) < wanted for line in lines
-    ):
+    nodes = partition.get("Nodes")
+    if nodes not in largest:
+        lines = (context.conf.nodes[name].line for name in partition.nodes)
+        largest[nodes] = max(
+            values.integer(line.get("RealMemory", "1")) if context.intact(line) else 2**64 for line in lines
+        )
+    if largest[nodes] < wanted < 2**63:
         message = (
             f"{show(pair)} is more than any node of {quote(partition.name)} has, so jobs would be refused."
         )

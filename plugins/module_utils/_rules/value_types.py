@@ -102,13 +102,13 @@ def _check_integer(context: Context, key: Key, pair: Pair, bits: int) -> Iterato
     except ValueError as error:
         yield refuse(context, pair, str(error), _integer_advice(key, text))
         return
-    if not text:
+    if found := list(_check_range(context, key, pair, number)):
+        yield from found
+    elif not text:
         yield context.report(MISREAD_VALUE, pair, f"Slurm would read {show(pair)} as 0.", "Give it a number.")
     elif re.fullmatch("0[0-7]+", text) and number != int(text):
         message = f"Slurm would read {show(pair)} as octal, which is {number}."
         yield context.report(MISREAD_VALUE, pair, message, "Remove the leading zero.")
-    else:
-        yield from _check_range(context, key, pair, number)
 
 
 def _integer_advice(key: Key, text: str) -> str:
@@ -157,7 +157,7 @@ def _check_time(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
 
 def _check_hostlist(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     text = pair.value
-    if context.release < (23, 11) and re.search(r"\][^,\s]", text):
+    if context.release < (23, 11) and re.search(r"\][^, \t]", text):
         try:
             suffixed = hostlist.has_suffix(text)
         except hostlist.HostlistError:

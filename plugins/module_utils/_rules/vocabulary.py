@@ -272,6 +272,7 @@ PLUGINS = {
     "RoutePlugin": Plugins("route", "default topology", fatal_from=(23, 2)),
     "SchedulerType": Plugins("sched", "backfill builtin"),
     "SelectType": Plugins("select", "cons_tres linear cons_res@-23.02 cray_aries@-23.11"),
+    "SlurmctldPlugstack": Plugins("slurmctld", "nonstop", several=True, bare_from=_ALWAYS),
     "StorageType": Plugins("accounting_storage", "mysql", "slurmdbd"),
     "SwitchType": Plugins(
         "switch", "none cray_aries@-23.11 hpe_slingshot nvidia_imex@24.05-", none_from=_NONE
