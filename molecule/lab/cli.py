@@ -92,5 +92,5 @@ def _drop_cache(_: argparse.Namespace) -> None:
     """Remove the cached images and packages, unless a lab still stands on them."""
     if labs := Lab.all():
         print(f"Kept {images.CACHE}, which these labs use: {', '.join(lab.name for lab in labs)}.")
-    else:
-        images.drop_cache()
+    elif not images.drop_cache():
+        print(f"Kept {images.CACHE}, which another process is using.")

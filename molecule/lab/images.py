@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
+import os
 import shutil
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from .system import locked, run, write_files
@@ -132,6 +135,7 @@ def repository(suite: str) -> Path:
 
 def cached(suite: str, kind: str, recipe: object, build: Callable[[Path], None]) -> Path:
     """Return the folder that `build` fills for a recipe. A build that was cut short is never used."""
+    fcntl.flock(_cache_lock(), fcntl.LOCK_SH)
     digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
     folder = CACHE / suite / kind / digest
     if not folder.exists():
@@ -146,9 +150,21 @@ def cached(suite: str, kind: str, recipe: object, build: Callable[[Path], None])
     return folder
 
 
-def drop_cache() -> None:
-    """Remove every image and repository."""
+def drop_cache() -> bool:
+    """Remove every image and repository, unless a process that has asked for one still runs."""
+    try:
+        fcntl.flock(_cache_lock(), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
     run("rm", "-rf", "--one-file-system", CACHE)
+    return True
+
+
+@cache
+def _cache_lock() -> int:
+    """A descriptor that stays open, and so keeps its lock, for as long as this process lives."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    return os.open(CACHE, os.O_RDONLY)
 
 
 def _debian_mirror() -> list[str]:

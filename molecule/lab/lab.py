@@ -10,6 +10,7 @@ import subprocess
 import time
 import uuid
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -105,8 +106,8 @@ class Lab:
         for path in (*self.folder.glob("hosts/*/network"), self._switch.path):
             Namespace(path).remove()
         run("rm", "-rf", "--one-file-system", self.folder)
-        if LABS.exists() and not any(LABS.iterdir()):
-            LABS.rmdir()
+        with suppress(OSError):
+            LABS.rmdir()  # Only if this was the last lab.
 
     def power_on(self, *names: str) -> None:
         """Boot the hosts that are off, and wait until all of them answer."""
