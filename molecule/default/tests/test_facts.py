@@ -78,8 +78,9 @@ def test_slurmd_counts_made_up_machines_as_the_unit_tests_expect(cluster):
         write_sysfs(cluster.lab.shared / "sysfs" / name, cpus)
     commands = (f"HWLOC_FSROOT=/shared/sysfs/{name} slurmd -C | grep CPUs=" for name in MACHINES)
 
-    script = f"export HWLOC_COMPONENTS=linux,stop; {'; '.join(commands)}; rm -r /shared/sysfs"
-    lines = cluster.run("n3", script).splitlines()
+    # slurmd would rather read the topology that it has saved in its spool folder.
+    script = f"mount -t tmpfs none /var/spool; {'; '.join(commands)}; rm -r /shared/sysfs"
+    lines = cluster.run("n3", f"HWLOC_COMPONENTS=linux,stop unshare --mount sh -c '{script}'").splitlines()
 
     assert [hardware(line)[0] for line in lines] == [expected for _, expected in MACHINES.values()]
 

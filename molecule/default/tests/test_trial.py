@@ -58,7 +58,7 @@ def trials(cluster, tmp_path_factory):
     (folder / "play.yml").write_text(yaml.safe_dump([play]))
     for name, command in (
         ("trial-mark", f"touch {MARK}.ran"),
-        ("trial-python", 'exec setpriv --bounding-set=-sys_admin python3 "$@"'),
+        ("trial-python", 'exec setpriv --bounding-set=-sys_admin --inh-caps=-sys_admin python3 "$@"'),
     ):
         (cluster.lab.shared / name).write_text(f"#!/bin/sh\n{command}\n")
         (cluster.lab.shared / name).chmod(0o755)

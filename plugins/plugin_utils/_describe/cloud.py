@@ -25,6 +25,13 @@ DYNAMIC_SUSPENDED = Rule(
     "They are in no file, so SuspendExcNodes can't name them, and SuspendExcStates came with 23.02. The "
     "suspend program is run for an idle one, and Slurm takes it for powered down.",
 )
+DYNAMIC_UNPLACED = Rule(
+    "dynamic-nodes-outside-topology",
+    "warning",
+    "Dynamic nodes are allowed in a cluster with a topology, before Slurm 25.05.",
+    "A node that is under no switch or block runs no job. Before 25.05 a dynamic node can't say where it "
+    "belongs: the topology must name it, and takes it in only at the first reconfigure after it has joined.",
+)
 
 FOLDER = f"{CONFIG_DIR}/cloud"
 _PROGRAMS = {
@@ -167,7 +174,19 @@ def _allow_dynamic(model: Model) -> bool:
     if count := model.cluster.variables["slurm_dynamic_nodes"]:
         model.need("MaxNodeCount", str(len(model.nodes) + count), "slurm_dynamic_nodes")
         model.need("SelectType", "select/cons_tres", "slurm_dynamic_nodes")
+        if model.release < (25, 5) and _has_topology(model):
+            message = (
+                f"With a topology, Slurm {model.release} runs no job on a dynamic node that has just joined."
+            )
+            fix = "Name each under a switch's Nodes, and run `scontrol reconfigure` after it joins."
+            model.faults.add(DYNAMIC_UNPLACED.finding(message, fix))
     return values.leading_integer(model.setting("MaxNodeCount")) > len(model.nodes)
+
+
+def _has_topology(model: Model) -> bool:
+    hosts = (host.variables for host in model.cluster.hosts.values())
+    declared = model.cluster.variables["slurm_switches"] or model.cluster.variables["slurm_blocks"]
+    return bool(declared) or any(each["slurm_switch"] or each["slurm_block"] for each in hosts)
 
 
 def _save_power(model: Model, static: list[str], dynamic: bool) -> None:

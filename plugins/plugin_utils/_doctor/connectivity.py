@@ -202,4 +202,6 @@ def _check_ports(picture: Picture, faults: Faults) -> None:
         else:
             message = f"{what} can't be reached from {_few(blocked)}: {symptom}."
             # Others get through, so the filter may be at either end.
-            faults.add(PORT_BLOCKED.finding(message, f"{fix} Look at the firewalls of both ends."), label)
+            faults.add(
+                PORT_BLOCKED.finding(message, f"{fix} Look at the firewalls of both ends."), label, *blocked
+            )
