@@ -288,11 +288,11 @@ def _with_defaults(document: Document, kind: str) -> Iterator[tuple[Record, dict
             defaults.update({key: record.pairs[key] for key in inherited if key not in NOT_INHERITED[kind]})
             continue
         pairs = {**defaults, **record.pairs}
-        for old, new in aliases.items():
-            pair = pairs.pop(old, None)
+        for old in [old for old in aliases if old in pairs]:
+            new, pair = aliases[old], pairs.pop(old)
             # The new name wins even from a DEFAULT line; only for features does the nearer line win.
             nearer = old == "Feature" and (old in record.pairs or new not in record.pairs)
-            if pair and (nearer or new not in pairs):
+            if nearer or new not in pairs:
                 pairs[new] = pair
         yield record, pairs
 

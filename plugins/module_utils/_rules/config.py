@@ -18,7 +18,6 @@ from .partitions import check_partitions
 from .power import check_power
 from .reachability import check_reachability
 from .settings import check_settings
-from .topology import check_topology
 
 UNKNOWN_RELEASE = Rule(
     "unknown-release",
@@ -76,9 +75,18 @@ def _findings(context: Context) -> Iterator[Finding]:
         yield from check_reachability(context)
     yield from check_gres(context)
     yield from check_other_files(context)
-    yield from check_topology(context)
+    if _has_topology(context):
+        from .topology import check_topology  # A fifth of the start-up, which most clusters can spare.
+
+        yield from check_topology(context)
     for problem in context.conf.problems:
         yield from report_problem(context, problem)
+
+
+def _has_topology(context: Context) -> bool:
+    files = any(name.startswith("topology.") for name in context.files)
+    named = any("Topology" in record.pairs for record in context.conf.document.records)
+    return files or named or context.pair("TopologyPlugin") is not None
 
 
 def _weighed(context: Context, kind: str, findings: Iterator[Finding]) -> Iterator[Finding]:

@@ -142,6 +142,7 @@ _UNUSED_FROM = {
     "MemoryLimitEnforcement": (22, 5),
     "MemoryLimitThreshold": (22, 5),
 }
+_NUMBERED_HOST = re.compile(r"[A-Za-z0-9.-]*[0-9]")
 _OTHER_WORDS = {"timelimit": "MaxTime", "memory": "RealMemory", "mem": "RealMemory", "device": "File"}
 
 
@@ -260,7 +261,11 @@ def _check_statement(
             yield _duplicate(context, pair, seen[key.name])
         seen[key.name] = pair
         last_is_at_fault = False
-        if found := list(_check_pair(context, key, pair)):
+        # Every node line has a name and an address of its own, and plain ones hold nothing to find.
+        plain = (
+            key.name in ("NodeName", "NodeAddr") and pair.sign == "=" and _NUMBERED_HOST.fullmatch(pair.value)
+        )
+        if found := [] if plain else list(_check_pair(context, key, pair)):
             last_is_at_fault = not context.accepted(pair) and key.name not in PLUGINS
             yield from found
         elif record != GLOBAL and key.kind is not Kind.HOSTLIST:

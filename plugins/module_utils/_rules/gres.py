@@ -344,6 +344,10 @@ def _check_counts(
     for device in devices:
         # A node's Gres without a type stands for devices of any type.
         kind = "" if (device.name, "") in declared else device.type
+        if device.type and not kind:
+            message = f"Slurm would drop this Type, since slurm.conf gives {quote(device.name)} without one."
+            fix = f"Write Gres={quote(device.name)}:{quote(device.type)}:COUNT, so that jobs can ask for it."
+            yield context.report(GRES_MISMATCH, device.record.pairs["Type"], message, fix, host=some(names))
         if device.files or device.name != "gpu":
             described[device.name, kind] += device.amount
     known = {device.name for device in devices} | {"gpu"}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import gc
 import os
 import sys
 from dataclasses import replace
@@ -51,15 +50,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # Nothing that a check builds is garbage before it ends, and searching it costs a third of the time.
-    gc.disable()
-    try:
-        return _check(args)
-    finally:
-        gc.enable()
-
-
-def _check(args: argparse.Namespace) -> int:
     names = [name.strip() for names in args.ignore for name in names.split(",") if name.strip()]
     ignored = {name if name in RULES else find_rule(name).name for name in names}
     version = choose_version(args.slurm_version)

@@ -7,6 +7,7 @@ A subcommand is a module of this package with `add_arguments(parser)` and `run(a
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -25,7 +26,15 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    # Little of what a command builds is garbage before it ends, and searching it costs a third of the time.
+    gc.disable()
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    finally:
+        gc.enable()
+
+
+def _run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

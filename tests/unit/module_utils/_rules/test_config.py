@@ -103,6 +103,10 @@ FAULTS = [
     ("warning gres-undeclared", config(node="Gres=gpu:1")),
     ("warning gres-malformed", config("GresTypes=gpu", "Gres=gpu:2x")),
     ("error gres-record-invalid", config(**GPUS, gres="Name=gpu File=/dev/g[0-1] Count=3\n")),
+    (
+        "warning gres-mismatch",
+        config(**GPUS, gres="Name=gpu Type=t4 File=/dev/g0\nName=gpu Type=t4 File=/dev/g1\n"),
+    ),
     ("warning gres-mismatch", config(**GPUS, gres="Name=gpu File=/dev/g0\n")),
     ("error unknown-key", config(**GPUS, gres="Name=gpu Fiel=/dev/g[0-1]\n")),
     ("error conflicting-settings", config(cgroup="CgroupPlugin=disabled\n")),
