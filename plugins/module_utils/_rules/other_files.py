@@ -98,10 +98,11 @@ def _job_container(context: Context, document: Document | None) -> Iterator[Find
             context.release >= (23, 2) and any(each.startswith(f"{base}/") for each in folders)
         ):
             message = (
-                f"BasePath={quote(base)} is, or holds, a folder that is made private, so slurmd would not "
-                "start."
+                f"BasePath={quote(base)} is, or holds, a folder that is made private, on which most builds "
+                "of slurmd exit."
             )
-            yield context.report(CONFLICTING_SETTINGS, record, message, "Choose a folder of its own.")
+            fix = "Choose a folder of its own."
+            yield context.report(CONFLICTING_SETTINGS, record, message, fix, severity="warning")
 
 
 def _slurmdbd(context: Context, document: Document) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ NODES = "NodeName=n[1-4] CPUs=4 RealMemory=8000"
 PARTITION = "PartitionName=batch Nodes=n[1-4] Default=YES"
 POWER = "SuspendProgram=/bin/s\nResumeProgram=/bin/r\nSuspendTime=600"
 GPUS = {"more": "GresTypes=gpu", "node": "Gres=gpu:2"}
+CONTAINER = "JobContainerType=job_container/tmpfs\nPrologFlags=Contain"
 DBD = "DbdHost=db\nSlurmUser=slurm\nStorageType=accounting_storage/mysql\n"
 
 
@@ -111,6 +112,9 @@ FAULTS = [
     ("error unknown-key", config(**GPUS, gres="Name=gpu Fiel=/dev/g[0-1]\n")),
     ("error conflicting-settings", config(cgroup="CgroupPlugin=disabled\n")),
     ("warning companion-file-missing", config("JobContainerType=job_container/tmpfs\nPrologFlags=X11")),
+    ("warning conflicting-settings", config(CONTAINER, job_container="BasePath=/tmp\n")),
+    ("error missing-setting", config(CONTAINER, job_container="NodeName=n1 AutoBasePath=true\n")),
+    ("error unknown-key", config(CONTAINER, job_container="BasePath=/s\nInitScript=/bin/true\n")),
     ("error invalid-value", config(slurmdbd=f"{DBD}PurgeJobAfter=1year\n")),
     ("error missing-setting", config(slurmdbd="DbdHost=db\n")),
     (
