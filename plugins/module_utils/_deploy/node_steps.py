@@ -162,8 +162,13 @@ def _replace_files(store: Store, request: Request) -> None:
     state.marks = daemons.mark(request["logs"])
     state.settled, state.replaced, state.current = False, state.current, state.staged
     store.save()
-    # A daemon that is yet to go configless will be told to reread its local files once more.
-    lingering = {path for path in state.leaving if request["configless"] and path.startswith(CONFIG_DIR)}
+    # Daemons run their old scripts until they have reloaded. And one that is yet to go configless will be
+    # told to reread its local files once more.
+    lingering = {
+        path
+        for path in state.leaving
+        if on_disk[path].mode & 0o100 or (request["configless"] and path.startswith(CONFIG_DIR))
+    }
     put_files(store.root, {**changing, **returning}, set(state.leaving) - lingering)
     state.replaced = None
     store.save()
@@ -183,7 +188,7 @@ def reload(request: Request) -> Reply:
         if request["fetch"]:
             _fetch(store, daemon, request)
     if request["fetch"]:
-        _remove_local_files(state.leaving)
+        _remove_local_files([path for path in state.leaving if not os.access(path, os.X_OK)])
     return {}
 
 
@@ -219,6 +224,7 @@ def _remove_local_files(paths: list[str]) -> None:
 def settle(request: Request) -> Reply:
     """The cluster is verified, or was never disturbed: close the host's record of the change."""
     store = staged_store(request)
+    put_files(store.root, {}, read_files(store.root, store.state.leaving))
     store.settle(request["keep"])
     return {"generation": store.state.current}
 
