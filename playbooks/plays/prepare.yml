@@ -19,7 +19,7 @@
           ansible.builtin.import_role:
             name: slurmwright.cluster.packages
           vars:
-            packages_wanted: "{{ __slurm_order.packages }}"
+            packages_wanted: "{{ __slurm_order.install }}"
 
         - name: Measure the host again
           slurmwright.cluster._step:

@@ -96,6 +96,19 @@ ansible_facts:
       description: The whole size of the file system under O(tmp_fs), which slurmd registers as TmpDisk.
       type: dict
       sample: {path: /tmp, total_mb: 937000}
+    slurm_gpus:
+      description:
+        - NVIDIA's and AMD's GPUs, or their MIG instances, each with C(vendor), C(model), the GRES C(type),
+          C(mig_profile), C(bus_id), device C(files), and the C(cpus) and C(sockets) that are near it.
+      type: list
+      elements: dict
+      sample:
+        - {vendor: nvidia, model: NVIDIA A100-SXM4-40GB, type: a100, mig_profile: null,
+           bus_id: "0000:07:00.0", files: [/dev/nvidia0], cpus: "0-31,64-95", sockets: [0]}
+    slurm_cgroup:
+      description: The C(mode), which is V(v2), V(hybrid), V(v1) or null, and the C(controllers).
+      type: dict
+      sample: {mode: v2, controllers: [cpu, cpuset, memory]}
     slurm_installed:
       description: What the host has of Slurm.
       type: dict
@@ -115,6 +128,13 @@ ansible_facts:
           description: The IDs of the accounts slurm and munge, each null if absent.
           type: dict
           sample: {slurm: {uid: 64030, gid: 64030}, munge: null}
+        plugins:
+          description: The optional plugins for cgroups, GPUs, MPI, namespaces and submission, or null.
+          type: list
+          sample: [cgroup_v2, gpu_nvml, mpi_pmix]
+        pmix:
+          description: Whether the PMIx plugin can load its library. If not, C(pmix_problem) says why.
+          type: bool
         os_family:
           description: V(Debian), V(RedHat) or V(Suse), or else the distribution's own ID.
           type: str

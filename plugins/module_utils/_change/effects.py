@@ -7,7 +7,7 @@ from enum import Enum
 
 from .._config import values
 from .._config.releases import Release
-from .._deploy.files import service_of
+from .._deploy.files import HOOKS, service_of
 from .meaning import Difference
 
 
@@ -119,6 +119,8 @@ def of_node_key(key: str, release: Release) -> Effects:
 
 
 def of_file(name: str, key: str, release: Release) -> Effects:
+    if name.startswith(f"{HOOKS}/"):
+        return frozenset()
     if name == "slurmdbd.conf":
         return frozenset({Effect.RESTART_DATABASE})
     if name in ("job_container.conf", "namespace.yaml"):

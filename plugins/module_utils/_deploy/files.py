@@ -17,6 +17,8 @@ from .._slurm.commands import HostError
 
 CONFIG_DIR = "/etc/slurm"
 SLURM_CONF = f"{CONFIG_DIR}/slurm.conf"
+HOOKS = "hooks"
+"""The folder in CONFIG_DIR for scripts, which Slurm reads anew each time."""
 MUNGE_KEY = "/etc/munge/munge.key"
 UNIT_DIR = "/etc/systemd/system"
 CONFIGLESS_CACHE = "/run/slurm/conf"

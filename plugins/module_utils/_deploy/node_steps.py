@@ -10,6 +10,7 @@ from typing import Any
 
 from .._config.syntax import Pair
 from .._host.commands import run as attempt
+from .._host.job_survey import job_survey
 from .._host.node import node_facts
 from .._host.programs import check_programs
 from .._slurm import systemd
@@ -53,6 +54,7 @@ def survey(request: Request) -> Reply:
     units = systemd.units(SERVICES)
     return {
         "facts": facts,
+        "survey": job_survey(request),
         "status": {
             "files": fingerprints(on_disk),
             "edited": store.edited(on_disk),

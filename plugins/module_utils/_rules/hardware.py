@@ -138,6 +138,8 @@ class _Checker:
             yield _Shortfall(LAYOUT_OVERSTATED, pair.file, pair.line, message, fix), has.cpus
 
     def _tmp_disk(self, node: Node, disk: Mapping[str, Any]) -> Iterator[tuple[_Shortfall, int]]:
+        if disk["total_mb"] is None:
+            return
         pair, has = node.line.pairs.get("TmpDisk"), int(disk["total_mb"])
         if pair and disk["path"] == node_path(self._tmp_fs, node) and has < values.integer(pair.value, 32):
             message = (

@@ -6,9 +6,17 @@ data can be read by every process on the machine.
 
 from __future__ import annotations
 
+import base64
 import shlex
 
-from .model import HEADER
+from ...module_utils._deploy.files import CONFIG_DIR, HOOKS, File
+from .cloud import FOLDER
+from .cluster import CONTROLLER
+from .configless import conf_server
+from .model import HEADER, Model
+from .variable import Variable
+
+VARIABLES: tuple[Variable, ...] = ()
 
 _GENERATOR = r"""
 usage() {
@@ -51,7 +59,7 @@ add_account "$@"
 [ "$(id -u "$1")" = "$2" ] || fail "the account $1 has the ID $(id -u "$1"), and the cluster's is $2."
 chown -R munge: /etc/munge
 chmod -R go= /etc/munge
-
+@HOOKS@
 if ! command -v slurmd >/dev/null || ! command -v scontrol >/dev/null || ! command -v munged >/dev/null; then
     command -v apt-get >/dev/null || fail "install slurmd, Slurm's clients and munge first."
     systemctl mask --quiet --runtime slurmd
@@ -98,6 +106,19 @@ END
 """
 
 
-def generator(conf_server: str, slurm_user: str) -> str:
+def contribute(model: Model) -> None:
+    if model.self_configuring:
+        hooks = {name: text for name, text in model.bundle.config.items() if name.startswith(f"{HOOKS}/")}
+        script = generator(conf_server(model), model.setting("SlurmUser") or "root", hooks)
+        model.add_file(f"{FOLDER}/boot-script", File(script.encode(), 0o755), model.cluster.role(CONTROLLER))
+
+
+def generator(conf_server: str, slurm_user: str, hooks: dict[str, str]) -> str:
+    """`hooks` are the prologs and epilogs by name, which the controller does not serve."""
     settings = f"conf_server={shlex.quote(conf_server)}\nslurm_user={shlex.quote(slurm_user)}\n"
-    return f"#!/bin/sh\n{HEADER}set -eu\n{settings}{_GENERATOR}"
+    installing = "".join(
+        f"echo {base64.b64encode(text.encode()).decode()} | base64 -d | "
+        f"install -D -m 0755 /dev/stdin {shlex.quote(f'{CONFIG_DIR}/{name}')}\n"
+        for name, text in hooks.items()
+    )
+    return f"#!/bin/sh\n{HEADER}set -eu\n{settings}{_GENERATOR.replace('@HOOKS@', installing)}"

@@ -33,6 +33,10 @@ class Bundle:
     measured: dict[str, Measurement] = field(default_factory=dict)
     key: bytes = field(default=b"", repr=False)
     key_id: str = ""
+    # These two are only for checks, and are not stored.
+    job_tmp_base: str = ""
+    chained: list[tuple[str, str]] = field(default_factory=list)
+    """Keys and paths of the site's own programs that a script of ours runs."""
 
     def record(self) -> dict[str, Any]:
         """What controllers store beside a generation's files. Part of the store's format."""

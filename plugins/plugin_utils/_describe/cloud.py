@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from ...module_utils._config import values
 from ...module_utils._config.compose import DEFAULT
 from ...module_utils._config.data import read_nodes
@@ -11,11 +9,10 @@ from ...module_utils._config.hostlist import fold_sorted
 from ...module_utils._config.writer import RenderError, Settings
 from ...module_utils._deploy.files import CONFIG_DIR, File
 from ...module_utils._findings import Rule
-from .boot_script import generator
 from .cluster import CONTROLLER
-from .configless import conf_server
 from .model import Model
 from .nodes import whole_layout
+from .scripts import read_script
 from .variable import Variable
 
 DYNAMIC_SUSPENDED = Rule(
@@ -70,7 +67,6 @@ VARIABLES = (
 _POWER_DEFAULTS = {"SuspendTime": "600", "SuspendTimeout": "120", "ResumeTimeout": "600"}
 _LAYOUT = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
 _WIDEST_TREE = "65533"
-_LARGEST_PROGRAM = 1 << 20
 
 
 def contribute(model: Model) -> None:
@@ -92,8 +88,7 @@ def contribute(model: Model) -> None:
             model.need("SlurmctldParameters", "cloud_reg_addrs", "slurm_cloud_nodes")
         model.need("CommunicationParameters", "NoAddrCache", "A node whose address changes")
     model.need("SlurmctldParameters", "enable_configless", "A node that configures itself")
-    script = generator(conf_server(model), model.setting("SlurmUser") or "root")
-    model.add_file(f"{FOLDER}/boot-script", File(script.encode(), 0o755), model.cluster.role(CONTROLLER))
+    model.self_configuring = True
 
 
 def _cloud_nodes(model: Model) -> dict[str, Settings]:
@@ -143,31 +138,12 @@ def _install_programs(model: Model) -> None:
     for variable, (key, name) in _PROGRAMS.items():
         if given := model.cluster.variables[variable]:
             # It may hold the cloud's credentials, so only the account that runs it can read it.
-            file = File(_program(variable, given), 0o700, model.setting("SlurmUser") or "root")
+            otherwise = f"For a program that the controllers have already, set {key} in slurm_conf instead."
+            file = File(
+                read_script(variable, given, otherwise).encode(), 0o700, model.setting("SlurmUser") or "root"
+            )
             model.add_file(f"{FOLDER}/{name}", file, model.cluster.role(CONTROLLER))
             model.need(key, f"{FOLDER}/{name}", variable)
-
-
-def _program(variable: str, given: str) -> bytes:
-    if given.startswith("#!") or "\n" in given:
-        content = f"{given}\n".encode()
-    else:
-        try:
-            with Path(given).expanduser().open("rb") as file:
-                content = file.read(_LARGEST_PROGRAM + 1)
-        except OSError as error:
-            fix = (
-                'Give a path on the control node, such as "{{ inventory_dir }}/resume". For a program '
-                f"that the controllers have already, set {_PROGRAMS[variable][0]} in slurm_conf instead."
-            )
-            raise RenderError(variable, f"Cannot read {given[:200]}: {error.strerror}.", fix) from None
-    if not content.startswith(b"#!") or len(content) > _LARGEST_PROGRAM:
-        message = "This must be a script that starts with `#!`, of at most 1 MiB."
-        raise RenderError(variable, message, "Start it with a line such as #!/bin/sh.")
-    if content.partition(b"\n")[0].endswith(b"\r"):
-        message = "It has Windows line ends, so the kernel would not find its interpreter."
-        raise RenderError(variable, message, "Save it with Unix line ends.")
-    return content
 
 
 def _allow_dynamic(model: Model) -> bool:

@@ -23,6 +23,8 @@ class Host:
     variables: Mapping[str, Any]
     """Every variable of host scope, with its default where it is not set."""
     facts: Mapping[str, Any] = field(default_factory=dict)
+    survey: Mapping[str, Any] = field(default_factory=dict)
+    """What this run found about the paths, packages and logins that the inventory names."""
 
 
 @dataclass

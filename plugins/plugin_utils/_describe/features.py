@@ -5,7 +5,22 @@ Each module declares its `VARIABLES`, and its `contribute(model)` may raise Rend
 
 from __future__ import annotations
 
-from . import cgroup, cloud, configless, gres, site_files, topology
+from . import (
+    boot_script,
+    cgroup,
+    cloud,
+    configless,
+    gres,
+    health_check,
+    hooks,
+    job_tmp,
+    log_rotation,
+    mpi,
+    pam_adopt,
+    plugins,
+    site_files,
+    topology,
+)
 
 FEATURES = (
     cloud,
@@ -13,5 +28,13 @@ FEATURES = (
     gres,
     cgroup,
     topology,
+    mpi,
+    job_tmp,
+    hooks,
+    health_check,
+    pam_adopt,
+    plugins,
+    log_rotation,
     site_files,
+    boot_script,
 )

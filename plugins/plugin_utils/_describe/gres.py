@@ -1,15 +1,161 @@
-"""Generic resources."""
+"""GPUs and other generic resources: each node's Gres, GresTypes and gres.conf."""
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
 from ...module_utils._config import values
-from .model import Model
+from ...module_utils._config.hostlist import expand, fold, fold_sorted
+from ...module_utils._config.writer import RenderError, Settings, line, present, read_keys
+from ...module_utils._findings import Rule
+from .cluster import Host
+from .measurement import Measurement
+from .model import HEADER, Model
 from .variable import Variable
 
-VARIABLES: tuple[Variable, ...] = ()
+GRES_OVERSTATED = Rule(
+    "gres-overstated",
+    "error",
+    "A node declares more GPUs than its host has.",
+    "slurmd would register fewer than slurm.conf promises, and the node would become invalid. GPUs that "
+    "nvidia-smi and AMD's driver do not show can be declared with their device files in slurm_gres.",
+)
+VARIABLES = (
+    Variable(
+        "slurm_gres",
+        "host",
+        "list",
+        [],
+        "The node's lines of gres.conf, each as its keys. They also give its `Gres`, unless it is declared. "
+        "A line for `gpu` replaces the measured GPUs.",
+    ),
+    Variable("slurm_use_gpus", "host", "bool", True, "Offer the node's measured GPUs to jobs."),
+)
+_PLUGINS = {"nvidia": ("nvml", "nvidia_gpu_env"), "amd": ("rsmi", "amd_gpu_env")}
+_UNITS = "KMGTP"
+
+
+def declared_lines(host: Host, lenient: bool = False) -> list[Settings]:
+    lines = []
+    for index, entry in enumerate(host.variables["slurm_gres"]):
+        path = f"slurm_gres[{index}]"
+        settings = present(read_keys("gres.conf", "NodeName", entry, path, lenient=lenient))
+        if "Name" not in settings and set(settings) != {"AutoDetect"}:
+            raise RenderError(path, "This line does not say which resource it is for.", "Give it a Name.")
+        lines.append(dict(sorted(settings.items(), key=lambda pair: (pair[0] != "Name", pair[0]))))
+    return lines
+
+
+def device_files(settings: Settings) -> list[str]:
+    return expand(settings.get("File") or settings.get("MultipleFiles", ""))
 
 
 def contribute(model: Model) -> None:
+    lines_of: dict[str, list[str]] = {}
+    by_site = "gres.conf" in model.cluster.variables["slurm_files"]
+    for host, name in model.bundle.node_of.items():
+        with model.faults.caught(host):
+            for settings in () if by_site else _lines(model, model.cluster.hosts[host], model.nodes[name]):
+                lines_of.setdefault(name, []).append(line(settings))
+    if lines_of:
+        model.bundle.config["gres.conf"] = HEADER + "".join(_folded(lines_of))
     declared = {node.get("Gres", "") for node in model.nodes.values()}
-    for name in sorted({item.partition(":")[0] for each in declared for item in values.items(each)}):
-        model.need("GresTypes", name, "A node's Gres")
+    for kind in sorted({item.partition(":")[0] for each in declared for item in values.items(each)}):
+        model.need("GresTypes", kind, "A node's Gres")
+
+
+def _folded(lines_of: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """Slurm numbers a node's devices in the order of its lines, so nodes share all of theirs or none."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for name, texts in lines_of.items():
+        alike.setdefault(tuple(texts), []).append(name)
+    for nodes, shared in sorted((fold_sorted(names), each) for each, names in alike.items()):
+        yield from (f"NodeName={nodes} {text}\n" for text in shared)
+
+
+def _lines(model: Model, host: Host, node: Settings) -> list[Settings]:
+    """The node's lines of gres.conf. Completes its Gres from them."""
+    lines = declared_lines(host, model.lenient)
+    gres = values.items(node.get("Gres", ""))
+    if host.variables["slurm_use_gpus"] and not any(each.get("Name", "gpu") == "gpu" for each in lines):
+        measured = model.bundle.measured[host.name]
+        gpus = _as_declared(
+            model, host, measured.gpus, [each for each in gres if each.partition(":")[0] == "gpu"]
+        )
+        lines = [*_gpu_lines(gpus, measured, node), *lines]
+    counts: Counter[str] = Counter()
+    for each in lines:
+        if "Name" in each and not any(item.partition(":")[0] == each["Name"] for item in gres):
+            counts[":".join(filter(None, (each["Name"], each.get("Type"))))] += _count(each)
+    if counts:
+        node["Gres"] = ",".join([*gres, *(f"{kind}:{count}" for kind, count in counts.items())])
+    return lines
+
+
+def _count(settings: Settings) -> int:
+    text = settings.get("Count", "").upper()
+    if not text:
+        return len(expand(settings["File"])) if "File" in settings else 1
+    number = text.rstrip(_UNITS)
+    if not number.isdigit() or not number.isascii() or len(text) > len(number) + 1 or len(number) > 19:
+        raise RenderError("slurm_gres", f"Count={text} is no count.", "Write a number, with K, M, G or T.")
+    return int(number) << 10 * (_UNITS.find(text[-1]) + 1)
+
+
+def _as_declared(
+    model: Model, host: Host, gpus: Sequence[Mapping[str, Any]] | None, declared: list[str]
+) -> list[Mapping[str, Any]]:
+    """The measured GPUs that a declared Gres stands for, under its names."""
+    if gpus is None or not declared:
+        return list(gpus or ())
+    chosen: dict[int, Mapping[str, Any]] = {}
+    for item in declared:
+        parts = item.split(":")[1:]
+        count = int(parts.pop()) if parts and parts[-1].isdigit() else 1
+        kind = parts[0] if parts else ""
+        free = [index for index in range(len(gpus)) if index not in chosen]
+        fitting = [index for index in free if kind in gpus[index]["type"]] or (
+            free if len(declared) == 1 else []
+        )
+        if len(fitting) < count:
+            found = ", ".join(
+                f"{number} {each}" for each, number in Counter(gpu["type"] for gpu in gpus).items()
+            )
+            message = f"Gres has {item}, but the host has {found or 'no GPU'}, so Slurm would drain it."
+            fix = "Correct Gres, repair the driver, or declare the device files in slurm_gres."
+            model.faults.add(GRES_OVERSTATED.finding(message, fix), host.name)
+        chosen.update({index: {**gpus[index], "type": kind, "renamed": True} for index in fitting[:count]})
+    return [chosen[index] for index in sorted(chosen)]
+
+
+def _gpu_lines(gpus: Sequence[Mapping[str, Any]], measured: Measurement, node: Settings) -> list[Settings]:
+    lines: list[Settings] = []
+    for gpu in gpus:
+        plugin, flag = _PLUGINS[gpu["vendor"]]
+        settings = present({"Name": "gpu", "Type": gpu["type"] or None})
+        # AutoDetect adds the links between GPUs, and drains a node whose Type or Cores it does not confirm.
+        if f"gpu_{plugin}" in measured.gpu_plugins and not gpu.get("renamed") and not gpu["mig_profile"]:
+            settings["AutoDetect"] = plugin
+        else:
+            settings.update(present({"Cores": _cores(gpu["sockets"], measured, node), "Flags": flag}))
+        if gpu["files"][1:]:
+            lines.append({**settings, "MultipleFiles": ",".join(gpu["files"])})
+        elif lines and "File" in lines[-1] and lines[-1] == {**settings, "File": lines[-1]["File"]}:
+            lines[-1]["File"] = fold([*expand(lines[-1]["File"]), *gpu["files"]])
+        else:
+            lines.append({**settings, "File": gpu["files"][0]})
+    return lines
+
+
+def _cores(sockets: Sequence[int], measured: Measurement, node: Settings) -> str | None:
+    """Whole sockets, by Slurm's own numbers for their cores, which hold only for the measured layout."""
+    total, size = int(node["Boards"]) * int(node["SocketsPerBoard"]), int(node["CoresPerSocket"])
+    if not measured.cpu or (total, size) != (measured.cpu["sockets"], measured.cpu["cores_per_socket"]):
+        return None
+    return (
+        ",".join(f"{each * size}-{(each + 1) * size - 1}" for each in sockets)
+        if 0 < len(sockets) < total
+        else None
+    )

@@ -37,7 +37,7 @@ GROUP_EMPTY = Rule(
     "slurm_cluster_name differs from the others' forms a cluster of its own. This rule cannot be ignored.",
 )
 
-_FACTS = re.compile(r"slurm_(memory|address|cpu|tmp_disk|installed|gpus?|storage|fabric|infiniband)")
+_FACTS = re.compile(r"slurm_(memory|address|cpu|tmp_disk|installed|gpus|cgroup|storage|fabric|infiniband)")
 _CLUSTER_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _DEFAULTS = {
     scope: {name: variable.default for name, variable in VARIABLES.items() if variable.scope == scope}

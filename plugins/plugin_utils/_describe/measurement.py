@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -41,6 +41,10 @@ class Measurement:
     usable_mb: int | None = None
     reserve: int | str | None = None
     """The slurm_memory_reserve from which `usable_mb` came."""
+    gpus: Sequence[Mapping[str, Any]] | None = None
+    """The fact slurm_gpus."""
+    gpu_plugins: Sequence[str] = ()
+    pmix: bool | None = None
 
 
 def from_facts(host: Host) -> Measurement:
@@ -60,7 +64,26 @@ def from_facts(host: Host) -> Measurement:
             "slurm_memory, slurm_cpu", "These facts are incomplete or no numbers.", fix
         ) from None
     hostname, chosen = (str(address[key]) if address.get(key) else None for key in ("hostname", "address"))
-    return _with_reserve(Measurement(hostname, chosen, cpu, total, usable), host)
+    installed = mapping(host.facts.get("slurm_installed"), "slurm_installed")
+    gpus, plugins, pmix = host.facts.get("slurm_gpus"), installed.get("plugins"), installed.get("pmix")
+    if gpus is not None and not (isinstance(gpus, list) and all(map(_is_gpu, gpus))):
+        raise RenderError(
+            "slurm_gpus", "This is a fact, and not in the form that is measured.", "Use slurm_gres."
+        )
+    measured = replace(
+        Measurement(hostname, chosen, cpu, total, usable),
+        gpus=gpus,
+        gpu_plugins=[name for name in plugins if name.startswith("gpu_")]
+        if gpus and isinstance(plugins, list)
+        else [],
+        pmix=None if pmix is None else bool(pmix),
+    )
+    return _with_reserve(measured, host)
+
+
+def _is_gpu(fact: object) -> bool:
+    keys = {"vendor", "type", "mig_profile", "bus_id", "files", "sockets"}
+    return isinstance(fact, Mapping) and keys <= fact.keys() and fact["vendor"] in ("nvidia", "amd")
 
 
 def _with_reserve(measured: Measurement, host: Host) -> Measurement:
@@ -107,6 +130,11 @@ def _steadied(host: str, before: Measurement, now: Measurement, faults: Faults) 
     if before.cpu and now.cpu and int(now.cpu["cpus"]) < int(before.cpu["cpus"]):
         lost(f"{now.cpu['cpus']} CPUs, against {before.cpu['cpus']}")
         now = replace(now, cpu=before.cpu)
+    # Counting cards lets MIG instances be cut anew without its being a loss.
+    had, has = (len({gpu["bus_id"] for gpu in each.gpus or ()}) for each in (before, now))
+    if has < had:
+        lost(f"{has} GPUs, against {had}")
+        now = replace(now, gpus=before.gpus, gpu_plugins=before.gpu_plugins)
     if before.total_mb and before.usable_mb and now.total_mb:
         shortfall = before.total_mb - now.total_mb
         if shortfall > _wobble(before.total_mb):

@@ -31,6 +31,10 @@ class Model:
     nodes: dict[str, Settings] = field(default_factory=dict)
     records: dict[str, dict[str, Settings]] = field(default_factory=dict)
     """The other lines of slurm.conf, by kind (PartitionName, NodeSet) and name."""
+    hooks: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Our own scripts by key (Prolog) and name."""
+    self_configuring: bool = False
+    """There are cloud or dynamic nodes, which a run neither measures nor gives files."""
     _needed: Settings = field(default_factory=dict)
 
     def need(self, key: str, value: str, feature: str) -> None:

@@ -65,8 +65,7 @@ def _describe(model: Model, deployed: Mapping[str, Measurement]) -> None:
     add_defaults(model)
 
     anew = frozenset(host_names(cluster.variables["slurm_remeasure"], "slurm_remeasure"))
-    defined = dict.fromkeys((*cluster.role(CONTROLLER), *cluster.role(COMPUTE)))
-    model.bundle.measured = measure((cluster.hosts[name] for name in defined), deployed, anew, faults)
+    model.bundle.measured = measure(cluster.hosts.values(), deployed, anew, faults)
     model.bundle.services = {
         "slurmctld": frozenset(cluster.role(CONTROLLER)),
         "slurmd": frozenset(cluster.role(COMPUTE)),

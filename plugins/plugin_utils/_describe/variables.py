@@ -92,6 +92,7 @@ _DESCRIBING = (
 )
 
 _INSTALLING = (
+    Variable("slurm_packages", "host", "list", [], "More packages to install, such as an MPI or a plugin."),
     Variable(
         "slurm_uid",
         "cluster",

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._config.slurm_conf import SlurmConf
+from ...module_utils._config.syntax import Pair
 from ...module_utils._deploy.files import CONFIG_DIR, MUNGE_KEY, File, fingerprints
 from ...module_utils._host.programs import node_programs
 from ...module_utils._rules.hardware import node_path
@@ -99,6 +100,7 @@ def _assignment(
         spool, logs["slurmd"] = node_paths
         folders += [(spool, user, 0o755), (posixpath.dirname(logs["slurmd"]), user, 0o755)]
 
+    chained = [Pair(key, path, "slurm_conf", 0) for key, path in bundle.chained]
     prints = fingerprints(files)
     meta: dict[str, Any] = {
         "services": ["munge", *services],
@@ -113,6 +115,6 @@ def _assignment(
         services=meta["services"],
         folders=[folder for folder in folders if folder[0].startswith("/")],
         logs=logs,
-        programs=list(node_programs(conf.document)) if "slurmd" in services else [],
+        programs=[*node_programs(conf.document), *chained] if "slurmd" in services else [],
         meta=meta,
     )

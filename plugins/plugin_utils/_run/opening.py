@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...module_utils._findings import Rule
 from .._describe.faults import hostlist
-from . import planning
+from . import planning, surveying
 from .deployed import Deployed
 from .state import Orders, Replies, Run, Status, same
 
@@ -79,7 +79,7 @@ def after_lock(run: Run, replies: Replies) -> Orders:
     if run.failed:
         return run.finish()
     wanted = [host for host in run.cluster.hosts if host in run.limit and host not in run.unreachable]
-    return Orders("survey", {host: run.survey_request(host) for host in wanted})
+    return Orders("survey", surveying.requests(run.cluster, wanted))
 
 
 def note_survey(run: Run, step: str, replies: Replies) -> None:
@@ -89,6 +89,7 @@ def note_survey(run: Run, step: str, replies: Replies) -> None:
             run.status.pop(host, None)
         elif "error" not in reply:
             run.cluster.hosts[host].facts = reply["facts"]
+            run.cluster.hosts[host].survey = reply["survey"]
             run.status[host] = Status(**reply["status"])
     run.note_failures(step, {host: reply for host, reply in replies.items() if host not in run.unreachable})
 

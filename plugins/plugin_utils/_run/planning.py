@@ -11,7 +11,7 @@ from ...module_utils._change.plan import Plan, compare
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._findings import Finding, Rule
 from .._describe.faults import Faults, hostlist
-from . import applying, health, partial, preparation, report
+from . import applying, fitness, health, partial, preparation, report
 from .checking import check_nodes
 from .state import Orders, Replies, Run
 from .targets import choose_target, files_of
@@ -46,9 +46,10 @@ def plan(run: Run) -> Orders:
         run.version,
         deployed or (run.aim.conf if baselines else None),
     )
-    run.ailing = health.ailing(run, short)
+    unfit, damaged = fitness.check(run)
+    run.ailing = health.ailing(run, short) | damaged | _short_of_gpus(run)
     run.plan = _compare(run, baselines)
-    run.verdicts += [*findings, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
+    run.verdicts += [*findings, *unfit, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
     run.verdicts += applying.refusals(run, run.deployed.live, may_wait=bool(run["slurm_drain_timeout"]))
     if run.failed:
         return run.finish()
@@ -69,6 +70,15 @@ def plan(run: Run) -> Orders:
     return Orders("examine", {run.source: request})
 
 
+def _short_of_gpus(run: Run) -> set[str]:
+    hosts, measured = run.cluster.hosts, run.aim.bundle.measured
+    return {
+        host
+        for host in run.reached
+        if host in measured and len(hosts[host].facts["slurm_gpus"]) < len(measured[host].gpus or ())
+    }
+
+
 def after_examine(run: Run, replies: Replies) -> Orders:
     run.note_findings(replies)
     if run.note_failures("examine", replies) or run.failed:
@@ -87,7 +97,8 @@ def decide(run: Run) -> Orders:
     needs = preparation.requests(run)
     if needs and run.prepared:
         run.note_failures(
-            "prepare", {host: {"error": "its packages did not bring Slurm's programs"} for host in needs}
+            "prepare",
+            {host: {"error": "a package is still missing, or did not bring its programs"} for host in needs},
         )
         return run.finish()
     if needs and not run.dry:

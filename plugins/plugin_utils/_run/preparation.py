@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._findings import Finding, Rule, Severity
+from .._describe import pam_adopt
 from .._describe.faults import Faults
+from . import surveying
 from .state import Run
 
 ACCOUNT_DIFFERS = Rule(
@@ -54,14 +56,18 @@ def _ids(run: Run) -> dict[str, dict[str, int]]:
     return chosen
 
 
-def _packages(run: Run, host: str) -> list[str]:
+def _packages(run: Run, host: str, guarded: frozenset[str]) -> list[str]:
     programs = _installed(run, host)["programs"]
     wanted = (_PACKAGES[service] for service in ("client", *run.aim.assignments[host].services))
-    return [package for program, package in wanted if program not in programs]
+    described = run.cluster.hosts[host]
+    more = (
+        name for name in surveying.packages_of(described, guarded) if name not in described.survey["packages"]
+    )
+    return [*(package for program, package in wanted if program not in programs), *more]
 
 
 def check(run: Run) -> list[Finding]:
-    faults, ids = Faults(), _ids(run)
+    faults, ids, guarded = Faults(), _ids(run), pam_adopt.guarded(run.cluster)
     for host in run.reached:
         installed = _installed(run, host)
         for name, wanted in ids.items():
@@ -70,7 +76,7 @@ def check(run: Run) -> list[Finding]:
                 fix = f"Stop its daemon, run `usermod -u {wanted['uid']} {name}` and give it its files again."
                 severity: Severity = "error" if name == "slurm" else "warning"
                 faults.add(ACCOUNT_DIFFERS.finding(message, fix, severity=severity), host)
-        if installed["os_family"] != "Debian" and (missing := _packages(run, host)):
+        if installed["os_family"] != "Debian" and (missing := _packages(run, host, guarded)):
             message = f"It lacks {', '.join(missing)}, and is neither Debian nor Ubuntu."
             faults.add(UNSUPPORTED.finding(message, "Install Slurm and munge there first."), host)
     return faults.findings()
@@ -78,10 +84,10 @@ def check(run: Run) -> list[Finding]:
 
 def requests(run: Run) -> dict[str, Mapping[str, Any]]:
     """For each host that lacks something: the roles' arguments, and what it takes to measure it again."""
-    ids = _ids(run)
+    ids, guarded = _ids(run), pam_adopt.guarded(run.cluster)
     found: dict[str, Mapping[str, Any]] = {}
     for host in run.reached:
         missing = [{"name": name, **ids[name]} for name in ids if not _installed(run, host)["accounts"][name]]
-        if (packages := _packages(run, host)) or missing:
-            found[host] = {**run.survey_request(host), "accounts": missing, "packages": packages}
-    return found
+        if (packages := _packages(run, host, guarded)) or missing:
+            found[host] = {"accounts": missing, "install": packages}
+    return {host: {**each, **found[host]} for host, each in surveying.requests(run.cluster, found).items()}

@@ -160,13 +160,6 @@ class Run:
                 faults.add(replace(Finding(**finding), host=None), host)
         self.findings += faults.findings()
 
-    def survey_request(self, host: str) -> dict[str, Any]:
-        typed = (value for key, value in self["slurm_conf"].items() if key.lower() == "tmpfs" and value)
-        return {
-            "network": self.cluster.hosts[host].variables["slurm_network"],
-            "tmp_fs": str(next(typed, "/tmp")),
-        }
-
     def finish(self) -> Orders:
         return Orders("unlock", {} if self.dry else same({}, self.locked))
 

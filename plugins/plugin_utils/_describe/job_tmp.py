@@ -1,0 +1,103 @@
+"""A private TMPDIR on node-local storage for every job."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._config.writer import RenderError
+from ...module_utils._deploy.files import File
+from .cluster import COMPUTE
+from .model import HEADER, Model
+from .variable import Variable
+
+VARIABLES = (
+    Variable(
+        "slurm_job_tmp",
+        "cluster",
+        "bool",
+        None,
+        "Give every job a private TMPDIR on each of its nodes. Unset: on unless the cluster has cloud or "
+        "dynamic nodes, whose images may lack the scripts.",
+    ),
+    Variable(
+        "slurm_job_tmp_base",
+        "cluster",
+        "str",
+        None,
+        "A local folder, for this use alone, that holds them. Without it, `slurm-jobs` in TmpFS or /var/tmp.",
+    ),
+    Variable(
+        "slurm_private_tmp",
+        "cluster",
+        "bool",
+        False,
+        "Have Slurm mount a private /tmp and /dev/shm for each job instead, and set TMPDIR to /tmp.",
+    ),
+)
+
+_PATH = re.compile(r"(/[A-Za-z0-9_][A-Za-z0-9_.+-]*){2,}")
+_CREATE = """\
+# Only root may write to the base, so a user can put nothing in the place of a job's folder. Whatever a
+# user has made in the base's own place, as anyone can in /var/tmp, is moved aside.
+if [ -L "$base" ] || { [ -e "$base" ] && ! { [ -d "$base" ] && [ -O "$base" ]; }; }; then
+    mv -T "$base" "$(mktemp -d "$base.foreign.XXXXXX")/found"
+fi
+[ -d "$base" ] || (umask 022 && mkdir -p "$base")
+[ ! -L "$base" ] && [ -O "$base" ] || exit 1
+folder=$base/${SLURM_JOB_ID:?}
+if [ -e "$folder" ] && [ "$(stat -c %u "$folder")" != "$SLURM_JOB_UID" ]; then
+    rm -rf --one-file-system "$folder"
+fi
+[ -d "$folder" ] || mkdir -m 0700 "$folder"
+chown "$SLURM_JOB_UID:${SLURM_JOB_GID-}" "$folder"
+"""
+_EXPORT = """\
+# A job that was running before this was switched on has no such folder.
+if [ -O "$base/$SLURM_JOB_ID" ]; then echo "export TMPDIR=$base/$SLURM_JOB_ID"; fi
+"""
+_REMOVE = """\
+# rm follows no symbolic link. What it cannot remove, such as a user's mount, is no reason to drain the node.
+if [ ! -L "$base" ] && [ -O "$base" ]; then
+    rm -rf --one-file-system "$base/${SLURM_JOB_ID:?}" ||
+        logger -t slurmwright "$base/$SLURM_JOB_ID remains" || :
+fi
+"""
+
+
+def base_of(variables: Mapping[str, Any], tmp_fs: str) -> str:
+    parent = tmp_fs if tmp_fs and "%" not in tmp_fs else "/var/tmp"
+    return posixpath.normpath(variables["slurm_job_tmp_base"] or f"{parent}/slurm-jobs")
+
+
+def contribute(model: Model) -> None:
+    variables = model.cluster.variables
+    wanted = not model.self_configuring if variables["slurm_job_tmp"] is None else variables["slurm_job_tmp"]
+    if not wanted and not variables["slurm_private_tmp"]:
+        return
+    base = model.bundle.job_tmp_base = base_of(variables, model.setting("TmpFS"))
+    if not _PATH.fullmatch(base) or base in ("/var/tmp", "/dev/shm"):
+        fix = "Name a folder for this use alone, with plain characters, such as /scratch/jobs."
+        raise RenderError("slurm_job_tmp_base", f"Jobs' folders cannot be kept in {base}.", fix)
+    if variables["slurm_private_tmp"]:
+        _private_tmp(model, base)
+    else:
+        head = f"#!/bin/sh\n{HEADER}set -eu\nPATH=/usr/bin:/bin\nbase={shlex.quote(base)}\n"
+        for key, body in (("Prolog", _CREATE), ("TaskProlog", _EXPORT), ("Epilog", _REMOVE)):
+            model.hooks.setdefault(key, {})["job-tmp"] = head + body
+    # No epilog runs for the jobs of a node that crashes.
+    sweep = File(f"{HEADER}R! {base}/[0-9]*\n".encode())
+    model.add_file("/etc/tmpfiles.d/slurmwright.conf", sweep, model.cluster.role(COMPUTE))
+
+
+def _private_tmp(model: Model, base: str) -> None:
+    if model.release >= (25, 11):
+        model.need("NamespaceType", "namespace/tmpfs", "slurm_private_tmp")
+    else:
+        model.need("JobContainerType", "job_container/tmpfs", "slurm_private_tmp")
+    model.need("PrologFlags", "Contain", "slurm_private_tmp")
+    model.bundle.config["job_container.conf"] = f"{HEADER}AutoBasePath=true\nBasePath={base}\n"
+    model.hooks.setdefault("TaskProlog", {})["job-tmp"] = f"#!/bin/sh\n{HEADER}echo 'export TMPDIR=/tmp'\n"

@@ -1,0 +1,67 @@
+"""A site's job_submit.lua and SPANK plugins."""
+
+from __future__ import annotations
+
+import re
+
+from ...module_utils._config.writer import RenderError, did_you_mean, mapping, text_value
+from ...module_utils._deploy.files import CONFIG_DIR
+from .model import HEADER, Model
+from .scripts import read_source
+from .variable import Variable
+
+VARIABLES = (
+    Variable(
+        "slurm_job_submit",
+        "cluster",
+        "str",
+        None,
+        "job_submit.lua, as its text or its file on the control node. The trial start loads it first.",
+    ),
+    Variable(
+        "slurm_spank_plugins",
+        "cluster",
+        "list",
+        [],
+        "The lines of plugstack.conf, each with `path`, and optionally `args` and `required` (true).",
+    ),
+)
+_KEYS = ("path", "args", "required")
+_REQUIRED = Variable("required", "cluster", "bool", True, "")
+
+
+def contribute(model: Model) -> None:
+    variables = model.cluster.variables
+    if variables["slurm_job_submit"]:
+        model.bundle.config["job_submit.lua"] = read_source("slurm_job_submit", variables["slurm_job_submit"])
+        model.need("JobSubmitPlugins", "lua", "slurm_job_submit")
+    entries = enumerate(variables["slurm_spank_plugins"])
+    if lines := [_line(entry, f"slurm_spank_plugins[{index}]") for index, entry in entries]:
+        # Packaged plugins announce themselves in this folder.
+        lines.append(f"include {CONFIG_DIR}/plugstack.conf.d/*.conf")
+        model.bundle.config["plugstack.conf"] = HEADER + "".join(f"{line}\n" for line in lines)
+
+
+def _line(entry: object, path: str) -> str:
+    given = mapping(entry, path)
+    for key in given:
+        if key not in _KEYS:
+            raise RenderError(
+                f"{path}.{key}", f"{key} is not a key here.", did_you_mean(key, _KEYS, "Remove it.")
+            )
+    arguments = given.get("args") or []
+    words = [
+        text_value(given.get("path"), f"{path}.path"),
+        *(
+            text_value(each, f"{path}.args")
+            for each in (arguments if isinstance(arguments, list) else [arguments])
+        ),
+    ]
+    if bad := [word for word in words if re.search(r"[\s#]", word)]:
+        message = f"plugstack.conf cannot hold {bad[0]!r}: it has a blank or a hash sign."
+        raise RenderError(path, message, "Give each argument as an entry of `args`.")
+    try:
+        required = _REQUIRED.read(given.get("required"))
+    except RenderError as error:
+        raise RenderError(f"{path}.required", error.message, error.fix) from None
+    return " ".join(["required" if required else "optional", *words])

@@ -1,0 +1,69 @@
+"""What each host is asked about, going by the inventory alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ...module_utils._config.writer import RenderError
+from .._describe import job_tmp, pam_adopt
+from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN, Cluster, Host
+from .._describe.defaults import DEFAULTS
+from .._describe.gres import declared_lines, device_files
+
+
+def typed_path(cluster: Cluster, key: str) -> str:
+    """A path of slurm.conf, up to the part that differs by node."""
+    typed = (value for name, value in cluster.variables["slurm_conf"].items() if name.lower() == key.lower())
+    return str(next(typed, DEFAULTS.get(key)) or "").partition("%")[0]
+
+
+def packages_of(host: Host, guarded: frozenset[str]) -> list[str]:
+    """Those beyond Slurm's and munge's own."""
+    return [
+        *map(str, host.variables["slurm_packages"]),
+        *([pam_adopt.PACKAGE] if host.name in guarded else []),
+    ]
+
+
+def devices_of(host: Host) -> list[str]:
+    with suppress(RenderError):  # Rendering reports it.
+        return [file for each in declared_lines(host) for file in device_files(each)]
+    return []
+
+
+def spank_plugins(cluster: Cluster) -> list[str]:
+    entries = (each for each in cluster.variables["slurm_spank_plugins"] if isinstance(each, Mapping))
+    return [str(each.get("path")) for each in entries if str(each.get("path")).startswith("/")]
+
+
+def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, Any]]:
+    tmp_fs, guarded = typed_path(cluster, "TmpFS"), pam_adopt.guarded(cluster)
+    of_nodes = [
+        tmp_fs or "/tmp",
+        typed_path(cluster, "SlurmdSpoolDir"),
+        job_tmp.base_of(cluster.variables, tmp_fs),
+    ]
+    # Without login hosts, people submit from the controller.
+    submitting = LOGIN if cluster.role(LOGIN) else CONTROLLER
+    shared: dict[str, Mapping[str, Any]] = {}
+    found = {}
+    for name in names:
+        host = cluster.hosts[name]
+        paths = [
+            *([*of_nodes, *devices_of(host)] if COMPUTE in host.groups else []),
+            *([typed_path(cluster, "StateSaveLocation")] if CONTROLLER in host.groups else []),
+            *spank_plugins(cluster),
+        ]
+        request = {
+            "network": host.variables["slurm_network"],
+            "tmp_fs": tmp_fs or "/tmp",
+            "paths": [path for path in paths if path.startswith("/")],
+            "login": submitting in host.groups,
+            "user": cluster.variables["slurm_doctor_user"],
+            "packages": packages_of(host, guarded),
+            "pam": name in guarded,
+        }
+        found[name] = shared.setdefault(repr(request), request)
+    return found

@@ -1,0 +1,199 @@
+"""The features that shape what a job finds on its node."""
+
+import subprocess
+
+import pytest
+
+from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.pam_adopt import with_adoption
+from tests.inventories import DECLARED, conf_of, facts, refusal, rendered
+
+NODES = {"n1": DECLARED}
+SCRIPT = "#!/bin/sh\ntrue\n"
+
+
+def gpu_node(name="n1", count=3, plugins=(), **variables):
+    gpus = [
+        {
+            "vendor": "nvidia",
+            "type": "a100",
+            "mig_profile": None,
+            "bus_id": str(n),
+            "files": [f"/dev/nvidia{n}"],
+            "sockets": [n // 2],
+        }
+        for n in range(count)
+    ]
+    address = f"10.0.1.{name[1:]}"
+    return {
+        **facts(name, address),
+        "slurm_gpus": gpus,
+        "slurm_installed": {"plugins": list(plugins)},
+        **variables,
+    }
+
+
+def sound(nodes, version="24.11", **variables):
+    bundle, findings = rendered(nodes, version=version, **variables)
+    assert [*findings, *check_config(bundle.config, version)] == []
+    return bundle
+
+
+def gres_lines(bundle):
+    return bundle.config["gres.conf"].splitlines()[1:]
+
+
+def test_measured_gpus_give_gres_types_and_gres_conf():
+    bundle = sound({"n1": gpu_node(), "n2": gpu_node("n2")})
+
+    assert "GresTypes=gpu\n" in bundle.config["slurm.conf"]
+    assert " Gres=gpu:a100:3" in bundle.config["slurm.conf"]
+    assert gres_lines(bundle) == [
+        "NodeName=n[1-2] Name=gpu Type=a100 Cores=0-3 Flags=nvidia_gpu_env File=/dev/nvidia[0-1]",
+        "NodeName=n[1-2] Name=gpu Type=a100 Cores=4-7 Flags=nvidia_gpu_env File=/dev/nvidia2",
+    ]
+
+
+def test_autodetect_only_where_the_plugin_is():
+    lines = gres_lines(sound({"n1": gpu_node(plugins=["gpu_nvml"]), "n2": gpu_node("n2")}))
+
+    assert [line for line in lines if "AutoDetect" in line] == [
+        "NodeName=n1 Name=gpu Type=a100 AutoDetect=nvml File=/dev/nvidia[0-2]"
+    ]
+
+
+def test_a_declared_gres_wins_but_may_not_overstate():
+    (line,) = gres_lines(sound({"n1": gpu_node(slurm_node={"Gres": "gpu:big:2"})}))
+
+    assert "Type=big" in line
+    assert line.endswith("/dev/nvidia[0-1]")
+    assert "the host has 3 a100" in refusal({"n1": gpu_node(slurm_node={"Gres": "gpu:4"})})
+
+
+def test_a_lost_gpu_keeps_the_definition():
+    first = sound({"n1": gpu_node()})
+
+    second, findings = rendered({"n1": gpu_node(count=2)}, deployed=first.measured)
+
+    assert (second.config, [each.rule for each in findings]) == (first.config, ["hardware-lost"])
+
+
+@pytest.mark.parametrize(
+    ("version", "prologs"),
+    [("23.11", ["/etc/slurm/hooks/prolog"]), ("24.05", ["/etc/slurm/hooks/prolog", "/opt/site"])],
+)
+def test_a_typed_prolog_runs_beside_ours(version, prologs):
+    variables = {"slurm_conf": {"Prolog": "/opt/site"}, "version": version}
+
+    assert conf_of(NODES, **variables).settings["Prolog"] == prologs
+    assert ("/opt/site" in sound(NODES, **variables).config["hooks/prolog"]) == (len(prologs) == 1)
+
+
+@pytest.mark.parametrize(("kind", "ran"), [("prolog", ["a"]), ("epilog", ["a", "b"])])
+def test_a_failure_ends_a_prolog_but_not_an_epilog(tmp_path, kind, ran):
+    scripts = {"b": "#!/bin/sh\necho b\n", "a": "#!/bin/sh\necho a; exit 3\n"}
+    for name, text in sound(NODES, slurm_job_tmp=False, **{f"slurm_{kind}s": scripts}).config.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text.replace("/etc/slurm", str(tmp_path)))
+        (tmp_path / name).chmod(0o755)
+
+    done = subprocess.run([tmp_path / "hooks" / kind], capture_output=True, text=True)
+
+    assert (done.stdout.split(), done.returncode) == (ran, 3)
+
+
+@pytest.mark.parametrize(("version", "key"), [("22.05", "JobContainerType"), ("26.05", "NamespaceType")])
+def test_private_tmp_uses_the_releases_plugin(version, key):
+    assert f"\n{key}=" in sound(NODES, version, slurm_private_tmp=True).config["slurm.conf"]
+
+
+def test_cloud_nodes_get_job_temp_only_on_request_and_then_with_their_boot_script():
+    cloud = {
+        "slurm_cloud_nodes": {"c1": DECLARED["slurm_node"]},
+        "slurm_resume_program": SCRIPT,
+        "slurm_suspend_program": SCRIPT,
+    }
+
+    assert conf_of(NODES, **cloud).get("Prolog") == ""
+    boot = rendered(NODES, slurm_job_tmp=True, **cloud)[0].extras[-1]
+    assert b"/etc/slurm/hooks/job-tmp.prolog" in boot.file.content
+
+
+@pytest.mark.parametrize(
+    ("able", "variables", "default", "severities"),
+    [
+        ((True, True), {}, "pmix", []),
+        ((True, False), {}, "", ["warning"]),
+        ((False, False), {}, "", []),
+        ((True, True), {"slurm_pmix": False}, "", []),
+        ((True, False), {"slurm_conf": {"MpiDefault": "pmix"}}, None, ["error"]),
+    ],
+)
+def test_pmix_is_used_where_it_loads(able, variables, default, severities):
+    ctl, n1 = ({"slurm_installed": {"pmix": each}} for each in able)
+
+    bundle, findings = rendered({"n1": {**DECLARED, **n1}}, others={"ctl": ctl}, **variables)
+
+    assert [each.severity for each in findings] == severities
+    assert (bundle and ("pmix" if "MpiDefault=pmix" in bundle.config["slurm.conf"] else "")) == default
+
+
+def test_only_logs_in_other_places_get_a_rule_of_ours():
+    def rules(**typed):
+        return [
+            each.file.content for each in sound(NODES, slurm_conf=typed).extras if "logrotate" in each.path
+        ]
+
+    assert rules() == []
+    assert b'"/log/*.log" {' in rules(SlurmdLogFile="/log/%n.log")[0]
+
+
+def test_spank_lines():
+    plugins = [{"path": "/lib/a.so", "args": ["x=1"]}, {"path": "b.so", "required": "no"}]
+
+    lines = sound(NODES, slurm_spank_plugins=plugins).config["plugstack.conf"].splitlines()
+
+    assert lines[1:3] == ["required /lib/a.so x=1", "optional b.so"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "said"),
+    [
+        ({"slurm_job_tmp_base": "/"}, "slurm_job_tmp_base"),
+        ({"slurm_job_tmp_base": "/var/tmp/"}, "slurm_job_tmp_base"),
+        ({"slurm_prologs": {"../x": SCRIPT}}, "plain file name"),
+        ({"slurm_prologs": {"x": "#!/bin/sh\r\ntrue\r\n"}}, "Windows"),
+        ({"slurm_spank_plugins": [{"path": "a.so", "arg": []}]}, "Did you mean args?"),
+        ({"slurm_required_mounts": ["data"]}, "no mount point"),
+        ({"slurm_gres": [{"Count": 2}]}, "Give it a Name"),
+    ],
+)
+def test_bad_values(variables, said):
+    assert said in refusal(NODES, **variables)
+
+
+SSHD = (
+    "@include common-auth\n@include common-account\n@include common-session\nsession optional pam_motd.so\n"
+)
+SESSION = "# comment\nsession [default=1] pam_permit.so\nsession optional pam_systemd.so\n"
+
+
+def test_pam_lets_administrators_in_before_it_asks_slurm():
+    text = with_adoption(SSHD, SESSION, ["@ops", "bo"], ["deploy"])
+
+    tests = [line.partition("quiet ")[2] or line for line in text.splitlines() if line.startswith("account")]
+    assert tests[0] == "uid eq 0"
+    assert tests[-4:] == [
+        "user ingroup ops",
+        "user = bo",
+        "user = deploy",
+        "account required pam_slurm_adopt.so",
+    ]
+    assert "pam_systemd" not in text
+
+
+def test_pam_is_stable_and_remembers_ansibles_accounts():
+    text = with_adoption(SSHD, SESSION, [], ["deploy"])
+
+    assert with_adoption(text, SESSION, [], []) == text
+    assert with_adoption(text, SESSION, [], ["ci"]) == with_adoption(SSHD, SESSION, [], ["ci", "deploy"])
