@@ -31,6 +31,7 @@ EXAMPLES = r"""
 RETURN = r""""""
 
 import os
+import tempfile
 from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
@@ -51,10 +52,11 @@ def main() -> None:
         before = path.read_bytes().decode(errors="surrogateescape")
         after = with_block(before, module.params["lines"], set(module.params["keep"]))
         if after != before and not module.check_mode:
-            new = Path(module.tmpdir, "hosts")
-            new.write_bytes(after.encode(errors="surrogateescape"))
-            # In many containers the file is a mount point, which can only be written in place.
-            module.atomic_move(str(new), str(path), unsafe_writes=True)
+            with tempfile.TemporaryDirectory() as folder:
+                new = Path(folder, "hosts")
+                new.write_bytes(after.encode(errors="surrogateescape"))
+                # In many containers the file is a mount point, which can only be written in place.
+                module.atomic_move(str(new), str(path), unsafe_writes=True)
     except (ValueError, OSError) as error:
         module.fail_json(msg=str(error))
     diff = {"before_header": str(path), "after_header": str(path), "before": before, "after": after}

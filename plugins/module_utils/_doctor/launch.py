@@ -1,43 +1,132 @@
-"""Launching a real step as an ordinary user, through the fan-out that large jobs use."""
+"""Launching real jobs as an ordinary user: a step through the fan-out and, on request, MPI programs."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._config.hostlist import fold
-from .._host.commands import Runner, run
+from .._host.commands import TIMED_OUT, Result, Runner, run
 
-_SECONDS = 90
+NO_MPI = "slurmwright: no MPI"
+NO_MPIRUN = "slurmwright: no mpirun"
+
+_KILLED = 137
+_MOST_MPI_NODES = 4
+_SUM = re.compile(r"slurmwright ranks=(\d+) sum=(\d+)")
+# Each rank builds its own program, so that no shared file system is needed.
+_RANK = rf"""
+if python3 -c 'import mpi4py' 2>/dev/null; then
+    exec python3 -c '
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+total = world.allreduce(world.rank + 1)
+if world.rank == 0:
+    print("slurmwright ranks=%d sum=%d" % (world.size, total))'
+fi
+command -v mpicc >/dev/null || {{ echo '{NO_MPI}' >&2; exit 1; }}
+folder=$(mktemp -d) || exit
+trap 'rm -rf "$folder"' EXIT
+cat >"$folder/sum.c" <<'END'
+#include <mpi.h>
+#include <stdio.h>
+int main(int argc, char **argv) {{
+    int rank, size, own, total;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    own = rank + 1;
+    MPI_Allreduce(&own, &total, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    if (rank == 0) printf("slurmwright ranks=%d sum=%d\n", size, total);
+    return MPI_Finalize();
+}}
+END
+mpicc -o "$folder/sum" "$folder/sum.c" && "$folder/sum"
+"""
+_MPIRUN = f"""
+command -v mpirun >/dev/null || {{ echo '{NO_MPIRUN}' >&2; exit 1; }}
+export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
+exec mpirun -n "$1" sh -c "$2"
+"""
 
 
 def launch(request: Mapping[str, Any], runner: Runner = run) -> dict[str, Any]:
-    """Returns the nodes on which no task ran, and what srun said."""
-    nodes, name = request["nodes"], request["job_name"]
-    # A login shell, so that the user's own limits, account and path to Slurm apply.
-    as_user = ["runuser", "--login", "--shell=/bin/sh", "--command", 'exec "$@"', "--", request["user"], "sh"]
-    srun = [
-        "srun",
-        f"--job-name={name}",
+    """Returns the nodes on which no task ran, what srun said, and how each MPI launcher fared."""
+    nodes = request["nodes"]
+    task = ["/usr/bin/printenv", "SLURMD_NODENAME"]
+    done = _as_user(request, ["srun", *_allocation(request, nodes, 1), "--mpi=none", *task], runner)
+    answered = set(done.stdout.split())
+    missing = [node for node in nodes if node not in answered]
+    failed = bool(done.status or missing)
+    mpi = _launch_mpi(request, runner) if request["mpi"] and not failed else {}
+    return {"failed": failed, "missing": missing, "said": _said(done), "mpi": mpi}
+
+
+def _launch_mpi(request: Mapping[str, Any], runner: Runner) -> dict[str, Any]:
+    nodes = request["nodes"][:: math.ceil(len(request["nodes"]) / _MOST_MPI_NODES)]
+    per_node = 1 if nodes[1:] else 2
+    ranks, allocation = len(nodes) * per_node, _allocation(request, nodes, per_node)
+    # mpirun belongs on the job's first node, as in a batch script; the submit host may have no MPI.
+    on_first_node = ["srun", "--interactive", "--preserve-env", "--mpi=none"]
+    commands = {
+        "srun": ["srun", *allocation, "--mpi=pmix", "sh", "-c", _RANK],
+        "mpirun": [
+            "salloc",
+            "--quiet",
+            *allocation,
+            *on_first_node,
+            "sh",
+            "-c",
+            _MPIRUN,
+            "sh",
+            str(ranks),
+            _RANK,
+        ],
+    }
+    outcomes = {}
+    for launcher, argv in commands.items():
+        done = _as_user(request, argv, runner)
+        sums = [(int(size), int(total)) for size, total in _SUM.findall(done.stdout)]
+        outcomes[launcher] = {
+            "nodes": nodes,
+            "ranks": ranks,
+            "failed": bool(done.status) or sums != [(ranks, ranks * (ranks + 1) // 2)],
+            "timed_out": done.status in (TIMED_OUT, _KILLED),
+            "sums": sums,
+            "said": _said(done),
+        }
+    return outcomes
+
+
+def _allocation(request: Mapping[str, Any], nodes: Sequence[str], per_node: int) -> list[str]:
+    return [
+        f"--job-name={request['job_name']}",
         f"--partition={request['partition']}",
         f"--nodelist={fold(nodes)}",
         f"--nodes={len(nodes)}",
-        "--ntasks-per-node=1",
-        "--time=2",
-        "--immediate=20",
+        f"--ntasks-per-node={per_node}",
+        *(["--overcommit"] if per_node > 1 else []),
+        f"--time={math.ceil(request['seconds'] / 60)}",
+        f"--immediate={min(request['seconds'], 30)}",
         "--chdir=/",
         *request["options"],
     ]
-    task = ["/usr/bin/printenv", "SLURMD_NODENAME"]
-    done = runner([*as_user, "timeout", "--kill-after=5", str(_SECONDS), *srun, *task], timeout=_SECONDS + 20)
+
+
+def _as_user(request: Mapping[str, Any], argv: Sequence[str], runner: Runner) -> Result:
+    """In a login shell, so that the user's own limits, modules and path to Slurm apply."""
+    user, seconds = request["user"], request["seconds"]
+    script = f'{request["setup"] or ":"}\nexec "$@"'
+    shell = ["runuser", "--login", "--shell=/bin/bash", "--command", script, "--", user, "bash"]
+    done = runner([*shell, "timeout", "--kill-after=5", str(seconds), *argv], timeout=seconds + 30)
     if done.status:
-        runner([*as_user, "scancel", f"--name={name}", f"--user={request['user']}"])
-    answered = set(done.stdout.split())
-    said = [
-        line.removeprefix("srun: ") for line in done.stderr.splitlines() if not line.startswith("runuser: w")
-    ]
-    return {
-        "failed": bool(done.status),
-        "missing": [node for node in nodes if node not in answered],
-        "said": [line[:300] for line in dict.fromkeys(said)][:100],
-    }
+        runner([*shell, "scancel", f"--name={request['job_name']}", f"--user={user}"])
+    return done
+
+
+def _said(done: Result) -> list[str]:
+    lines = (line.strip().removeprefix("srun: ") for line in done.stderr.splitlines())
+    telling = (line[:300] for line in lines if line.strip("-") and not line.startswith("runuser: warning"))
+    return list(dict.fromkeys(telling))[:100]

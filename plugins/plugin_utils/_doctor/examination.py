@@ -13,6 +13,7 @@ from .._describe.render import ignored_rules
 from . import probing
 from .connectivity import check_connectivity
 from .daemons import check_controllers, check_daemons
+from .jobs import check_jobs
 from .nodes import check_nodes
 from .picture import Picture
 from .rules import HOST_NOT_EXAMINED
@@ -65,7 +66,7 @@ def judge(picture: Picture) -> list[Finding]:
         findings += [*check_connectivity(picture), *check_trust(picture)]
     if picture.probes and not picture.planned:
         findings += check_daemons(picture)
-        findings += check_nodes(picture, findings)
+        findings += [*check_nodes(picture, findings), *check_jobs(picture)]
     return sorted(without(findings, ignored_rules(picture.cluster)), key=lambda f: f.severity != "error")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils._findings import Finding, errors
 from .._describe.cluster import Cluster
-from .._describe.faults import Faults
+from .._describe.faults import VALUE_INVALID, Faults
 from .._describe.inventory import Source, read_inventory
 from .._run.checking import check_ignored_names
 
@@ -37,4 +37,7 @@ def read_clusters(groups: Mapping[str, Sequence[str]], source: Source) -> tuple[
     clusters = read_inventory(groups, _Narrowed(source), faults)
     for cluster in clusters:
         faults.extend(check_ignored_names(cluster))
+        if cluster.variables["slurm_doctor_mpi"] and not cluster.variables["slurm_doctor_user"]:
+            message = "slurm_doctor_mpi: An MPI job needs a user to run as."
+            faults.add(VALUE_INVALID.finding(message, "Set slurm_doctor_user too."))
     return clusters, errors(faults.findings())

@@ -1,4 +1,4 @@
-"""Nodes that are out of service, each with the reason behind Slurm's reason, and the trial step."""
+"""Nodes that are out of service, each with the reason behind Slurm's reason."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from ...module_utils._config.hostlist import HostlistError, expand
 from ...module_utils._findings import Finding
 from ...module_utils._slurm.live import DRAIN_REASON, NodeStatus
-from .._describe.faults import Faults, hostlist
+from .._describe.faults import Faults
 from .picture import Picture
-from .rules import NODE_OUT, STEP_FAILED
+from .rules import NODE_OUT
 
 _RESUME = "`scontrol update NodeName=NAME State=RESUME`"
 _SILENCING = (
@@ -87,7 +87,6 @@ def check_nodes(picture: Picture, others: Iterable[Finding]) -> list[Finding]:
             faults.add(
                 _out_of_service(picture, status, {*errors_of.get(host, ()), *errors_of.get(name, ())}), host
             )
-    _check_step(picture, faults)
     return faults.findings()
 
 
@@ -118,27 +117,3 @@ def _out_of_service(picture: Picture, status: NodeStatus, errors: set[str]) -> F
         f"When it is fit for jobs, run {_RESUME}.",
         severity=None if "INVALID_REG" in status.flags else "warning",
     )
-
-
-def _check_step(picture: Picture, faults: Faults) -> None:
-    user = picture.cluster.variables["slurm_doctor_user"]
-    host, result = next(((h, p["launch"]) for h, p in picture.probes.items() if p["launch"]), (None, None))
-    if user and not result:
-        message = "No step was launched: it takes a submit host, and idle nodes in a partition that is up."
-        faults.add(STEP_FAILED.finding(message, "Try again when nodes are idle.", severity="warning"))
-    if not result or not (result["failed"] or result["missing"]):
-        return
-    said = " | ".join(result["said"])
-    blamed = set(re.findall(r"(?:on node|for host) ([^\s:,]+)", said)).intersection(picture.launched)
-    fix = "Mend the other findings first. Without any, read slurmd's log on these nodes."
-    if re.search(r"fwd_tree\w+: can't find address", said):
-        fix = f"srun itself has no address for them: bring slurm.conf and the names on {host} up to date."
-    elif "find an address" in said:
-        fix = (
-            "A relaying node has no address for them. Restart every slurmd; up to 23.02, set TreeWidth=65533."
-        )
-    elif "Unable to allocate" in said or "allocation" in said:
-        fix = "Give an account or the like in slurm_doctor_srun_options, or choose slurm_doctor_partition."
-    quoted = " | ".join(result["said"][:3]).rstrip(".") or "nothing"
-    message = f"A step of {user} from {host} on {hostlist(picture.launched)} failed. srun said: {quoted}."
-    faults.add(STEP_FAILED.finding(message, fix), *(blamed or result["missing"] or picture.launched))

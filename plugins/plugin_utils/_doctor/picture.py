@@ -99,6 +99,13 @@ class Picture:
         assert self.conf is not None
         return self.conf
 
+    @property
+    def launch_result(self) -> tuple[str, Mapping[str, Any]]:
+        """The host that launched the jobs, and how they fared. Empty if none did."""
+        return next(
+            ((host, each["launch"]) for host, each in self.probes.items() if each["launch"]), ("", {})
+        )
+
     def addresses(self, host: str) -> list[str]:
         return list(self.looks[host]["measured"]["slurm_address"]["candidates"])
 

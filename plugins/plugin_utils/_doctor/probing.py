@@ -178,5 +178,8 @@ def _launch(picture: Picture, run_id: str) -> dict[str, Any] | None:
         "partition": partition,
         "nodes": chosen,
         "options": list(map(str, variables["slurm_doctor_srun_options"])),
+        "seconds": max(variables["slurm_doctor_timeout"], 1),
+        "mpi": variables["slurm_doctor_mpi"],
+        "setup": variables["slurm_doctor_setup"],
         "job_name": f"slurmwright-{run_id}",
     }

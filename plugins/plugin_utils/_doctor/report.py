@@ -8,6 +8,7 @@ from pathlib import Path
 from ...module_utils._findings import Finding, errors
 from .._describe.faults import hostlist
 from .._reports import as_json, as_junit
+from .jobs import LAUNCHERS
 from .picture import Picture
 
 _MOST_PER_RULE = 10
@@ -31,8 +32,12 @@ def summary(picture: Picture, findings: Sequence[Finding]) -> str:
     faults = len(errors(findings))
     counts = f"{_counted(faults, 'error')} and {_counted(len(findings) - faults, 'warning')}"
     examined = _counted(len(picture.looks), "host")
-    launched = any(probe["launch"] and not probe["launch"]["failed"] for probe in picture.probes.values())
-    step = f" A step ran on {hostlist(picture.launched)}." if launched else ""
+    _, result = picture.launch_result
+    step = f" A step ran on {hostlist(picture.launched)}." if result and not result["failed"] else ""
+    for launcher, outcome in result.get("mpi", {}).items():
+        step += (
+            "" if outcome["failed"] else f" MPI ran by {LAUNCHERS[launcher]} on {hostlist(outcome['nodes'])}."
+        )
     return f"{picture.cluster.name}: {counts if findings else 'No findings'} on {examined}.{step}"
 
 

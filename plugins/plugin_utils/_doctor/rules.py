@@ -109,3 +109,10 @@ STEP_FAILED = Rule(
     "The step spans idle nodes of one partition, more of them than TreeWidth where there are enough, so that "
     "it passes through relays. If no step could be tried, because no node is idle, this is a warning.",
 )
+MPI_FAILED = Rule(
+    "mpi-failed",
+    "error",
+    "An MPI program, launched with slurm_doctor_mpi, did not give the right sum in time.",
+    "Its ranks add up their numbers, on up to four nodes, once under srun --mpi=pmix and once under mpirun. "
+    "It uses mpi4py or, without that, mpicc on each node.",
+)

@@ -40,4 +40,19 @@ VARIABLES = (
         [],
         "Further options for that step's srun, such as `--account=physics`.",
     ),
+    Variable(
+        "slurm_doctor_mpi",
+        "cluster",
+        "bool",
+        False,
+        "After that step, also run an MPI program across nodes, by `srun --mpi=pmix` and by `mpirun`.",
+    ),
+    Variable(
+        "slurm_doctor_setup",
+        "cluster",
+        "str",
+        None,
+        "Commands for the user's bash to run before each of those jobs, such as `module load openmpi`.",
+    ),
+    Variable("slurm_doctor_timeout", "cluster", "int", 90, "Seconds that each of those jobs may take."),
 )
