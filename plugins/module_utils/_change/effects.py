@@ -123,7 +123,11 @@ def of_file(name: str, key: str, release: Release) -> Effects:
         return frozenset({Effect.RESTART_DATABASE})
     if name in ("job_container.conf", "namespace.yaml"):
         return NODES
-    return NODES if release < (23, 11) and key in ("CgroupPlugin", "CgroupMountpoint") else GENTLE
+    if release >= (23, 11):
+        return GENTLE
+    if name == "acct_gather.conf":
+        return BOTH
+    return NODES if name == "plugstack.conf" or key in ("CgroupPlugin", "CgroupMountpoint") else GENTLE
 
 
 def of_path(path: str) -> Effects:

@@ -95,6 +95,14 @@ def test_other_files_are_compared_too():
     ]
 
 
+def test_an_old_slurmd_reads_plugstack_conf_only_when_it_starts():
+    actions = [
+        plan(new={"plugstack.conf": "required a.so"}, release=each).action for each in ("23.02", "23.11")
+    ]
+
+    assert actions == ["restart", "reconfigure"]
+
+
 def test_lists_members_and_addresses_say_what_differs():
     result = plan(
         "bf_window=60", "bf_window=90", "Nodes=gpu[01-02]", "Nodes=gpu[02-03]", "[1-8] ", "[1-7,9] "
