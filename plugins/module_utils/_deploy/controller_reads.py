@@ -112,7 +112,11 @@ def examine(request: Request) -> Reply:
     findings = []
     if request["files"]:
         findings = trial_start(
-            request["files"], absent=request["absent"], expected=request["expected"], installing=True
+            request["files"],
+            absent=request["absent"],
+            expected=request["expected"],
+            renaming=request["renaming"],
+            installing=True,
         ).findings
     with ThreadPoolExecutor(128) as pool:
         answers = pool.map(_listens, request["probe"].values())

@@ -63,13 +63,14 @@ def trial_start(
     absent: Collection[str] = (),
     expected: Collection[str] = (),
     installing: bool = False,
+    renaming: bool = False,
     slurmctld: str | None = None,
 ) -> Trial:
     """Try `files` (texts by name, with slurm.conf) as if they had been put into `conf_dir`.
 
     That folder's other files count too, but for those named in `absent`. With `installing`, the caller
     is about to make the state and log folders and any key, so their absence is no fault. Nor is that of
-    the programs in `expected`, which it is about to install.
+    the programs in `expected`, which it is about to install, nor with `renaming` a state of another name.
     """
     program = find_program(slurmctld or "slurmctld")
     if not program and slurmctld:
@@ -108,7 +109,7 @@ def trial_start(
         gid=owner.pw_gid if owner else 0,
         files=candidate.isolate(files, document, programs),
         links=links,
-        cluster_name_file=_cluster_name_file(document),
+        cluster_name_file=None if renaming else _cluster_name_file(document),
         users=[f"{entry.pw_name}:x:{entry.pw_uid}:{entry.pw_gid}::/:/bin/false\n" for entry in users],
         groups=list(_groups(conf)),
         make_slurm_key=installing and not {"slurm.key", "slurm.jwks"} & {*links, *files},

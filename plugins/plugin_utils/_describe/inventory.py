@@ -155,8 +155,10 @@ def _cluster_variables(
 
 
 def _check_group_names(groups: Mapping[str, Sequence[str]], faults: Faults) -> None:
+    lacking = [role for role in (CONTROLLER, COMPUTE) if not groups.get(role)]
     for group, members in groups.items():
-        guess = None if group in ROLES else closest(group, ROLES, 0.85)
+        near = closest(group, ROLES, 0.85) or closest(group, lacking, 0.75)
+        guess = None if group in ROLES else near
         if guess and not set(members) <= set(groups.get(guess, ())):
             message = f"The group {group} has no meaning here, so its hosts do not get that role."
             faults.add(GROUP_UNKNOWN.finding(message, f"Did you mean {guess}?"))

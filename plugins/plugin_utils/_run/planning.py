@@ -65,6 +65,7 @@ def plan(run: Run) -> Orders:
         "files": files if trial else None,
         "absent": sorted(run.deployed.managed - files.keys()),
         "expected": [extra.path for extra in run.aim.bundle.extras],
+        "renaming": any(hazard.key == "ClusterName" for hazard in run.plan.hazards),
         "probe": probe,
     }
     return Orders("examine", {run.source: request})
