@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import socket
 import time
 from collections.abc import Mapping
@@ -26,6 +27,7 @@ Request = Mapping[str, Any]
 Reply = dict[str, Any]
 
 _LOG_TAIL = 256 * 1024
+_STOPPED = re.compile(r"^Stopped |Slurmd shutdown completing")
 _RESOLVER_FILES = ("/etc/hosts", "/etc/nsswitch.conf", "/etc/resolv.conf")
 
 
@@ -93,15 +95,19 @@ def _examine(reply: Reply, expected: list[str], conf: SlurmConf, own: Mapping[st
     reply["logs"] = {name: _last_words(name, logs[name]) for name in expected if name not in reply["started"]}
 
 
-def _last_words(unit: str, path: str) -> list[str]:
-    """A daemon logs to the journal until it has read where its log file is, and then mostly there."""
-    text = run(["journalctl", f"--unit={unit}", "--lines=200", "--output=cat", "--quiet"]).stdout
-    from_journal = decisive_lines(text)
-    if not any(line.startswith("fatal") for line in from_journal):
-        with suppress(OSError), open(path, "rb") as log:
-            log.seek(max(os.path.getsize(path) - _LOG_TAIL, 0))
-            return decisive_lines(log.read().decode(errors="replace"))[-4:]
-    return from_journal[-4:]
+def _last_words(unit: str, path: str) -> list[str] | None:
+    """None if it was asked to stop. It logs to the journal until it has read where its log file is."""
+    journal = run(["journalctl", f"--unit={unit}", "--lines=200", "--output=cat", "--quiet"]).stdout
+    own = ""
+    with suppress(OSError), open(path, "rb") as log:
+        log.seek(max(os.path.getsize(path) - _LOG_TAIL, 0))
+        own = log.read().decode(errors="replace")
+    lines = [line for line in (journal or own).splitlines() if ": Consumed " not in line]
+    if lines and _STOPPED.search(lines[-1]):
+        return None
+    from_journal = decisive_lines(journal)
+    fatal = any(line.startswith("fatal") for line in from_journal)
+    return (from_journal if fatal or not own else decisive_lines(own))[-4:]
 
 
 def _resolver() -> str:

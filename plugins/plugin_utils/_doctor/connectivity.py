@@ -113,6 +113,8 @@ def _check_addresses(picture: Picture, faults: Faults) -> None:
 
 
 def _works(picture: Picture, endpoint: Endpoint) -> bool:
+    if endpoint.daemon == "slurmctld":
+        return any(node.status.heard_from for node in picture.live_nodes.values())
     live = picture.live_nodes.get(endpoint.node)
     return bool(live and live.status.healthy and live.address == endpoint.lookup)
 

@@ -98,7 +98,11 @@ def check_controllers(picture: Picture) -> list[Finding]:
 def _ended(daemon: str, look: Mapping[str, Any]) -> Finding:
     if daemon not in look["measured"]["slurm_installed"]["programs"]:
         return DAEMON_DOWN.finding(f"{daemon} is not installed.", "Run `install`.")
-    lines = look["logs"].get(daemon)
+    lines = look["logs"].get(daemon, [])
+    if lines is None:
+        return DAEMON_DOWN.finding(
+            f"{daemon} is not running: it was stopped.", f"Run `systemctl start {daemon}`."
+        )
     said = f" Its log ends: {' | '.join(lines).rstrip('.')}." if lines else ""
     fix = f"Remove the cause, and run `systemctl start {daemon}`."
     return DAEMON_DOWN.finding(f"{daemon} is not running.{said}", fix)

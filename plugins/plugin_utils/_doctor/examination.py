@@ -75,7 +75,9 @@ def _unexamined(picture: Picture) -> list[Finding]:
     for host, cause in picture.failures.items():
         if not picture.asleep(host):
             # SSH's own words end with the cause, after the address that differs from host to host.
-            message = f"It could not be examined: {cause.rpartition(': ')[2].rstrip('.')}."
+            message = f"It could not be examined: {cause.rstrip('.: ').rpartition(': ')[2]}."
+            if not picture.conf and host in picture.cluster.role(CONTROLLER):
+                message += " Without a controller's files, the other hosts could not be judged."
             fix = "See that it is up, and that `ansible --become -m ping` reaches it."
             faults.add(HOST_NOT_EXAMINED.finding(message, fix), host)
     return faults.findings()
