@@ -28,6 +28,7 @@ _INSTALLED = (
     "iproute2",
     "less",
     "locales",
+    "mount",
     "netbase",
     "openssh-server",
     "passwd",
