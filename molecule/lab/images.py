@@ -42,17 +42,24 @@ _INSTALLED = (
 )
 # A package that the suite lacks is left out.
 _OFFERED = (
-    "faketime",
     "ibsim-utils",
     "infiniband-diags",
     "libnss-myhostname",
+    "libpam-slurm-adopt",
+    "libpmix-dev",
     "lldpd",
+    "logrotate",
+    "lua5.1",
     "munge",
     "nftables",
+    "openmpi-bin",
+    "python3-mpi4py",
     "sackd",
     "slurm-client",
     "slurm-wlm-basic-plugins",
     "slurm-wlm-jwt-plugin",
+    "slurm-wlm-lua-plugin",
+    "slurm-wlm-pmix-plugin",
     "slurmctld",
     "slurmd",
 )

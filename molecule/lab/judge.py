@@ -90,4 +90,4 @@ def _installed_image(suite: str) -> Path:
         )
         run("unshare", "--mount", "--net", "sh", "-ec", f'{mounts}chroot {root} sh -ec "$0"', _SETUP)
 
-    return images.cached(suite, "judge", (str(packages), _SETUP), build) / "root"
+    return images.cached(suite, "judge", (str(bare), _SETUP), build) / "root"
