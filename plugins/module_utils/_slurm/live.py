@@ -18,8 +18,11 @@ _OUT_OF_SERVICE = frozenset({"DOWN", "DRAIN", "FAIL", "INVALID_REG", "NOT_RESPON
 _NOT_EXPECTED = frozenset(
     {"FUTURE", "POWERED_DOWN", "POWERING_DOWN", "POWER_DOWN", "POWERING_UP", "REBOOT_ISSUED"}
 )
+# Slurm's exact words, since some releases record root as their author, just as for an administrator's.
 _FROM_CONFIGURATION = re.compile(
-    r"Low |gres/|Not responding|Prolog|Epilog|batch job complete|SlurmdSpoolDir|CoreSpec|Reported GRES"
+    r"(Low (CPUs|TmpDisk|RealMemory|socket\*core\*thread count)|CoreSpec differ|Not responding|"
+    r"(Prolog|Epilog) error|Prolog/Epilog failure|batch job complete failure|SlurmdSpoolDir is full)"
+    r"($|, | \(reported:)|gres/\S+ (count|type|GRES) "
 )
 _ON_NODES = frozenset({"RUNNING", "SUSPENDED", "STOPPED", "CONFIGURING", "COMPLETING", "SIGNALING"})
 
@@ -53,7 +56,7 @@ class NodeStatus:
 
     def put_out_by_slurm(self, slurm_user: str) -> bool:
         """Out of service for a reason that a configuration can cause, and not by anyone's decision."""
-        by_slurm = self.reason_by == slurm_user and bool(_FROM_CONFIGURATION.match(self.reason))
+        by_slurm = self.reason_by in (slurm_user, "root") and bool(_FROM_CONFIGURATION.match(self.reason))
         return "INVALID_REG" in self.flags or (by_slurm and not self.healthy)
 
     def __str__(self) -> str:

@@ -25,7 +25,7 @@ VARIABLES = (
 )
 _PATH = f"{CONFIG_DIR}/{HOOKS}/health-check"
 _HEAD = """\
-PATH=/usr/local/bin:/usr/bin:/bin:/opt/slurm/bin
+export PATH=/usr/local/bin:/usr/bin:/bin:/opt/slurm/bin
 ours='slurmwright health check:'
 faults=
 fault() { faults="$faults${faults:+;} $1"; }
