@@ -97,6 +97,14 @@ def _without_database(context: Context) -> Iterator[Finding]:
             "Slurm would store nothing on AccountingStorageHost, since AccountingStorageType is not set."
         )
         yield context.report(NEEDS_ACCOUNTING, context.pair("AccountingStorageHost"), message, ACCOUNTING_FIX)
+    classic = context.mentions("PriorityFlags", "NO_FAIR_TREE") or context.mentions(
+        "PriorityFlags", "DEPTH_OBLIVIOUS"
+    )
+    if classic and context.multifactor and context.release == (24, 11):
+        message = "Without slurmdbd, slurmctld 24.11 would crash on any fair-share algorithm but Fair Tree."
+        yield context.report(
+            NEEDS_ACCOUNTING, context.pair("PriorityFlags"), message, ACCOUNTING_FIX, severity="error"
+        )
     if context.conf.get("PreemptType") == "preempt/qos":
         message = "preempt/qos would never preempt a job, since there are no QOS without slurmdbd."
         yield context.report(NEEDS_ACCOUNTING, context.pair("PreemptType"), message, ACCOUNTING_FIX)

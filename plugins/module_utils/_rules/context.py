@@ -212,7 +212,7 @@ class Context:
         value = self.conf.get(key)
         return (
             ""
-            if value.endswith("/none") or (self.release >= (23, 11) and self.mentions(key, "none"))
+            if re.fullmatch(r"\w+/none", value) or (self.release >= (23, 11) and self.mentions(key, "none"))
             else value
         )
 

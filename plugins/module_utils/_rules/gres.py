@@ -267,7 +267,7 @@ def _check_together(
             yield _invalid(
                 context, record, f"{name} has several lines without File or Type", "Join them.", names
             )
-        elif device.name == "gpu" and _environment(record) not in ([], _environment(other.record)):
+        elif device.name == "gpu" and _flags_differ(context, record, other.record):
             yield _invalid(
                 context, record, f"The lines for {name} differ in Flags", "Use the same on all.", names
             )
@@ -308,6 +308,13 @@ def _check_cores(
 
 def _splits_a_socket(cores: set[int], per_socket: int) -> bool:
     return len(cores) != len({core // per_socket for core in cores}) * per_socket
+
+
+def _flags_differ(context: Context, record: Record, first: Record) -> bool:
+    # Flags that name no environment inherit it, except in 24.11, where they turn it off.
+    if not _environment(record):
+        return context.release == (24, 11) and "Flags" in record.pairs and "Flags" not in first.pairs
+    return _environment(record) != _environment(first)
 
 
 def _environment(record: Record) -> list[str]:

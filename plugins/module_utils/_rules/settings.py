@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from .._config import keys, values
@@ -175,6 +176,14 @@ def _options(context: Context) -> Iterator[Finding]:
             yield conflict(context, key, f"{name} is above bf_max_job_test", "Lower it.", "never reach it")
     if context.mentions(key, "max_job_bf=") and not context.mentions("SchedulerType", "builtin"):
         yield conflict(context, key, "The backfill scheduler refuses max_job_bf", "Use bf_max_job_test.")
+    for name, value in context.conf.options("SlurmctldParameters").items():
+        if (
+            context.release >= (26, 5)
+            and re.fullmatch(r"conmgr_\w+_(timeout|delay)", name)
+            and value.isalpha()
+            and value.lower() not in ("infinite", "unlimited")
+        ):
+            yield conflict(context, "SlurmctldParameters", f"{name} is no time", "Write a number of seconds.")
     key = "PreemptParameters"
     exempt = context.conf.options(key).get("min_exempt_priority", "0")
     if context.conf.get("PreemptType", "none").endswith(("qos", "prio")) and not exempt.isdigit() and exempt:
@@ -286,7 +295,7 @@ def _prolog(context: Context) -> Iterator[Finding]:
 
 def _tasks(context: Context) -> Iterator[Finding]:
     key = "TaskPluginParam"
-    if context.trusts(key, "TaskPlugin"):
+    if context.trusts(key) and (context.pair("TaskPlugin") or context.trusts("TaskPlugin")):
         given = [item.lower() for item in values.items(context.conf.get(key))]
         binds = [word.removeprefix("autobind=") for word in given if word.startswith("autobind=")]
         units = ("none", "sockets", "cores", "threads")
@@ -368,6 +377,14 @@ def _plugin_needs(context: Context) -> Iterator[Finding]:
         and context.absent("topology.conf")
     ):
         yield _missing(context, "TopologyPlugin", "There is no topology.conf", "Add it, or remove this line.")
+    if (
+        topology == "topology/torus3d"
+        and context.trusts("TopologyPlugin")
+        and context.absent("topology.yaml")
+    ):
+        yield _missing(
+            context, "TopologyPlugin", "A torus is described only in topology.yaml", "Add that file."
+        )
     routes = context.release < (23, 11) and context.conf.get("RoutePlugin") == "route/topology"
     if routes and topology != "topology/tree" and context.trusts("TopologyPlugin"):
         yield _missing(
