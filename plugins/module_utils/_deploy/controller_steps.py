@@ -105,7 +105,10 @@ def start(request: Request) -> Reply:
             old, new, name = request["state"]
             carry_state(Path(old), Path(new), name)
         restart(store, daemon)
-        return {"reconfigured": False}
+        # Cloud and dynamic nodes get new files only by a reconfigure; a start does not push them.
+        pushed = request["push"] and client.answers("reconfigure")
+        daemon.wait_until_ready()
+        return {"reconfigured": pushed}
     if request["how"] == "reconfigure":
         try:
             client.scontrol("reconfigure", timeout=request["timeout"])

@@ -202,8 +202,18 @@ def after_switch(run: Run, replies: Replies) -> Orders:
             "position": _position(run, host),
             "reexecutes": _reexecutes(run, host),
             "state": _state_move(run) if host == hosts[0] else None,
+            "push": _position(run, host) == 0 and _has_unvisited_nodes(run),
         }
     return Orders("start", requests)
+
+
+def _has_unvisited_nodes(run: Run) -> bool:
+    """Whether cloud or dynamic nodes are up, which fetch their files and take no part in the run."""
+    live, nodes = run.deployed.live, run.aim.conf.nodes
+    return live is not None and any(
+        not node.asleep and ("DYNAMIC" in node.state or (name in nodes and nodes[name].line.cloud))
+        for name, node in live.nodes.items()
+    )
 
 
 def _position(run: Run, host: str) -> int:
