@@ -15,12 +15,14 @@ NO_ADDRESS = "find an address"
 
 
 def settings(cluster, **more):
-    """One topology for all, and a fan-out narrower than the cluster where relays can find cloud nodes.
+    """One topology for all nodes, and a fan-out narrower than the cluster.
 
-    Slurm 22.05 has no such relays, and spares dynamic nodes from power saving only by partition.
+    Slurm 22.05 can have neither with these nodes, and spares dynamic ones from power saving only by
+    partition. MaxJobCount is there because it takes a restart of the controller.
     """
-    own = {"SuspendExcParts": ["guests"]} if cluster.release == "22.05" else {"TreeWidth": 2}
-    return {"slurm_conf": {**own, **more}, "slurm_switches": SWITCHES}
+    if cluster.release == "22.05":
+        return {"slurm_conf": {"SuspendExcParts": ["guests"], "MaxJobCount": 5000, **more}}
+    return {"slurm_conf": {"TreeWidth": 2, **more}, "slurm_switches": SWITCHES}
 
 
 def srun(cluster, nodes):
@@ -87,6 +89,7 @@ def test_a_dynamic_node_joins_runs_a_job_and_survives_an_install(cluster, cloud)
 
     assert ran_on(srun(cluster, "vm4")) == ["vm4"]
     assert all("POWERED_DOWN" in state for state in cloud.states("c[1-3]"))
+    assert cluster.run("vm4", "cat /run/slurm/conf/slurm.conf") == cluster.run("ctl", f"cat {CONF}")
 
 
 def test_a_job_wakes_cloud_nodes_and_spans_them_and_the_static_ones(cluster, cloud):

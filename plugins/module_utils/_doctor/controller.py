@@ -11,6 +11,7 @@ from .._slurm.commands import HostError
 from .._slurm.live import Client, parse_nodes
 
 _DETAIL = re.compile(r"^ {3}(?:NodeAddr|Partitions)=.*", re.MULTILINE)
+_STAMP = r"^\[(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)"
 _PAIR = re.compile(r"(\w+)=(\S+)")
 
 
@@ -27,12 +28,17 @@ def live_state(conf_path: str | None) -> dict[str, Any]:
 
 def parse_config(text: str) -> dict[str, Any]:
     settings = dict(re.findall(r"^(HASH_VAL|SLURM_VERSION) += (.*)$", text, re.MULTILINE))
-    loaded = re.search(r"as of (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)", text)
     return {
         "version": settings.get("SLURM_VERSION"),
         "file_is_loaded": not settings.get("HASH_VAL", "").startswith("Different"),
-        "loaded": time.mktime(time.strptime(loaded[1], "%Y-%m-%dT%H:%M:%S")) if loaded else 0,
     }
+
+
+def last_reconfigure(log: str) -> float | None:
+    """The latest time at which slurmctld may have had the nodes reload, going by the end of its log."""
+    stamps = re.findall(rf"{_STAMP}.*(?:Processing Reconfiguration|Reconfigure signal)", log, re.MULTILINE)
+    stamps = stamps[-1:] or re.findall(_STAMP, log, re.MULTILINE)[:1]
+    return time.mktime(time.strptime(stamps[0], "%Y-%m-%dT%H:%M:%S")) + 1 if stamps else None
 
 
 def parse_node_details(text: str) -> list[dict[str, Any]]:

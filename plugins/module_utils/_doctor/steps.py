@@ -13,6 +13,7 @@ from typing import Any
 
 from .._config import slurm_conf
 from .._config.slurm_conf import SlurmConf
+from .._deploy.store import Store
 from .._host.commands import run
 from .._host.installed import account
 from .._host.logs import decisive_lines
@@ -20,13 +21,14 @@ from .._host.node import node_facts, tmp_disk_facts
 from .._host.programs import check_programs, controller_programs, node_programs
 from .._host.validation import check_devices, own_node
 from .._rules.hardware import node_path
+from .._slurm.commands import HostError
 from . import controller, files, munge, network, processes
 from .launch import launch
 
 Request = Mapping[str, Any]
 Reply = dict[str, Any]
 
-_LOG_TAIL = 256 * 1024
+_LOG_TAIL = 2 << 20
 _STOPPED = re.compile(r"^Stopped |Slurmd shutdown completing")
 _RESOLVER_FILES = ("/etc/hosts", "/etc/nsswitch.conf", "/etc/resolv.conf")
 
@@ -65,6 +67,7 @@ def look(request: Request) -> Reply:
         "credential": credential,
         "munge_problem": munge_problem,
         "key": munge.fingerprint(key, request["run"]),
+        "verified": _verified(),
         "logs": {},
         "findings": [],
     }
@@ -72,6 +75,7 @@ def look(request: Request) -> Reply:
         _examine(reply, request["daemons"], conf, own)
     if "slurmctld" in request["daemons"]:
         reply["files"] = own if own_path in folders else None
+        reply["reconfigured"] = controller.last_reconfigure(_tail(conf.get("SlurmctldLogFile")))
         reply["live"] = controller.live_state(own_path) if "slurmctld" in running else None
     return {**reply, "clock": [began, time.time()]}
 
@@ -98,16 +102,28 @@ def _examine(reply: Reply, expected: list[str], conf: SlurmConf, own: Mapping[st
 def _last_words(unit: str, path: str) -> list[str] | None:
     """None if it was asked to stop. It logs to the journal until it has read where its log file is."""
     journal = run(["journalctl", f"--unit={unit}", "--lines=200", "--output=cat", "--quiet"]).stdout
-    own = ""
-    with suppress(OSError), open(path, "rb") as log:
-        log.seek(max(os.path.getsize(path) - _LOG_TAIL, 0))
-        own = log.read().decode(errors="replace")
+    own = _tail(path)
     lines = [line for line in (journal or own).splitlines() if ": Consumed " not in line]
     if lines and _STOPPED.search(lines[-1]):
         return None
     from_journal = decisive_lines(journal)
     fatal = any(line.startswith("fatal") for line in from_journal)
     return (from_journal if fatal or not own else decisive_lines(own))[-4:]
+
+
+def _tail(path: str) -> str:
+    with suppress(OSError), open(path, "rb") as log:
+        log.seek(max(os.path.getsize(path) - _LOG_TAIL, 0))
+        return log.read().decode(errors="replace")
+    return ""
+
+
+def _verified() -> float:
+    """When an install last saw to it that this host's daemons had loaded their files, if one ever did."""
+    with suppress(OSError, HostError):
+        store = Store()
+        return (store.folder / "state.json").stat().st_mtime if store.state.settled else 0
+    return 0
 
 
 def _resolver() -> str:

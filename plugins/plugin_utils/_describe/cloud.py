@@ -30,7 +30,8 @@ DYNAMIC_UNPLACED = Rule(
     "warning",
     "Dynamic nodes are allowed in a cluster with a topology, before Slurm 25.05.",
     "A node that is under no switch or block runs no job. Before 25.05 a dynamic node can't say where it "
-    "belongs: the topology must name it, and takes it in only at the first reconfigure after it has joined.",
+    "belongs: the topology must name it, and takes it in only at the first reconfigure after it has joined. "
+    "On 22.05 it never does.",
 )
 
 FOLDER = f"{CONFIG_DIR}/cloud"
@@ -179,6 +180,8 @@ def _allow_dynamic(model: Model) -> bool:
                 f"With a topology, Slurm {model.release} runs no job on a dynamic node that has just joined."
             )
             fix = "Name each under a switch's Nodes, and run `scontrol reconfigure` after it joins."
+            if model.release < (23, 2):
+                fix = "Do without the topology or without dynamic nodes, or upgrade Slurm."
             model.faults.add(DYNAMIC_UNPLACED.finding(message, fix))
     return values.leading_integer(model.setting("MaxNodeCount")) > len(model.nodes)
 

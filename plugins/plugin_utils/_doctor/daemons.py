@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -168,11 +169,13 @@ def _lacking(found: str, wanted: str) -> str:
 
 
 def _loaded(picture: Picture, host: str) -> float:
-    started = float(picture.looks[host]["started"]["slurmd"])
-    if releases.parse(_installed(picture, host) or version(picture)) >= (23, 11):
-        return started
-    # It reloads in place when the controller does, which gives that time in whole seconds.
-    return max(started, float(picture.live.get("loaded", "inf")) + 1)
+    """The latest time at which the host's slurmd may have read its files."""
+    look, controller = picture.looks[host], picture.looks[picture.reference or ""]
+    times = [look["started"]["slurmd"], look["verified"]]
+    if releases.parse(_installed(picture, host) or version(picture)) < (23, 11):
+        # It reloads in place and without a trace, whenever the controller does.
+        times.append(controller["reconfigured"] or math.inf)
+    return float(max(times))
 
 
 def _check_versions(picture: Picture, faults: Faults) -> None:

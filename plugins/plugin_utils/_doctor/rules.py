@@ -85,8 +85,8 @@ CONFIG_NOT_LOADED = Rule(
     "warning",
     "A daemon has not read its configuration since that was changed.",
     "It goes on with the old nodes and settings, so as a relay it can't find nodes that were added. The "
-    "controller is compared by Slurm's own hash, and slurmd by the time of the file. Up to 23.02 a slurmd "
-    "that was sent SIGHUP directly leaves no trace of having reloaded.",
+    "controller is compared by Slurm's own hash, and slurmd by the time of the file. Up to 23.02 a reload "
+    "shows only in the controller's log file, so a slurmd that was sent SIGHUP directly is named wrongly.",
 )
 NODE_OUT = Rule(
     "node-out-of-service",

@@ -62,6 +62,17 @@ def test_the_addresses_that_the_controller_has_learnt_are_read():
     assert (asleep["address"], asleep["version"], asleep["partitions"]) == ("c2", None, [])
 
 
+def test_the_last_reconfigure_is_no_later_than_the_log_allows():
+    first, last = "[2026-01-05T10:00:00.100] started\n", "[2026-01-05T12:00:00.100] sched: done\n"
+    request = "[2026-01-05T11:00:00.100] Processing Reconfiguration Request\n"
+
+    assert (
+        controller.last_reconfigure(first + request + last)
+        == controller.last_reconfigure(first + last) + 3600
+    )
+    assert controller.last_reconfigure("") is None
+
+
 def test_comments_change_a_files_text_but_not_its_meaning(tmp_path):
     def summary(included):
         (tmp_path / "slurm.conf").write_text("Include nodes.conf\n")

@@ -18,7 +18,8 @@ class Site:
         self.text = (
             f"ClusterName=a\nSlurmctldHost=ctl\nSlurmUser=slurm\nNodeName=n[1-{count}] RealMemory=1000\n"
         )
-        self.live = {"version": version, "file_is_loaded": True, "loaded": 50, "partitions": {}, "nodes": []}
+        self.text += "PartitionName=batch Nodes=ALL Default=YES\n"
+        self.live = {"version": version, "file_is_loaded": True, "partitions": {}, "nodes": []}
         self.looks = {host: self._look(host, version) for host in self.hosts}
         self.states = {node: self.add_live(node, node, "IDLE")["status"] for node in self.nodes}
         self.names, self.ports, self.keys, self.uids, self.variables = {}, {}, {}, {}, {}
@@ -40,6 +41,8 @@ class Site:
             "credential": host,
             "munge_problem": "",
             "key": "k",
+            "verified": 0,
+            "reconfigured": 50,
             "logs": {},
             "findings": [],
             "clock": [1000.2, 1000.4],
@@ -232,6 +235,17 @@ def test_stale_files_and_daemons_are_told_apart(site, change, finding):
     site.looks["n1"]["configs"]["slurmd"].update(change)
 
     assert site.examine() == [finding]
+
+
+@pytest.mark.parametrize(
+    ("reconfigured", "verified", "findings"), [(150, 0, 1), (250, 0, 0), (None, 0, 0), (150, 250, 0)]
+)
+def test_an_old_slurmd_reloads_with_the_controller_or_by_an_install(reconfigured, verified, findings):
+    site = Site(version="22.05.8")
+    site.looks["ctl"]["reconfigured"], site.looks["n1"]["verified"] = reconfigured, verified
+    site.looks["n1"]["configs"]["slurmd"]["changed"] = 200
+
+    assert site.examine() == [("warning", "config-not-loaded", "n1")] * findings
 
 
 @pytest.mark.parametrize(
