@@ -8,6 +8,8 @@ LABCTL := molecule/labctl
 LAB_PACKAGES := apt-utils debian-archive-keyring iproute2 mmdebstrap netcat-openbsd openssh-client procps \
 	systemd-container
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
+LONGEST := changes vm
+AT_ONCE ?= 3
 DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
 DEMO_PLAY := ansible-playbook -i $(DEMO_INVENTORY) slurmwright.cluster.install
 
@@ -43,5 +45,9 @@ scenario: lab-packages setup
 		$(VENV)/bin/molecule --base-config molecule/shared/base.yml \
 		$(STEP) --scenario-name $(NAME) --no-command-borders </dev/null
 
-scenarios:
-	$(foreach name,$(SCENARIOS),$(MAKE) scenario NAME=$(name) &&) true
+# Scenarios wait for daemons much of the time, so several run at once. Each one's output is printed whole.
+scenarios: lab-packages setup
+	$(LABCTL) build --suite $(SUITE)
+	@mkdir -p .cache
+	printf '%s\n' $(LONGEST) $(filter-out $(LONGEST),$(SCENARIOS)) | xargs -P $(AT_ONCE) -I NAMED sh -c \
+		'$(MAKE) scenario NAME=NAMED >.cache/NAMED.log 2>&1; status=$$?; cat .cache/NAMED.log; exit $$status'

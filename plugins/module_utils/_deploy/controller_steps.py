@@ -77,8 +77,10 @@ def release(request: Request) -> Reply:
     if not request["acting"]:
         return {}
     client = working_client(store)
-    ours = [node.name for node in client.nodes() if node.reason == DRAIN_REASON and "DRAIN" in node.flags]
-    client.update_nodes(ours, "State=UNDRAIN")
+    ours = [node for node in client.nodes() if node.reason == DRAIN_REASON and "DRAIN" in node.flags]
+    # Only RESUME clears the reason, but it would also revive a node that has gone down meanwhile.
+    client.update_nodes((node.name for node in ours if "DOWN" not in node.flags), "State=RESUME")
+    client.update_nodes((node.name for node in ours if "DOWN" in node.flags), "State=UNDRAIN")
     if held := store.state.journal.get("held"):
         for name, state in client.partitions().items():
             if name in held and state in ("DRAIN", "INACTIVE"):

@@ -53,7 +53,7 @@ case $reason in none | "$ours"*) ;; *) exit 0 ;; esac
 if [ -n "$faults" ] && [ "$reason" != "$ours$faults" ]; then
     scontrol update "NodeName=$SLURMD_NODENAME" State=DRAIN "Reason=$ours$faults"
 elif [ -z "$faults" ] && [ "$reason" != none ]; then
-    scontrol update "NodeName=$SLURMD_NODENAME" State=UNDRAIN
+    scontrol update "NodeName=$SLURMD_NODENAME" State=RESUME
 fi
 """
 
