@@ -5,8 +5,10 @@ NAME = default
 STEP = test
 LAB = $(NAME)-$(SUITE)
 LABCTL := molecule/labctl
-LAB_PACKAGES := apt-utils debian-archive-keyring iproute2 mmdebstrap netcat-openbsd openssh-client procps \
-	systemd-container
+# The emulator is installed only for a scenario that has a virtual machine.
+VM_PACKAGES = $(shell grep -qs lab_vm molecule/$(NAME)/inventory.yml && echo e2fsprogs qemu-system-x86 qemu-utils)
+LAB_PACKAGES = apt-utils debian-archive-keyring iproute2 mmdebstrap netcat-openbsd openssh-client procps \
+	systemd-container $(VM_PACKAGES)
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
 DEMO_PLAY := ansible-playbook -i $(DEMO_INVENTORY) slurmwright.cluster.install

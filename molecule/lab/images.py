@@ -110,7 +110,12 @@ def image(suite: str) -> Path:
 
 
 def repository(suite: str) -> Path:
-    """Return an apt repository with Slurm and all that it needs beyond the image."""
+    """Return the apt repository of lab hosts, with Slurm and the other offered packages."""
+    return download(suite, "packages", _OFFERED)
+
+
+def download(suite: str, kind: str, packages: tuple[str, ...]) -> Path:
+    """Return an apt repository with some packages, and all that they need beyond the image."""
     root = image(suite)
 
     def build(folder: Path) -> None:
@@ -133,12 +138,30 @@ def repository(suite: str) -> Path:
         with_settings = ("env", f"APT_CONFIG={apt}/apt.conf")
         run(*with_settings, "apt-get", "update", "--error-on=any")
         available = set(run(*with_settings, "apt-cache", "pkgnames").split())
-        run(*with_settings, "apt-get", "install", "-y", "--download-only", *available.intersection(_OFFERED))
+        run(*with_settings, "apt-get", "install", "-y", "--download-only", *available.intersection(packages))
         shutil.rmtree(apt)
         shutil.rmtree(folder / "partial")
         (folder / "Packages").write_text(run("apt-ftparchive", "packages", ".", cwd=folder), encoding="utf-8")
 
-    return cached(suite, "packages", (str(root), _OFFERED), build)
+    return cached(suite, kind, (str(root), packages), build)
+
+
+def install(suite: str, root: Path, source: Path, packages: tuple[str, ...], setup: str) -> None:
+    """Make a copy of the image with packages of a repository installed, and run a script in it."""
+    run("cp", "-a", image(suite), root)
+    script = f"""
+        printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d
+        chmod +x /usr/sbin/policy-rc.d
+        apt-get update
+        DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {" ".join(packages)}
+        rm -r /usr/sbin/policy-rc.d /var/lib/apt/lists/*
+    """
+    steps = f"""
+        mount --bind -o ro,X-mount.mkdir {source} {root}{REPOSITORY_MOUNT}
+        mount -t proc proc {root}/proc
+        chroot {root} sh -ec "$0"
+    """
+    run("unshare", "--mount", "--net", "sh", "-ec", steps, script + setup)
 
 
 def cached(suite: str, kind: str, recipe: object, build: Callable[[Path], None]) -> Path:

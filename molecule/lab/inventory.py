@@ -62,26 +62,29 @@ def hosts(groups: Inventory) -> dict[str, Inventory]:
     return found
 
 
-def for_containers(suite: str, ssh_config: Path) -> Inventory:
-    """Return how to reach lab hosts, and the Slurm settings that work without cgroup controllers."""
+def connection(ssh_config: Path) -> Inventory:
+    """Return the variables by which Ansible reaches lab hosts."""
     return {
-        "all": {
-            "vars": {
-                "ansible_ssh_args": f"-F {ssh_config}",
-                "ansible_pipelining": True,
-                "ansible_python_interpreter": "/usr/bin/python3",
-                "slurm_conf": {
-                    "ProctrackType": "proctrack/linuxproc",
-                    "TaskPlugin": "task/none",
-                    "JobAcctGatherType": "jobacct_gather/linux",
-                },
-                "slurm_cgroup_conf": {
-                    "CgroupPlugin": "cgroup/v1" if suite == "bookworm" else "disabled",
-                    "ConstrainCores": None,
-                    "ConstrainDevices": None,
-                    "ConstrainRAMSpace": None,
-                    "ConstrainSwapSpace": None,
-                },
-            }
-        }
+        "ansible_ssh_args": f"-F {ssh_config}",
+        "ansible_pipelining": True,
+        "ansible_python_interpreter": "/usr/bin/python3",
+        "ansible_timeout": 120,
+    }
+
+
+def without_confinement(suite: str) -> Inventory:
+    """Return the Slurm settings that work in containers, which have no cgroup controllers."""
+    return {
+        "slurm_conf": {
+            "ProctrackType": "proctrack/linuxproc",
+            "TaskPlugin": "task/none",
+            "JobAcctGatherType": "jobacct_gather/linux",
+        },
+        "slurm_cgroup_conf": {
+            "CgroupPlugin": "cgroup/v1" if suite == "bookworm" else "disabled",
+            "ConstrainCores": None,
+            "ConstrainDevices": None,
+            "ConstrainRAMSpace": None,
+            "ConstrainSwapSpace": None,
+        },
     }

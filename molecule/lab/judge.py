@@ -19,15 +19,10 @@ from pathlib import Path
 from typing import Literal
 
 from . import images
-from .system import LabError, run
+from .system import LabError
 
-_SETUP = """
-printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d
-chmod +x /usr/sbin/policy-rc.d
-apt-get update
-DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends slurmctld slurm-client munge
-install -d -o slurm -g slurm /var/spool/slurmctld
-"""
+_INSTALLED = ("munge", "slurm-client", "slurmctld")
+_SETUP = "install -d -o slurm -g slurm /var/spool/slurmctld"
 
 
 @dataclass(frozen=True)
@@ -79,15 +74,7 @@ class Judge:
 
 
 def _installed_image(suite: str) -> Path:
-    bare, packages = images.image(suite), images.repository(suite)
-
     def build(folder: Path) -> None:
-        root = folder / "root"
-        run("cp", "-a", bare, root)
-        mounts = (
-            f"mount --bind -o ro,X-mount.mkdir {packages} {root}{images.REPOSITORY_MOUNT}\n"
-            f"mount -t proc proc {root}/proc\n"
-        )
-        run("unshare", "--mount", "--net", "sh", "-ec", f'{mounts}chroot {root} sh -ec "$0"', _SETUP)
+        images.install(suite, folder / "root", images.repository(suite), _INSTALLED, _SETUP)
 
-    return images.cached(suite, "judge", (str(bare), _SETUP), build) / "root"
+    return images.cached(suite, "judge", (str(images.image(suite)), _INSTALLED, _SETUP), build) / "root"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -15,15 +14,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from . import cgroups, images, inventory
+from . import cgroups, images, inventory, virtual_machine
 from .container import Container
+from .machine import Machine
 from .network import Namespace
 from .system import LabError, run, write_files
+from .virtual_machine import VirtualMachine
 
 LABS = Path("/var/lib/slurmwright-lab")
 NETWORK = "10.77.0.0/24"
 MAX_HOSTS = 30
-_BOOT_SECONDS = 180
+_BOOT_SECONDS = 900
 # Short enough for the path of an SSH control socket.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")
 
@@ -36,10 +37,20 @@ class Host:
     powered_on: bool = True
     in_hosts_file: bool = True
     loopback_name: bool = False
+    vm: bool = False
 
     @property
     def address(self) -> str:
         return NETWORK.replace("0/24", str(10 + self.number))
+
+    @property
+    def hardware_address(self) -> str:
+        """Fixed, which keeps the neighbours' caches right across a power cycle."""
+        return f"02:00:00:00:00:{self.number:02x}"
+
+    @property
+    def port(self) -> str:
+        return f"port{self.number}"
 
 
 class Lab:
@@ -67,10 +78,11 @@ class Lab:
     def hosts(self) -> dict[str, Host]:
         return {name: Host(**fields) for name, fields in self._read_state()["hosts"].items()}
 
-    def container(self, host: str) -> Container:
+    def container(self, host: str) -> Machine:
         if host not in self.hosts:
             raise LabError(f"The lab {self.name} has no host {host}. It has {', '.join(self.hosts)}.")
-        return Container(host, self.folder / "hosts" / host, self._cgroup / f"host.{host}")
+        kind = VirtualMachine if self.hosts[host].vm else Container
+        return kind(host, self.folder / "hosts" / host, self._cgroup / f"host.{host}")
 
     def up(self, suite: str, described: inventory.Inventory) -> None:
         """Create the inventory's hosts that don't exist yet, and start those that should be running."""
@@ -88,6 +100,8 @@ class Lab:
         else:
             state = {"suite": suite, "image": images.image(suite), "packages": images.repository(suite)}
             self._create_folder()
+        if "vm" not in state and any(host.vm for host in hosts.values()):
+            state["vm"] = virtual_machine.image(suite)
         state["hosts"] = {name: asdict(host) for name, host in hosts.items()}
         self._state.write_text(json.dumps(state, default=str, indent=2))
         self._write_ssh_config()
@@ -96,7 +110,10 @@ class Lab:
 
     def complete(self, described: inventory.Inventory) -> inventory.Inventory:
         """Return an inventory with the lab's connection and container settings beneath its own."""
-        return inventory.merge(inventory.for_containers(self.suite, self.ssh_config), described)
+        variables = inventory.connection(self.ssh_config)
+        if not any(host.vm for host in self.hosts.values()):
+            variables.update(inventory.without_confinement(self.suite))
+        return inventory.merge({"all": {"vars": variables}}, described)
 
     def down(self) -> None:
         """Remove whatever exists of the lab, however it was left."""
@@ -125,12 +142,12 @@ class Lab:
 
     def power_off(self, *names: str) -> None:
         for name in names:
-            container, host = self.container(name), self.hosts[name]
+            machine, host = self.container(name), self.hosts[name]
             _close_connection(self.folder / "ssh" / host.address)
             # The kernel frees a namespace's links later, too late for a prompt power_on.
-            if self._switch.exists and f"port{host.number}@" in self._switch.ip("link show"):
-                self._switch.ip(f"link delete dev port{host.number}")
-            container.cut_power()
+            if self._switch.exists and re.search(f" {host.port}[@:]", self._switch.ip("link show")):
+                self._switch.ip(f"link delete dev {host.port}")
+            machine.cut_power()
 
     def cable(self, host: str, interface: str, other: str, other_interface: str) -> None:
         """Join two running hosts directly. The cable lasts until one of them is powered off."""
@@ -152,10 +169,18 @@ class Lab:
         for folder in (self.folder / "ssh", self.shared, home):
             folder.mkdir(parents=True)
         self.shared.chmod(0o1777)
-        os.chown(home, images.USER_ID, images.USER_ID)
-        for key in ("client_key", "host_key"):
+        for key in ("client_key", "host_key", "user_key"):
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", self.folder / key)
         (self.folder / "known_hosts").write_text("lab " + (self.folder / "host_key.pub").read_text())
+        self._create_home(home)
+
+    def _create_home(self, home: Path) -> None:
+        """The ordinary user can SSH from any host to any other."""
+        sources = {"id_ed25519": "user_key", "authorized_keys": "user_key.pub", "known_hosts": "known_hosts"}
+        files = {name: (self.folder / source).read_text() for name, source in sources.items()}
+        write_files(home / ".ssh", {**files, "config": "HostKeyAlias lab\nBatchMode yes\n"})
+        (home / ".ssh/id_ed25519").chmod(0o600)
+        run("chown", "-R", f"{images.USER_ID}:{images.USER_ID}", home)
 
     def _write_ssh_config(self) -> None:
         common = (
@@ -182,26 +207,29 @@ class Lab:
         self.ssh_config.write_text(text)
 
     def _boot(self, name: str) -> None:
-        container, host, state = self.container(name), self.hosts[name], self._read_state()
+        machine, host, state = self.container(name), self.hosts[name], self._read_state()
         self.power_off(name)
-        if not container.disk.exists():
-            self._create_disk(container)
-        container.network.create()
-        self._switch.connect(f"port{host.number}", container.network, "eth0")
-        self._switch.ip(f"link set dev port{host.number} master bridge")
-        # A fixed hardware address keeps the neighbours' caches right across a power cycle.
-        container.network.ip(
-            f"link set dev eth0 address 02:00:00:00:00:{host.number:02x}",
-            f"address add {host.address}/24 dev eth0",
+        if not machine.disk.exists():
+            self._create_disk(machine)
+        if isinstance(machine, VirtualMachine):
+            self._switch.ip(f"tuntap add dev {host.port} mode tap", f"link set {host.port} master bridge up")
+            machine.boot(Path(state["vm"]), self._switch, host.port, host.hardware_address)
+            return
+        assert isinstance(machine, Container)
+        machine.network.create()
+        self._switch.connect(host.port, machine.network, "eth0")
+        self._switch.ip(f"link set dev {host.port} master bridge")
+        machine.network.ip(
+            f"link set dev eth0 address {host.hardware_address}", f"address add {host.address}/24 dev eth0"
         )
-        container.boot(
+        machine.boot(
             Path(state["image"]),
             binds={"/home": self.folder / "home", "/shared": self.shared},
             read_only_binds={images.REPOSITORY_MOUNT: Path(state["packages"])},
         )
 
-    def _create_disk(self, container: Container) -> None:
-        name, hosts = container.name, self.hosts
+    def _create_disk(self, machine: Machine) -> None:
+        name, hosts = machine.name, self.hosts
         lines = ["127.0.0.1 localhost", "::1 localhost ip6-localhost ip6-loopback"]
         if hosts[name].loopback_name:
             lines.append(f"127.0.1.1 {name}")
@@ -214,18 +242,22 @@ class Lab:
             "/etc/machine-id": f"{uuid.uuid4().hex}\n",
             "/root/.ssh/authorized_keys": (self.folder / "client_key.pub").read_text(),
         }
-        write_files(container.disk, files)
-        (container.disk / "etc/ssh").mkdir()
-        shutil.copy(self.folder / "host_key", container.disk / "etc/ssh/ssh_host_ed25519_key")
+        if hosts[name].vm:
+            del files["/etc/machine-id"]
+            files["/etc/lab.ip"] = f"address add {hosts[name].address}/24 dev eth0\nlink set eth0 up\n"
+            self._create_home(machine.disk / "home" / images.USER)
+        write_files(machine.disk, files)
+        (machine.disk / "etc/ssh").mkdir()
+        shutil.copy(self.folder / "host_key", machine.disk / "etc/ssh/ssh_host_ed25519_key")
 
     def _await(self, names: Collection[str]) -> None:
         deadline = time.monotonic() + _BOOT_SECONDS
         for name in names:
-            container = self.container(name)
+            machine = self.container(name)
             probe = [*self.ssh(name, "-n"), "test ! -e /run/nologin"]
             while subprocess.run(probe, capture_output=True, check=False).returncode:
-                if not container.is_running or time.monotonic() > deadline:
-                    console = container.console.read_text(errors="replace")[-2000:]
+                if not machine.is_running or time.monotonic() > deadline:
+                    console = machine.console.read_text(errors="replace")[-2000:]
                     raise LabError(f"{name} did not boot. Its console ends:\n{console}")
                 time.sleep(0.3)
 

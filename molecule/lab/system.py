@@ -20,7 +20,7 @@ def run(*command: str | Path, stdin: str = "", cwd: Path | None = None) -> str:
     try:
         done = subprocess.run(words, input=stdin, cwd=cwd, capture_output=True, text=True, check=False)
     except FileNotFoundError:
-        raise LabError(f"{words[0]} is not installed. Run `make lab-packages`.") from None
+        raise LabError(f"{words[0]} is not installed. docs/lab.md says what the lab needs.") from None
     if done.returncode:
         tail = "\n".join((done.stdout + done.stderr).splitlines()[-25:])
         raise LabError(f"{shlex.join(words)} exited {done.returncode}:\n{tail}")
