@@ -94,4 +94,6 @@ class VirtualMachine(Machine):
             -netdev tap,id=lab,ifname={tap},script=no,downscript=no
             -device virtio-net-pci,netdev=lab,romfile=,mac={hardware_address} -device virtio-rng-pci
         """
-        self._start([], [*qemu.split(), "-append", f"{_KERNEL_OPTIONS} systemd.hostname={self.name}"])
+        # It is one process among the containers' many, and at an equal share its boot would time out.
+        priority = ["renice -n -10 $$ || :", "echo -10 > /proc/$$/autogroup || :"]
+        self._start(priority, [*qemu.split(), "-append", f"{_KERNEL_OPTIONS} systemd.hostname={self.name}"])
