@@ -19,9 +19,11 @@ ClusterName=lab
 SlurmctldHost=ctl1
 SlurmUser=slurm
 StateSaveLocation=/var/spool/slurmctld
+ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
 TopologyPlugin=topology/tree
 NodeName=n[1-3] NodeAddr=10.77.0.[21-23]
+PartitionName=batch Nodes=ALL
 """
 ETHERNET = {"tor1": ("n1", "n3"), "tor2": ("n2", "n4"), "core": ("tor1", "tor2")}
 
