@@ -193,8 +193,8 @@ def _licenses(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
 
 def _exit_codes(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     codes = [re.fullmatch("([0-9]{1,3})(?:-([0-9]{1,3}))?", item) for item in values.items(pair.value)]
-    if not all(code and int(code[1]) <= int(code[2] or code[1]) for code in codes):
-        yield _misread(context, pair, "ignore {}", "Write exit codes and ranges of them, such as 1-9,18.")
+    if not all(code and int(code[1]) <= int(code[2] or code[1]) <= 255 for code in codes):
+        yield _misread(context, pair, "ignore {}", "Write exit codes up to 255 and ranges, such as 1-9,18.")
 
 
 def _features(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
@@ -204,8 +204,13 @@ def _features(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
 
 
 def _cpu_bind(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
-    if len(set(values.options(pair.value)) - {"v", "verbose"}) > 1:
+    if sum(word not in ("v", "verbose") for word in values.items(pair.value.lower())) > 1:
         yield _misread(context, pair, "ignore {}", "Name one unit to bind to.")
+
+
+def _debug_flags(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
+    if "task" in values.options(pair.value):
+        yield _misread(context, pair, "ignore the flag Task in {}", "Use CPU_Bind.")
 
 
 def _purge(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
@@ -224,7 +229,9 @@ def _path(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
         23,
         11,
     )
-    if pair.value and not pair.value.startswith("/") and not beside_slurm_conf:
+    if pair.value.startswith("/") and pair.value.endswith((",", ";")):
+        yield _misread(context, pair, "take the last character of {} for part of the path", "Remove it.")
+    elif pair.value and not pair.value.startswith("/") and not beside_slurm_conf:
         message = f"{show(pair)} is not an absolute path, so Slurm would look in the wrong place."
         fatal = (
             key.name == "PluginDir"
@@ -248,6 +255,7 @@ FORMATS: dict[str, Callable[[Context, Key, Pair], Iterator[Finding]]] = {
     "BcastExclude": _excluded_folders,
     "ClusterName": _cluster_name,
     "CpuBind": _cpu_bind,
+    "DebugFlags": _debug_flags,
     "Licenses": _licenses,
     "MpiParams": _mpi_ports,
     "OverTimeLimit": _over_time,

@@ -271,6 +271,11 @@ def _check_together(
             yield _invalid(
                 context, record, f"The lines for {name} differ in Flags", "Use the same on all.", names
             )
+        elif _has_cores(record) != _has_cores(other.record):
+            message = f"Only some lines for {name} have Cores, so Slurm would log an error and bind unevenly."
+            yield context.report(
+                GRES_MISMATCH, record, message, "Give it on all, or on none.", host=some(names)
+            )
         files = {(device.name, file) for file in device.files}
         if len(files) < len(device.files) or not seen.isdisjoint(files):
             if device.name == "gpu":
@@ -308,6 +313,10 @@ def _check_cores(
 
 def _splits_a_socket(cores: set[int], per_socket: int) -> bool:
     return len(cores) != len({core // per_socket for core in cores}) * per_socket
+
+
+def _has_cores(record: Record) -> bool:
+    return "Cores" in record.pairs or "CPUs" in record.pairs
 
 
 def _flags_differ(context: Context, record: Record, first: Record) -> bool:

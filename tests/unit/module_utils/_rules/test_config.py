@@ -73,6 +73,13 @@ FAULTS = [
         config("SelectTypeParameters=CR_Core_Memory\nNodeName=m1\nPartitionName=b Nodes=m1"),
     ),
     ("warning misread-value", config(partition="MaxTime=48:00")),
+    ("warning misread-value", config("DebugFlags=Task")),
+    ("warning misread-value", config("RequeueExit=300")),
+    ("warning misread-value", config("Epilog=/bin/e,")),
+    (
+        "warning gres-mismatch",
+        config(**GPUS, gres="Name=gpu File=/dev/g0 Cores=0-1\nName=gpu File=/dev/g1\n"),
+    ),
     ("error duplicate-controller", config("SlurmctldHost=ctl1(10.0.0.1)")),
     ("warning needs-accounting", config("PriorityWeightFairshare=10")),
     ("error untracked-tres", config(partition="TRESBillingWeights=Memory=1")),
