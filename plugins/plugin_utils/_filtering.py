@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
+from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from typing import Any
 
 from ansible.errors import AnsibleFilterError, AnsibleUndefinedVariable
@@ -46,7 +46,7 @@ def _plain(value: Any, path: str, depth: int) -> Any:
             for key, each in value.items()
         )
         return {key: each for key, each in pairs if each is not _OMITTED}
-    if isinstance(value, (Sequence, Iterator, MappingView)) and not isinstance(value, bytes):
+    if isinstance(value, (Sequence, Iterator, KeysView, ValuesView)) and not isinstance(value, bytes):
         entries = (_plain(each, f"{path}[{index}]", depth + 1) for index, each in enumerate(value))
         return [each for each in entries if each is not _OMITTED]
     message = f"This is a {kind.removeprefix('_AnsibleTagged').lower()}, which Slurm's files cannot hold."
