@@ -58,8 +58,6 @@ _OFFERED = (
     "slurm-client",
     "slurm-wlm-basic-plugins",
     "slurm-wlm-jwt-plugin",
-    "slurm-wlm-lua-plugin",
-    "slurm-wlm-pmix-plugin",
     "slurmctld",
     "slurmd",
 )

@@ -18,7 +18,8 @@ class HostVars:
 
     def __init__(self, task_vars: Mapping[str, Any], templar: Any) -> None:
         self._hostvars = task_vars["hostvars"]
-        self._templar = templar
+        self._templar = templar.copy_with_new_env()
+        self._templated_for = ""
         self._constants: dict[int, tuple[Any, Any]] = {}
         # Variables of the play, or of an import_playbook, are in no host's hostvars and apply to all.
         own = self._hostvars.raw_get(task_vars["inventory_hostname"])
@@ -38,9 +39,11 @@ class HostVars:
         try:
             if not _has_template(raw):
                 return self._constants.setdefault(id(raw), (raw, plain(raw, name)))[1]
-            if name in self._of_play:
-                return plain(self._templar.template(raw), name)
-            return plain(self._hostvars[host][name], name)
+            # Before 2.19, hostvars[host][name] would leave an undefined variable in the text, unreported.
+            if self._templated_for != host:
+                self._templar.available_variables = {**self.raw(host), "hostvars": self._hostvars}
+                self._templated_for = host
+            return plain(self._templar.template(raw), name)
         except (AnsibleError, TemplateError) as error:
             cause = str(error).strip().splitlines()[-1][-300:]
             raise RenderError(

@@ -67,6 +67,16 @@ def test_bad_input_gets_its_cause_and_nothing_is_written(ansible, tmp_path, adde
     assert not (tmp_path / "rendered").exists()
 
 
+def test_each_host_evaluates_a_shared_template_for_itself(ansible, tmp_path):
+    weight = '    weight: "{{ inventory_hostname[1:] }}{{ hostvars.ctl.inventory_hostname | length }}"\n'
+    (tmp_path / "hosts.yml").write_text(INVENTORY + weight)
+
+    ansible("playbook", "-i", "hosts.yml", RENDER)
+
+    lines = (tmp_path / "rendered/cluster/slurm.conf").read_text().splitlines()
+    assert [line.split()[-1] for line in lines if line.startswith("NodeName")] == ["Weight=13", "Weight=23"]
+
+
 def test_an_ini_inventory_with_variables_from_an_import(ansible, tmp_path):
     (tmp_path / "hosts").write_text(
         "[slurm_controller]\r\nctl\r\n[slurm_compute]\r\n"

@@ -14,7 +14,9 @@ def alice(cluster):
 
 
 def mpirun(alice):
-    return " ".join(alice("TMPDIR=/nfs/alice srun -t 3 sh -c 'mpirun -n 1 echo ran $TMPDIR' 2>&1").split())
+    return " ".join(
+        alice("TMPDIR=/nfs/alice srun --mpi=none -t 3 sh -c 'mpirun -n 1 echo ran $TMPDIR' 2>&1").split()
+    )
 
 
 def test_job_has_a_local_tmpdir_and_open_mpi_does_not_warn(alice):
@@ -70,4 +72,4 @@ def test_preflight_flags_the_login_shells_tmpdir(cluster):
 
     result = cluster.play("preflight", variables=variables, groups={"slurm_login": {"hosts": {"vm": None}}})
 
-    assert "vm: A login shell's TMPDIR /nfs/alice is on nfs4 (/nfs)" in result.output
+    assert "vm: A login shell's TMPDIR /nfs/alice is on nfs (/nfs)" in result.output
