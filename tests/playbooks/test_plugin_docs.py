@@ -1,4 +1,4 @@
-"""Every plugin is in ansible-doc, and the examples that need no Slurm run here."""
+"""Every plugin is in ansible-doc, and the filters' examples run. The default scenario runs the modules'."""
 
 import json
 from pathlib import Path

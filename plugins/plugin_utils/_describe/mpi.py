@@ -35,7 +35,8 @@ def contribute(model: Model) -> None:
     if not asked and (wanted is False or "MpiDefault" in model.typed):
         return
     able = {host: each.pmix for host, each in model.bundle.measured.items()}
-    if not asked and all(able.values()) and not model.self_configuring:
+    # A host that is not measured yet does not take the default from the others.
+    if not asked and set(able.values()) - {None} == {True} and not model.self_configuring:
         model.defaults["MpiDefault"] = "pmix"
     for host in [host for host, can in able.items() if can is False] if asked or any(able.values()) else ():
         installed = model.cluster.hosts[host].facts.get("slurm_installed", {})

@@ -125,6 +125,7 @@ def test_cloud_nodes_get_job_temp_only_on_request_and_then_with_their_boot_scrip
         ((True, True), {}, "pmix", []),
         ((True, False), {}, "", ["warning"]),
         ((False, False), {}, "", []),
+        ((True, None), {}, "pmix", []),
         ((True, True), {"slurm_pmix": False}, "", []),
         ((True, False), {"slurm_conf": {"MpiDefault": "pmix"}}, None, ["error"]),
     ],
