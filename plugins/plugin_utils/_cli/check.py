@@ -10,7 +10,7 @@ from dataclasses import replace
 from ...module_utils._config.document import load
 from ...module_utils._config.folder import CONFIG_FILES, Folder
 from ...module_utils._config.sources import Source, read_source
-from ...module_utils._findings import RULES, Finding, errors
+from ...module_utils._findings import Finding, errors
 from ...module_utils._rules import secrets
 from ...module_utils._rules.config import check_config
 from .common import (
@@ -22,7 +22,7 @@ from .common import (
     format_findings,
     status,
 )
-from .explain import find_rule
+from .explain import add_ignore_argument, ignored_rules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,13 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_version_argument(parser)
     parser.add_argument("--format", choices=FORMATS, default="text")
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
-    parser.add_argument(
-        "--ignore",
-        action="append",
-        default=[],
-        metavar="RULE",
-        help="drop a rule's findings; may be repeated",
-    )
+    add_ignore_argument(parser)
     parser.add_argument(
         "--as",
         dest="kind",
@@ -50,8 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    names = [name.strip() for names in args.ignore for name in names.split(",") if name.strip()]
-    ignored = {name if name in RULES else find_rule(name).name for name in names}
+    ignored = ignored_rules(args)
     version = choose_version(args.slurm_version)
     sources = _read(args)
     findings: dict[Finding, str | None] = {}

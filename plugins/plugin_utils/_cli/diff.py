@@ -12,7 +12,7 @@ from ...module_utils._config.folder import Folder, read_folder
 from ...module_utils._findings import errors, without
 from ...module_utils._rules.config import check_config
 from .common import UsageError, add_version_argument, choose_version, format_findings, status
-from .explain import find_rule
+from .explain import add_ignore_argument, ignored_rules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,17 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_version_argument(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.add_argument("--strict", action="store_true", help="fail on warnings too, such as a removed node")
-    parser.add_argument(
-        "--ignore",
-        action="append",
-        default=[],
-        metavar="RULE",
-        help="drop a rule's findings; may be repeated",
-    )
+    add_ignore_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    ignored = {find_rule(name.strip()).name for names in args.ignore for name in names.split(",") if name}
+    ignored = ignored_rules(args)
     version = choose_version(args.slurm_version)
     old, new = _read(args.old), _read(args.new)
     plan = compare(old, new, releases.resolve(version.text)[0])

@@ -6,7 +6,7 @@ import argparse
 import textwrap
 
 from ...module_utils._config.keys import closest
-from ...module_utils._findings import Rule
+from ...module_utils._findings import RULES, Rule
 from .common import UsageError
 
 
@@ -24,6 +24,21 @@ def run(args: argparse.Namespace) -> int:
         rule = find_rule(args.rule)
         print(f"{rule.name} ({rule.severity}): {rule.summary}\n\n{textwrap.fill(rule.explanation, 100)}")
     return 0
+
+
+def add_ignore_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="RULE",
+        help="drop a rule's findings; may be repeated",
+    )
+
+
+def ignored_rules(args: argparse.Namespace) -> set[str]:
+    names = [name.strip() for names in args.ignore for name in names.split(",") if name.strip()]
+    return {name if name in RULES else find_rule(name).name for name in names}
 
 
 def find_rule(name: str) -> Rule:

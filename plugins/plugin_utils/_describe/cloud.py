@@ -11,7 +11,7 @@ from ...module_utils._deploy.files import CONFIG_DIR, File
 from ...module_utils._findings import Rule
 from .cluster import CONTROLLER
 from .model import Model
-from .nodes import whole_layout
+from .nodes import LAYOUT, declared_layout, whole_layout
 from .scripts import read_script
 from .variable import Variable
 
@@ -66,7 +66,6 @@ VARIABLES = (
 )
 
 _POWER_DEFAULTS = {"SuspendTime": "600", "SuspendTimeout": "120", "ResumeTimeout": "600"}
-_LAYOUT = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
 _WIDEST_TREE = "65533"
 
 
@@ -111,7 +110,7 @@ def _cloud_nodes(model: Model) -> dict[str, Settings]:
         if nodes:
             common = _completed({**defaults, **next(iter(nodes.values()))}, path)
             kept = (
-                {key: value for key, value in {**defaults, **own}.items() if key not in _LAYOUT}
+                {key: value for key, value in {**defaults, **own}.items() if key not in LAYOUT}
                 for own in nodes.values()
             )
             found.update((name, {**own, **common}) for name, own in zip(nodes, kept))
@@ -122,9 +121,7 @@ def _completed(settings: Settings, path: str) -> Settings:
     """The whole layout, and the state that makes a cloud node."""
     if settings.get("State", "CLOUD").upper() != "CLOUD":
         raise RenderError(f"{path}.State", "A cloud node's state is CLOUD.", "Remove State.")
-    given = {key: values.integer(settings[key], 16) for key in _LAYOUT if key in settings}
-    if zero := [key for key, number in given.items() if not number]:
-        raise RenderError(f"{path}.{zero[0]}", "This cannot be 0.", "Write at least 1.")
+    given = declared_layout(settings, path)
     try:
         layout = whole_layout(given, None)
     except RenderError as error:

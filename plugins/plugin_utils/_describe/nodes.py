@@ -25,7 +25,7 @@ FACT_MISSING = Rule(
 )
 
 Declared = dict[str, "str | None"]
-_LAYOUT = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
+LAYOUT = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 
 
@@ -51,7 +51,7 @@ def add_hosts(model: Model) -> None:
                 controllers[host.name] = f"{hostname}({address})" if address else hostname
             if host.name in compute:
                 hardware = _hardware(model, host.name, declared)
-                rest = {key: value for key, value in declared.items() if key not in _LAYOUT}
+                rest = {key: value for key, value in declared.items() if key not in LAYOUT}
                 model.nodes[name] = present({**identity, **rest, **hardware})
                 model.bundle.node_of[host.name] = name
                 if "RealMemory" not in declared:
@@ -162,9 +162,7 @@ def _claim(owners: dict[tuple[str, str], str], host: str, name: str, hostname: s
 
 def _hardware(model: Model, host: str, declared: Declared) -> Settings:
     measured = model.bundle.measured[host]
-    given = {key: values.integer(text, 16) for key in _LAYOUT if (text := declared.get(key))}
-    if zero := [key for key, number in given.items() if not number]:
-        raise RenderError(f"slurm_node.{zero[0]}", "This cannot be 0.", "Write at least 1.")
+    given = declared_layout(declared, "slurm_node")
     found = None
     if measured.cpu:
         parameters = values.items(model.setting("SlurmdParameters"))
@@ -183,6 +181,13 @@ def _hardware(model: Model, host: str, declared: Declared) -> Settings:
         )
         model.faults.add(FACT_MISSING.finding(message, fix), host)
     return hardware
+
+
+def declared_layout(declared: Mapping[str, str | None], path: str) -> dict[str, int]:
+    given = {key: values.integer(text, 16) for key in LAYOUT if (text := declared.get(key))}
+    if zero := [key for key, number in given.items() if not number]:
+        raise RenderError(f"{path}.{zero[0]}", "This cannot be 0.", "Write at least 1.")
+    return given
 
 
 def whole_layout(given: Mapping[str, int], measured: tuple[int, int, int, int] | None) -> Settings:
