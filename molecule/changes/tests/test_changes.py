@@ -145,11 +145,11 @@ def test_busy_node_is_drained_and_awaited_while_a_second_run_is_locked_out(site)
     site.edits["groups"].pop("slurm_compute")
 
     assert "[node-removed]" in site.play(variables={"slurm_drain_timeout": 1}, fails=True).output
-    assert site.run("sinfo -h -n n4 -o %E") == "none"
+    assert site.nodes()["n4"].rstrip("*") in ("mixed", "allocated")
 
     first = site.start(variables={"slurm_drain_timeout": 600})
     first.wait_for(f"for job {job} (alice, running) on n4")
-    assert site.nodes()["n4"] == "draining"
+    assert site.nodes()["n4"].rstrip("*") == "draining"
     assert "[cluster-locked]" in site.play(fails=True).output
     site.run(f"scancel {job}")
 

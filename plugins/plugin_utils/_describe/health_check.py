@@ -48,7 +48,9 @@ memory() {
 """
 _TAIL = """
 # A reason that someone else gave is neither replaced nor lifted.
-reason=$(sinfo --noheader --all --Node --nodes "${SLURMD_NODENAME:?}" --format %E | head -n 1)
+node=$(sinfo --noheader --all --Node --nodes "${SLURMD_NODENAME:?}" --format '%T %E' | head -n 1)
+# A busy node keeps an old reason after it is resumed.
+case $node in drain* | down* | fail* | inval* | '') reason=${node#* } ;; *) reason=none ;; esac
 case $reason in none | "$ours"*) ;; *) exit 0 ;; esac
 if [ -n "$faults" ] && [ "$reason" != "$ours$faults" ]; then
     scontrol update "NodeName=$SLURMD_NODENAME" State=DRAIN "Reason=$ours$faults"
