@@ -16,7 +16,9 @@ def alice(cluster):
 
 
 def reason(cluster, node):
-    return cluster.run("ctl", f"sinfo -h -n {node} -o %E")
+    """Slurm keeps a resumed node's reason until its next job."""
+    state, _, text = cluster.run("ctl", f"sinfo -h -n {node} -o '%T %E'").partition(" ")
+    return text if state.startswith("drain") else "none"
 
 
 def test_each_step_has_a_private_tmpdir_on_each_node_whatever_was_exported(cluster, alice):

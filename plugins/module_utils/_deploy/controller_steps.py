@@ -78,7 +78,7 @@ def release(request: Request) -> Reply:
         return {}
     client = working_client(store)
     ours = [node for node in client.nodes() if node.reason == DRAIN_REASON and "DRAIN" in node.flags]
-    # Only RESUME clears an idle node's reason, but it would also revive one that has gone down.
+    # RESUME has a node scheduled again at once, but would also revive one that has gone down meanwhile.
     client.update_nodes((node.name for node in ours if "DOWN" not in node.flags), "State=RESUME")
     client.update_nodes((node.name for node in ours if "DOWN" in node.flags), "State=UNDRAIN")
     if held := store.state.journal.get("held"):

@@ -49,7 +49,7 @@ memory() {
 _TAIL = """
 # A reason that someone else gave is neither replaced nor lifted.
 node=$(sinfo --noheader --all --Node --nodes "${SLURMD_NODENAME:?}" --format '%T %E' | head -n 1)
-# A busy node keeps an old reason after it is resumed.
+# A resumed node keeps its old reason until its next job.
 case $node in drain* | down* | fail* | inval* | '') reason=${node#* } ;; *) reason=none ;; esac
 case $reason in none | "$ours"*) ;; *) exit 0 ;; esac
 if [ -n "$faults" ] && [ "$reason" != "$ours$faults" ]; then
