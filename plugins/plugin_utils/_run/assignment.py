@@ -111,7 +111,8 @@ def _assignment(
         files=files,
         fingerprints=prints,
         remove=[f"{CONFIG_DIR}/{name}" for name in fetched],
-        fetch={name: config[name].digest for name in fetched},
+        # sackd is sent only the files that clients read.
+        fetch={name: config[name].digest for name in fetched if "slurmd" in services or name == "slurm.conf"},
         services=meta["services"],
         folders=[folder for folder in folders if folder[0].startswith("/")],
         logs=logs,
