@@ -42,6 +42,7 @@ _INSTALLED = (
 )
 # A package that the suite lacks is left out.
 _OFFERED = (
+    "firewalld",
     "ibsim-utils",
     "infiniband-diags",
     "libnss-myhostname",
@@ -50,6 +51,7 @@ _OFFERED = (
     "lldpd",
     "logrotate",
     "lua5.1",
+    "mariadb-server",
     "munge",
     "nftables",
     "openmpi-bin",
@@ -58,8 +60,12 @@ _OFFERED = (
     "slurm-client",
     "slurm-wlm-basic-plugins",
     "slurm-wlm-jwt-plugin",
+    "slurm-wlm-mysql-plugin",
     "slurmctld",
     "slurmd",
+    "slurmdbd",
+    "slurmrestd",
+    "ufw",
 )
 _DPKG_OPTIONS = (
     "force-unsafe-io",
