@@ -39,13 +39,15 @@ class Contents:
     """The other lines, by kind and name."""
 
 
-def compose(contents: Contents) -> str:
+def compose(contents: Contents, *, sort: bool = True) -> str:
+    """Without `sort`, partitions and the like keep their order, in which Slurm's commands list them."""
+    order = _default_first if sort else DEFAULT.__ne__
     sections = [
         lines(in_order(contents.settings)),
         [f"Include {path}" for path in contents.includes],
         node_lines(contents.nodes),
         *(
-            [line({kind: name, **in_order(records[name])}) for name in sorted(records, key=_default_first)]
+            [line({kind: name, **in_order(records[name])}) for name in sorted(records, key=order)]
             for kind, records in sorted(contents.records.items())
         ),
     ]

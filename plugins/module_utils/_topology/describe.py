@@ -49,7 +49,7 @@ def topology_files(
     _require(form, release, path)
     homes = {node: _unnamed_home(node, form, variables) for node, variables in hosts.items()}
     sizes = _Given(cluster.get(_SIZES) if form is BLOCK else None, _SIZES)
-    topology = _build(form, _shared_units(cluster, form), homes, sizes, release)
+    topology = _ordered(_build(form, _shared_units(cluster, form), homes, sizes, release), cluster)
     return {CONF_FILE: conf_file.write(topology, release)}, {"TopologyPlugin": f"topology/{form.name}"}
 
 
@@ -109,7 +109,7 @@ def _named_topologies(cluster: Variables, hosts: Mapping[str, Variables], releas
             sizes = _Given(entry.get("block_sizes"), f"{path}.block_sizes")
             if form is BLOCK and sizes.value is None and not own:
                 sizes = _Given(cluster.get(_SIZES), _SIZES)
-            topology = _build(form, units, homes, sizes, release)
+            topology = _ordered(_build(form, units, homes, sizes, release), cluster)
             if fast := next((unit for unit in topology.units if unit.link_speed is not None), None):
                 message = f"{YAML_FILE} has no place for LinkSpeed."
                 raise RenderError(f"{units.path}.{fast.name}", message, "Remove it: Slurm only displays it.")
@@ -229,4 +229,13 @@ def _finish_tree(topology: Topology, path: str, release: Release) -> Topology:
             raise RenderError(f"{path}.{switch.name}", message, f"Did you mean {guess}?" if guess else fix)
         if switch.nodes is None and switch.children is None and release < (25, 5):
             switch.nodes = []  # These releases accept an empty leaf only as Nodes="".
-    return children_first(topology)
+    return topology
+
+
+def _ordered(topology: Topology, cluster: Variables) -> Topology:
+    """Slurm numbers switches by their lines, so a cluster that was taken over keeps their order."""
+    return (
+        children_first(topology)
+        if topology.form is TREE and cluster.get("slurm_defaults", True)
+        else topology
+    )

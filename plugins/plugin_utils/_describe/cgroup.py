@@ -26,7 +26,7 @@ _DEFAULTS = dict.fromkeys(
 def contribute(model: Model) -> None:
     given = model.cluster.variables["slurm_cgroup_conf"]
     typed = read_keys("cgroup.conf", GLOBAL, given, "slurm_cgroup_conf", lenient=model.lenient)
-    defaults = _DEFAULTS if "cgroup" in model.setting("TaskPlugin") else {}
+    defaults = _DEFAULTS if model.opinionated and "cgroup" in model.setting("TaskPlugin") else {}
     if settings := present({**defaults, **typed}):
         model.bundle.config["cgroup.conf"] = HEADER + "".join(
             f"{each}\n" for each in lines(in_order(settings))

@@ -67,6 +67,7 @@ VARIABLES = (
 
 _POWER_DEFAULTS = {"SuspendTime": "600", "SuspendTimeout": "120", "ResumeTimeout": "600"}
 _WIDEST_TREE = "65533"
+_ASKING = ("slurm_resume_program", "slurm_dynamic_nodes")
 
 
 def contribute(model: Model) -> None:
@@ -75,6 +76,8 @@ def contribute(model: Model) -> None:
     model.nodes.update(cloud)
     _install_programs(model)
     dynamic = _allow_dynamic(model)
+    if not model.opinionated and not any(map(model.cluster.variables.get, _ASKING)):
+        return  # The site's own programs and images bring these nodes up.
     if cloud:
         _save_power(model, static, dynamic)
     if not cloud and not dynamic:
@@ -107,7 +110,9 @@ def _cloud_nodes(model: Model) -> dict[str, Settings]:
             raise RenderError(
                 path, f"{fold_sorted(taken)} is defined already.", "Give each node its own name."
             )
-        if nodes:
+        if not model.opinionated:
+            found.update((name, {"State": "CLOUD", **defaults, **own}) for name, own in nodes.items())
+        elif nodes:
             common = _completed({**defaults, **next(iter(nodes.values()))}, path)
             kept = (
                 {key: value for key, value in {**defaults, **own}.items() if key not in LAYOUT}

@@ -24,6 +24,8 @@ DEFAULTS = {
 
 
 def add_defaults(model: Model) -> None:
+    if not model.opinionated:
+        return
     model.defaults.update(DEFAULTS)
     # From 23.11 the unit starts slurmctld as SlurmUser, who can write only below its own runtime folder.
     folder = "/run/slurmctld" if model.release >= (23, 11) else "/run"
@@ -34,6 +36,8 @@ def add_defaults(model: Model) -> None:
 
 def add_memory_default(model: Model) -> None:
     """Where memory is scheduled, a job that asks for none gets a whole node's. Give it a CPU's share."""
+    if not model.opinionated:
+        return
     if "memory" not in model.setting("SelectTypeParameters").lower() or "DefMemPerNode" in model.typed:
         return
     limits = [model.settings(), *model.records["PartitionName"].values()]

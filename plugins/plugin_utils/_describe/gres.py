@@ -8,7 +8,16 @@ from typing import Any
 
 from ...module_utils._config import values
 from ...module_utils._config.hostlist import expand, fold, fold_sorted
-from ...module_utils._config.writer import RenderError, Settings, line, present, read_keys
+from ...module_utils._config.layout import derive
+from ...module_utils._config.writer import (
+    RenderError,
+    Settings,
+    hostlist_value,
+    line,
+    mapping,
+    present,
+    read_keys,
+)
 from ...module_utils._findings import Rule
 from .cluster import Host
 from .measurement import Measurement
@@ -31,21 +40,42 @@ VARIABLES = (
         "The node's lines of gres.conf, each as its keys. They also give its `Gres`, unless it is declared. "
         "A line for `gpu` replaces the measured GPUs.",
     ),
-    Variable("slurm_use_gpus", "host", "bool", True, "Offer the node's measured GPUs to jobs."),
+    Variable(
+        "slurm_gres_conf",
+        "cluster",
+        "list",
+        [],
+        "More lines of gres.conf, each as its keys: for all nodes, or with `NodeName` for some, such as cloud "
+        "nodes. They give no node a `Gres`.",
+    ),
+    Variable(
+        "slurm_use_gpus",
+        "host",
+        "bool",
+        None,
+        "Offer the node's measured GPUs to jobs. Unset: yes, unless slurm_defaults is false and the node "
+        "declares its CPUs or memory.",
+    ),
 )
 _PLUGINS = {"nvidia": ("nvml", "nvidia_gpu_env"), "amd": ("rsmi", "amd_gpu_env")}
 _UNITS = "KMGTP"
 
 
 def declared_lines(host: Host, lenient: bool = False) -> list[Settings]:
-    lines = []
-    for index, entry in enumerate(host.variables["slurm_gres"]):
-        path = f"slurm_gres[{index}]"
-        settings = present(read_keys("gres.conf", "NodeName", entry, path, lenient=lenient))
-        if "Name" not in settings and set(settings) != {"AutoDetect"}:
-            raise RenderError(path, "This line does not say which resource it is for.", "Give it a Name.")
-        lines.append(dict(sorted(settings.items(), key=lambda pair: (pair[0] != "Name", pair[0]))))
-    return lines
+    entries = enumerate(host.variables["slurm_gres"])
+    return [read_line(entry, f"slurm_gres[{index}]", lenient) for index, entry in entries]
+
+
+def read_line(entry: object, path: str, lenient: bool) -> Settings:
+    settings = present(read_keys("gres.conf", "NodeName", entry, path, lenient=lenient))
+    if "Name" not in settings and set(settings) != {"AutoDetect"}:
+        raise RenderError(path, "This line does not say which resource it is for.", "Give it a Name.")
+    return dict(sorted(settings.items(), key=lambda pair: (pair[0] != "Name", pair[0])))
+
+
+def uses_gpus(model: Model, host: Host) -> bool:
+    wanted = host.variables["slurm_use_gpus"]
+    return host.name not in model.literal if wanted is None else bool(wanted)
 
 
 def device_files(settings: Settings) -> list[str]:
@@ -54,16 +84,35 @@ def device_files(settings: Settings) -> list[str]:
 
 def contribute(model: Model) -> None:
     lines_of: dict[str, list[str]] = {}
+    shared = list(_shared_lines(model))
+    for_all = [each for each in shared if "NodeName" not in each]
     by_site = "gres.conf" in model.cluster.variables["slurm_files"]
     for host, name in model.bundle.node_of.items():
         with model.faults.caught(host):
-            for settings in () if by_site else _lines(model, model.cluster.hosts[host], model.nodes[name]):
+            for settings in (
+                () if by_site else _lines(model, model.cluster.hosts[host], model.nodes[name], for_all)
+            ):
                 lines_of.setdefault(name, []).append(line(settings))
-    if lines_of:
-        model.bundle.config["gres.conf"] = HEADER + "".join(_folded(lines_of))
-    declared = {node.get("Gres", "") for node in model.nodes.values()}
+    if written := [*(f"{line(each)}\n" for each in shared), *_folded(lines_of)]:
+        model.bundle.config["gres.conf"] = HEADER + "".join(written)
+    ours = (
+        name for host, name in model.bundle.node_of.items() if uses_gpus(model, model.cluster.hosts[host])
+    )
+    declared = {model.nodes[name].get("Gres", "") for name in (model.nodes if model.opinionated else ours)}
     for kind in sorted({item.partition(":")[0] for each in declared for item in values.items(each)}):
         model.need("GresTypes", kind, "A node's Gres")
+
+
+def _shared_lines(model: Model) -> Iterator[Settings]:
+    for index, entry in enumerate(model.cluster.variables["slurm_gres_conf"]):
+        path = f"slurm_gres_conf[{index}]"
+        given = dict(mapping(entry, path))
+        nodes = {
+            "NodeName": hostlist_value(given.pop(key), f"{path}.{key}")
+            for key in list(given)
+            if key.lower() == "nodename"
+        }
+        yield {**nodes, **read_line(given, path, model.lenient)}
 
 
 def _folded(lines_of: Mapping[str, Sequence[str]]) -> Iterator[str]:
@@ -75,11 +124,13 @@ def _folded(lines_of: Mapping[str, Sequence[str]]) -> Iterator[str]:
         yield from (f"NodeName={nodes} {text}\n" for text in shared)
 
 
-def _lines(model: Model, host: Host, node: Settings) -> list[Settings]:
+def _lines(model: Model, host: Host, node: Settings, for_all: Sequence[Settings]) -> list[Settings]:
     """The node's lines of gres.conf. Completes its Gres from them."""
     lines = declared_lines(host, model.lenient)
+    if host.name in model.literal and not uses_gpus(model, host):
+        return lines
     gres = values.items(node.get("Gres", ""))
-    if host.variables["slurm_use_gpus"] and not any(each.get("Name", "gpu") == "gpu" for each in lines):
+    if uses_gpus(model, host) and not any(each.get("Name", "gpu") == "gpu" for each in (*lines, *for_all)):
         measured = model.bundle.measured[host.name]
         gpus = _as_declared(
             model, host, measured.gpus, [each for each in gres if each.partition(":")[0] == "gpu"]
@@ -151,7 +202,7 @@ def _gpu_lines(gpus: Sequence[Mapping[str, Any]], measured: Measurement, node: S
 
 def _cores(sockets: Sequence[int], measured: Measurement, node: Settings) -> str | None:
     """Whole sockets, by Slurm's own numbers for their cores, which hold only for the measured layout."""
-    total, size = int(node["Boards"]) * int(node["SocketsPerBoard"]), int(node["CoresPerSocket"])
+    _, _, total, size, _ = derive(node)
     if not measured.cpu or (total, size) != (measured.cpu["sockets"], measured.cpu["cores_per_socket"]):
         return None
     return (

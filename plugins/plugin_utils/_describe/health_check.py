@@ -7,7 +7,7 @@ import shlex
 from ...module_utils._config.writer import RenderError, text_value
 from ...module_utils._deploy.files import CONFIG_DIR, HOOKS, File
 from .cluster import Host
-from .gres import declared_lines, device_files
+from .gres import declared_lines, device_files, uses_gpus
 from .model import HEADER, Model
 from .variable import Variable
 
@@ -80,7 +80,7 @@ def _checks(model: Model, host: Host) -> list[tuple[str, str]]:
     mounts = [text_value(each, "slurm_required_mounts") for each in host.variables["slurm_required_mounts"]]
     if relative := [mount for mount in mounts if not mount.startswith("/")]:
         raise RenderError("slurm_required_mounts", f"{relative[0]} is no mount point.", "Start it with /.")
-    gpus = (model.bundle.measured[host.name].gpus or ()) if host.variables["slurm_use_gpus"] else ()
+    gpus = (model.bundle.measured[host.name].gpus or ()) if uses_gpus(model, host) else ()
     files = [file for each in declared_lines(host, model.lenient) for file in device_files(each)]
     nvidia = {gpu["bus_id"] for gpu in gpus if gpu["vendor"] == "nvidia"}
     checks = [

@@ -21,7 +21,7 @@ VARIABLES = (
         "bool",
         None,
         "Give every job a private TMPDIR on each of its nodes. Unset: on unless the cluster has cloud or "
-        "dynamic nodes, whose images may lack the scripts.",
+        "dynamic nodes, whose images may lack the scripts, or slurm_defaults is false.",
     ),
     Variable(
         "slurm_job_tmp_base",
@@ -75,7 +75,9 @@ def base_of(variables: Mapping[str, Any], tmp_fs: str) -> str:
 
 def contribute(model: Model) -> None:
     variables = model.cluster.variables
-    wanted = not model.self_configuring if variables["slurm_job_tmp"] is None else variables["slurm_job_tmp"]
+    wanted = variables["slurm_job_tmp"]
+    if wanted is None:
+        wanted = model.opinionated and not model.self_configuring
     if not wanted and not variables["slurm_private_tmp"]:
         return
     base = model.bundle.job_tmp_base = base_of(variables, model.setting("TmpFS"))

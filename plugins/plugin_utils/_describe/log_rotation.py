@@ -15,8 +15,9 @@ VARIABLES = (
         "slurm_log_weeks",
         "cluster",
         "int",
-        12,
-        "Weeks for which logrotate keeps logs that are not in the packages' default places. 0 rotates none.",
+        None,
+        "Weeks for which logrotate keeps logs that are not in the packages' default places. 0 rotates none. "
+        "Unset: 12, or 0 if slurm_defaults is false.",
     ),
 )
 _LOGS = {
@@ -27,6 +28,8 @@ _LOGS = {
 
 def contribute(model: Model) -> None:
     weeks = model.cluster.variables["slurm_log_weeks"]
+    if weeks is None:
+        weeks = 12 if model.opinionated else 0
     for daemon, (role, keys) in _LOGS.items() if weeks else ():
         # logrotate refuses a file that two rules name.
         paths = [model.setting(key) for key in keys if model.setting(key) != DEFAULTS.get(key)]

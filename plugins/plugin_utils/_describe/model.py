@@ -35,7 +35,14 @@ class Model:
     """Our own scripts by key (Prolog) and name."""
     self_configuring: bool = False
     """There are cloud or dynamic nodes, which a run neither measures nor gives files."""
+    literal: set[str] = field(default_factory=set)
+    """The hosts that get no measured key, as slurm_defaults is false."""
     _needed: Settings = field(default_factory=dict)
+
+    @property
+    def opinionated(self) -> bool:
+        """Whether the files get our defaults, or only what the inventory says."""
+        return bool(self.cluster.variables["slurm_defaults"])
 
     def need(self, key: str, value: str, feature: str) -> None:
         """Set what a feature cannot work without. For a list, `value` is one entry to be merged in."""

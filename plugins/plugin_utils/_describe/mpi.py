@@ -25,14 +25,14 @@ VARIABLES = (
 
 
 def contribute(model: Model) -> None:
-    if "PropagateResourceLimits" not in model.typed:
+    if model.opinionated and "PropagateResourceLimits" not in model.typed:
         # slurmd's unit lifts the limit, which RDMA needs, but jobs would inherit the login host's low one.
         model.defaults["PropagateResourceLimitsExcept"] = "MEMLOCK"
     wanted = model.cluster.variables["slurm_pmix"]
     if wanted:
         model.need("MpiDefault", "pmix", "slurm_pmix")
     asked = model.setting("MpiDefault").startswith("pmix")
-    if not asked and (wanted is False or "MpiDefault" in model.typed):
+    if not asked and (wanted is False or "MpiDefault" in model.typed or not model.opinionated):
         return
     able = {host: each.pmix for host, each in model.bundle.measured.items()}
     # A host that is not measured yet does not take the default from the others.

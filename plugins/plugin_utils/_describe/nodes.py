@@ -27,6 +27,7 @@ FACT_MISSING = Rule(
 Declared = dict[str, "str | None"]
 LAYOUT = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+_ANY_NAME = re.compile(r'[^\[\],\s"]{1,1024}')
 
 
 def add_hosts(model: Model) -> None:
@@ -41,15 +42,21 @@ def add_hosts(model: Model) -> None:
             continue
         with model.faults.caught(host.name):
             name, declared = _declared(model, host, by_group if host.name in compute else {})
+            literal = not model.opinionated and (host.name not in compute or _says_hardware(declared))
+            if literal:
+                model.literal.add(host.name)
             identity = _identity(model, host, name, declared)
             hostname = identity.get("NodeHostname", name)
-            _claim(owners, host.name, name, None if "Port" in declared else hostname)
-            if ":" in identity.get("NodeAddr", ""):
+            _claim(owners, host.name, name, None if "Port" in declared or literal else hostname)
+            if ":" in identity.get("NodeAddr", "") and not literal:
                 model.need("CommunicationParameters", "EnableIPv6", "An IPv6 address")
             if host.name in controllers:
                 address = identity.get("NodeAddr")
                 controllers[host.name] = f"{hostname}({address})" if address else hostname
-            if host.name in compute:
+            if host.name in compute and literal:
+                model.nodes[name] = present({**identity, **declared})
+                model.bundle.node_of[host.name] = name
+            elif host.name in compute:
                 hardware = _hardware(model, host.name, declared)
                 rest = {key: value for key, value in declared.items() if key not in LAYOUT}
                 model.nodes[name] = present({**identity, **rest, **hardware})
@@ -59,6 +66,10 @@ def add_hosts(model: Model) -> None:
     check_outliers(memory_measured, measured, model.faults)
     if "ControlMachine" not in model.typed:
         model.defaults["SlurmctldHost"] = "\n".join(controllers.values())
+
+
+def _says_hardware(declared: Declared) -> bool:
+    return any(map(declared.get, (*LAYOUT, "RealMemory")))
 
 
 def _group_settings(model: Model) -> dict[str, Declared]:
@@ -78,7 +89,9 @@ def _declared(model: Model, host: Host, by_group: Mapping[str, Declared]) -> tup
     typed = dict(host.variables["slurm_node"])
     chosen = [typed.pop(key) for key in list(typed) if key.lower() == "nodename"]
     own = read_keys("slurm.conf", "NodeName", typed, "slurm_node", lenient=model.lenient)
-    name = _name(host.name, chosen[0] if chosen else None, model.bundle.measured[host.name])
+    name = _name(
+        host.name, chosen[0] if chosen else None, model.bundle.measured[host.name], model.opinionated
+    )
     own.update(split_nodes([name], present(own), "slurm_node")[name])
 
     declared: Declared = {}
@@ -106,12 +119,16 @@ def _refuse_unless_nested(model: Model, key: str, outer: str, inner: str) -> Non
         raise RenderError(f"slurm_node_groups.{inner}.{key}", message, fix)
 
 
-def _name(host: str, chosen: object, measured: Measurement) -> str:
+def _name(host: str, chosen: object, measured: Measurement, plain: bool) -> str:
     if chosen is not None:
         name = text_value(chosen, "slurm_node.NodeName")
     else:
         name = (measured.hostname or "") if _is_address(host) else host.partition(".")[0]
-    if not _NAME.fullmatch(name) or name.upper() in ("ALL", "DEFAULT") or re.search(r"[0-9]{19}", name):
+    if (
+        not (_NAME if plain or chosen is None else _ANY_NAME).fullmatch(name)
+        or name.upper() in ("ALL", "DEFAULT")
+        or re.search(r"[0-9]{19}", name)
+    ):
         fix = "Give the host a name of letters, digits and dashes, in the inventory or here."
         raise RenderError("slurm_node.NodeName", f"{name or 'An address'} cannot name a host in Slurm.", fix)
     return name
@@ -122,6 +139,8 @@ def _is_address(text: str) -> bool:
 
 
 def _identity(model: Model, host: Host, name: str, declared: Declared) -> Settings:
+    if host.name in model.literal and not host.variables["slurm_network"]:
+        return present({key: declared.get(key) for key in ("NodeHostname", "NodeAddr")})
     measured = model.bundle.measured[host.name]
     address = measured.address
     fact = host.facts.get("slurm_address")

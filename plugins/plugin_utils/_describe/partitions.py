@@ -1,11 +1,11 @@
-"""Partitions and NodeSets, whose members may be given as inventory groups."""
+"""Partitions and NodeSets, whose members may be given as inventory groups, and the rarer records."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
 from ...module_utils._config.compose import DEFAULT
-from ...module_utils._config.data import record_name
+from ...module_utils._config.data import read_records, record_name
 from ...module_utils._config.hostlist import expand, fold_sorted
 from ...module_utils._config.keys import closest
 from ...module_utils._config.writer import RenderError, Settings, mapping, present, read_keys, text_value
@@ -31,6 +31,10 @@ def add_partitions(model: Model) -> None:
             settings.setdefault("Nodes", "ALL")
     if len(real) == 1:
         real[0].setdefault("Default", "YES")
+    for kind, variable in (("DownNodes", "slurm_down_nodes"), ("PowerAction", "slurm_power_actions")):
+        with model.faults.caught():
+            given = model.cluster.variables[variable]
+            model.records[kind] = read_records(kind, given, variable, lenient=model.lenient)
 
 
 def _records(model: Model, kind: str, variable: str) -> dict[str, Settings]:

@@ -20,8 +20,9 @@ from .measurement import Measurement, measure
 from .model import HEADER, Model
 from .nodes import FACT_MISSING, add_hosts
 from .partitions import add_partitions
+from .unset_secrets import SECRET_NOT_SET, unset_secrets
 
-ESSENTIAL = frozenset(rule.name for rule in (VALUE_INVALID, FACT_MISSING, GROUP_EMPTY))
+ESSENTIAL = frozenset(rule.name for rule in (VALUE_INVALID, FACT_MISSING, GROUP_EMPTY, SECRET_NOT_SET))
 """Rules after whose findings there is nothing to go on with."""
 
 
@@ -35,17 +36,24 @@ def ignored_rules(cluster: Cluster) -> frozenset[str]:
     return frozenset(map(str, cluster.variables["slurm_ignore_rules"])) - ESSENTIAL
 
 
-def render(cluster: Cluster, version: str, deployed: Mapping[str, Measurement] | None = None) -> Rendered:
-    """`deployed` is what earlier runs measured."""
+def render(
+    cluster: Cluster,
+    version: str,
+    deployed: Mapping[str, Measurement] | None = None,
+    *,
+    offline: bool = False,
+) -> Rendered:
+    """`deployed` is what earlier runs measured. `offline` files are for reading, and reach no host."""
     release, known = releases.resolve(version)
     faults = Faults()
     model = Model(cluster, release, not known, faults)
     with faults.caught():
         _describe(model, deployed or {})
+    faults.extend(unset_secrets(cluster.variables, offline))
     findings = without(faults.findings(), ignored_rules(cluster))
     if errors(findings):
         return Rendered(None, findings)
-    text = compose(Contents(model.settings(), [], model.nodes, model.records))
+    text = compose(Contents(model.settings(), [], model.nodes, model.records), sort=model.opinionated)
     model.bundle.config = {"slurm.conf": f"{HEADER}\n{text}", **model.bundle.config}
     return Rendered(model.bundle, findings)
 

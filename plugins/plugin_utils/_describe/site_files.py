@@ -36,4 +36,4 @@ def contribute(model: Model) -> None:
                 raise RenderError(
                     path, f"This must be text, not {describe(text)}.", "Give the file's content."
                 )
-            model.bundle.config[name] = text if text.endswith("\n") else f"{text}\n"
+            model.bundle.config[name] = text if text.endswith("\n") or not model.opinionated else f"{text}\n"

@@ -30,6 +30,14 @@ _DESCRIBING = (
         "what features need.",
     ),
     Variable(
+        "slurm_defaults",
+        "cluster",
+        "bool",
+        True,
+        "With false, the files hold only what the inventory says: none of our defaults or scripts, and no "
+        "measured key for a node that declares CPUs or memory. Partitions and switches keep their order.",
+    ),
+    Variable(
         "slurm_node_groups",
         "cluster",
         "dict",
@@ -59,6 +67,20 @@ _DESCRIBING = (
         "dict",
         {},
         "NodeSets by name, each with `groups`, `Nodes` or `Feature`.",
+    ),
+    Variable(
+        "slurm_down_nodes",
+        "cluster",
+        "dict",
+        {},
+        "The DownNodes lines of slurm.conf: `State` and `Reason` by hostlist.",
+    ),
+    Variable(
+        "slurm_power_actions",
+        "cluster",
+        "dict",
+        {},
+        "The PowerAction lines of slurm.conf, from Slurm 26.05: `Location` and `Program` by name.",
     ),
     Variable(
         "slurm_network",

@@ -63,7 +63,7 @@ def _checked(cluster: Cluster) -> tuple[Mapping[str, str], list[Finding]]:
         if cluster.variables["slurm_version"] is None:
             message = f"The files of {cluster.name} are written for Slurm {version}, the newest that we know."
             faults.add(VERSION_ASSUMED.finding(message, "Set slurm_version."))
-    bundle, findings = render(cluster, version)
+    bundle, findings = render(cluster, version, offline=True)
     if bundle:
         findings += check_files(cluster, bundle.config, version)
         if any(host.facts for host in cluster.hosts.values()):
