@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from .hostlist import expand, fold, natural_key
 from .writer import RenderError, Settings, line, lines
@@ -27,6 +28,7 @@ _FIRST = (
     "Default",
 )
 _RANK = {key: rank for rank, key in enumerate(_FIRST)}
+_Value = TypeVar("_Value")
 
 
 @dataclass
@@ -54,7 +56,7 @@ def compose(contents: Contents, *, sort: bool = True) -> str:
     return "\n".join("".join(f"{each}\n" for each in section) for section in sections if section)
 
 
-def in_order(settings: Mapping[str, str]) -> Settings:
+def in_order(settings: Mapping[str, _Value]) -> dict[str, _Value]:
     ordered = sorted(settings, key=lambda key: (_RANK.get(key, len(_RANK)), key.lower()))
     return {key: settings[key] for key in ordered}
 

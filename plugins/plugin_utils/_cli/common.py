@@ -21,16 +21,17 @@ class Version(NamedTuple):
     text: str
     origin: str
     """Why this one, if the user did not choose it."""
+    certain: bool = True
 
     def __str__(self) -> str:
         return f"Slurm {self.text}{f' ({self.origin})' if self.origin else ''}"
 
 
-def add_version_argument(parser: argparse.ArgumentParser) -> None:
+def add_version_argument(parser: argparse.ArgumentParser, otherwise: object = releases.NEWEST) -> None:
     parser.add_argument(
         "--slurm-version",
         metavar="VERSION",
-        help=f"such as 24.11; by default the installed Slurm's, else {releases.NEWEST}",
+        help=f"such as 24.11; by default the installed Slurm's, else {otherwise}",
     )
 
 
@@ -44,7 +45,7 @@ def choose_version(given: str | None) -> Version:
 
     if installed := installed_version(find_programs()):
         return Version(installed, "installed here")
-    return Version(str(releases.NEWEST), "the newest known, as none is installed; see --slurm-version")
+    return Version(str(releases.NEWEST), "the newest known, as none is installed; see --slurm-version", False)
 
 
 def format_findings(

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     ignored = ignored_rules(args)
     version = choose_version(args.slurm_version)
-    old, new = _read(args.old), _read(args.new)
+    old, new = read_configuration(args.old), read_configuration(args.new)
     plan = compare(old, new, releases.resolve(version.text)[0])
     # A plan is worth little for files that Slurm would refuse, so their errors count here too.
     broken = errors(check_config(new, version.text, ignored)) if old != new else []
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     return status(findings, args.strict)
 
 
-def _read(path: str) -> Folder:
+def read_configuration(path: str) -> Folder:
     try:
         folder = read_folder(path)
     except OSError as error:

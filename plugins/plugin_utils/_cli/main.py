@@ -21,6 +21,7 @@ _COMMANDS = {
     "check": "Say what Slurm would make of a configuration.",
     "diff": "Compare two configurations by meaning, and say what applying the change takes.",
     "topology": "Show, draw or derive a cluster's network topology.",
+    "import": "Print an inventory that describes an existing configuration.",
     "explain": "Say what a rule means, or list all rules.",
 }
 
@@ -40,7 +41,7 @@ def _run(arguments: list[str]) -> int:
             stream.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="slurmwright",
-        description="Check and compare Slurm configurations, with no Slurm installed.",
+        description="Check, compare and import Slurm configurations, with no Slurm installed.",
         epilog="Exit status: 0 with no error, 1 with one, 2 on misuse.",
     )
     parser.add_argument("--version", action="store_true", help="show this program's version")
@@ -48,7 +49,7 @@ def _run(arguments: list[str]) -> int:
     for name, summary in _COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary)
         if arguments[:1] == [name]:
-            module = import_module(f".{name}", __package__)
+            module = import_module(f".{'importing' if name == 'import' else name}", __package__)
             module.add_arguments(subparser)
             subparser.set_defaults(run=module.run)
     args = parser.parse_args(arguments)

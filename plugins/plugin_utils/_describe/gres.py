@@ -45,8 +45,8 @@ VARIABLES = (
         "cluster",
         "list",
         [],
-        "More lines of gres.conf, each as its keys: for all nodes, or with `NodeName` for some, such as cloud "
-        "nodes. They give no node a `Gres`.",
+        "More lines of gres.conf, each as its keys: for all nodes, or with `NodeName` for some, such as "
+        "cloud nodes. They give no node a `Gres`.",
     ),
     Variable(
         "slurm_use_gpus",
@@ -107,11 +107,8 @@ def _shared_lines(model: Model) -> Iterator[Settings]:
     for index, entry in enumerate(model.cluster.variables["slurm_gres_conf"]):
         path = f"slurm_gres_conf[{index}]"
         given = dict(mapping(entry, path))
-        nodes = {
-            "NodeName": hostlist_value(given.pop(key), f"{path}.{key}")
-            for key in list(given)
-            if key.lower() == "nodename"
-        }
+        typed = next((key for key in given if key.lower() == "nodename"), None)
+        nodes = {"NodeName": hostlist_value(given.pop(typed), f"{path}.{typed}")} if typed else {}
         yield {**nodes, **read_line(given, path, model.lenient)}
 
 

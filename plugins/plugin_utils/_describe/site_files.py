@@ -22,6 +22,10 @@ _NAME = re.compile(r"[A-Za-z0-9_][\w.-]*(/[A-Za-z0-9_][\w.-]*)*", re.ASCII)
 _NOT_FOR_ALL = re.compile(r"slurmdbd\.conf|.*\.(key|jwks)")
 
 
+def is_plain_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name) and not _NOT_FOR_ALL.fullmatch(name))
+
+
 def contribute(model: Model) -> None:
     for name, text in model.cluster.variables["slurm_files"].items():
         path = f"slurm_files.{name}"

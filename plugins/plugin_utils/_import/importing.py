@@ -1,0 +1,77 @@
+"""A configuration folder becomes an inventory, with all that there is to say about it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ...module_utils._config import releases, slurm_conf
+from ...module_utils._config.folder import Folder
+from ...module_utils._findings import Finding, errors, without
+from ...module_utils._rules.config import check_config
+from ...module_utils._rules.secrets import quote
+from .._describe.inventory import GROUP_EMPTY
+from .inventory import describe_site
+from .site import Data, Site
+from .text import Comment, dump
+from .verification import verify
+
+_HOPELESS = ("binary-file", "limit-exceeded")
+_LISTED = 50
+
+
+class Imported(NamedTuple):
+    text: str | None
+    """None if the files can't be read far enough."""
+    findings: list[Finding]
+    version: str
+    secrets: list[str]
+    """The variables that the inventory refers to."""
+
+
+def import_folder(
+    files: Folder, version: str | None, ignored: Collection[str] = (), origin: str = ""
+) -> Imported:
+    """Without a version, it is the newest release that the files suit best. `origin` says whose it is."""
+    if version is None:
+        version, faults = _best_release(files, ignored)
+        origin = "a guess: the newest that the files suit"
+    else:
+        faults = errors(check_config(files, version, ignored))
+    release, known = releases.resolve(version)
+    site = Site(files, slurm_conf.read(files), version, release, not known)
+    problems = {problem.code for problem in (*site.conf.problems, *site.conf.document.problems)}
+    if problems.intersection(_HOPELESS) or not site.conf.controllers:
+        fix = "Import the folder that slurmctld reads."
+        lacking = GROUP_EMPTY.finding("No SlurmctldHost names a controller.", fix, file="slurm.conf")
+        return Imported(None, faults or [lacking], version, [])
+    body = dump(describe_site(site, ignored, origin))
+    checked = list(verify(site, body, faults, ignored))
+    findings = without([*site.findings, *checked], ignored)
+    findings.sort(key=lambda each: (each.file is None, each.file or "", each.line or 0))
+    return Imported(
+        dump(_preface(site, findings)) + body.removeprefix("---\n"), findings, version, list(site.secrets)
+    )
+
+
+def _best_release(files: Folder, ignored: Collection[str]) -> tuple[str, list[Finding]]:
+    tried: dict[str, list[Finding]] = {}
+    for release in map(str, reversed(releases.RELEASES)):
+        tried[release] = errors(check_config(files, release, ignored))
+        if not tried[release] or any(fault.rule in _HOPELESS for fault in tried[release]):
+            break
+    return min(tried.items(), key=lambda item: len(item[1]))
+
+
+def _preface(site: Site, findings: list[Finding]) -> Data:
+    """The findings go into the text too, since it outlives the terminal."""
+    lines = ["Made by `slurmwright import`.", *site.remarks]
+    if site.secrets:
+        lines.append(f"Set these secrets before `install`, best in a vault: {', '.join(site.secrets)}.")
+    for finding in findings[:_LISTED]:
+        place = "".join(f"{quote(str(part))}:" for part in (finding.file, finding.line) if part)
+        said = "".join(each if each.isprintable() else " " for each in finding.message)
+        lines.append(f"{finding.severity.upper()} {place} {said}".replace("  ", " "))
+    if findings[_LISTED:]:
+        lines.append(f"There are {len(findings) - _LISTED} more findings.")
+    return dict.fromkeys(map(Comment, lines))

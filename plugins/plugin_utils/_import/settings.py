@@ -1,0 +1,103 @@
+"""Slurm's keys as an inventory holds them: in today's spelling, typed, and fit for the writer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from ...module_utils._change.meaning import meaning
+from ...module_utils._config import keys, values
+from ...module_utils._config.data import typed_value
+from ...module_utils._config.document import Document
+from ...module_utils._config.keys import GLOBAL, Key, Kind, Standing
+from ...module_utils._config.syntax import Pair
+from ...module_utils._config.writer import RenderError, format_value, text_value
+from ...module_utils._rules.secrets import quote
+from .secrets import is_secret, refer
+from .site import Data, Site
+
+CONTROLLER_KEYS = ("SlurmctldHost", "ControlMachine", "ControlAddr", "BackupController", "BackupAddr")
+_BY_HAND = "If it matters, add what it was meant to say to the inventory."
+
+
+def global_keys(site: Site, document: Document, but: Sequence[str] = ()) -> Data:
+    """The keys that start a line, in the order of the file."""
+    found: Data = {}
+    for name, pairs in document.settings.items():
+        key = keys.lookup(document.kind, GLOBAL, name)
+        if name in but or (key and key.canonical != name and key.canonical in document.settings):
+            continue
+        counted = pairs if key and key.repeatable(site.release) else pairs[-1:]
+        typed = [each for pair in counted if (each := _value(site, document.kind, key, pair)) is not None]
+        if typed:
+            found[key.canonical if key else name] = typed if typed[1:] else typed[0]
+    return found
+
+
+def record_keys(site: Site, file: str, kind: str, pairs: Mapping[str, Pair]) -> Data:
+    found: Data = {}
+    for name, pair in pairs.items():
+        key = keys.lookup(file, kind, name)
+        if (value := _value(site, file, key, pair)) is not None:
+            found[key.canonical if key else name] = value
+    return found
+
+
+def slurm_settings(site: Site) -> Data:
+    """slurm_conf, less what other variables say."""
+    document = site.conf.document
+    found = global_keys(site, document, ("ClusterName", "AccountingStoreJobComment", *CONTROLLER_KEYS))
+    if pair := document.pair("AccountingStoreJobComment"):
+        flags = values.items(document.get("AccountingStoreFlags"))
+        if pair.value.lower() in ("yes", "true", "1") and "job_comment" not in flags:
+            found["AccountingStoreFlags"] = [*flags, "job_comment"]
+            site.left_out.add("AccountingStoreFlags")
+        message = "AccountingStoreJobComment is now the flag job_comment of AccountingStoreFlags."
+        site.lose(pair, message, "Nothing: the inventory says it that way.", "AccountingStoreJobComment")
+    pair = document.pair("SelectType")
+    if pair and pair.value.endswith("cons_res") and site.release >= (23, 11):
+        found["SelectType"] = "select/cons_tres"
+        message = f"Slurm {site.release} has no select/cons_res, so the inventory has select/cons_tres."
+        site.lose(
+            pair,
+            message,
+            "Nothing, unless the cluster runs an older Slurm: see --slurm-version.",
+            "SelectType",
+        )
+    return found
+
+
+def _value(site: Site, file: str, key: Key | None, pair: Pair) -> object:
+    """None for a key that is left out. That is reported unless it changes nothing."""
+    name = key.canonical if key else pair.key
+    if not site.lenient and not (key and key.standing(site.release) in (Standing.OK, Standing.DEFUNCT)):
+        message = f"{quote(name)} is left out: Slurm {site.release} does not take it in {file}."
+        site.lose(pair, message, "If the cluster runs another release, name it with --slurm-version.", name)
+        return None
+    if not pair.value and (not key or key.storage == "string"):
+        return None
+    try:
+        value = _typed(key, pair.value)
+        if "\ufffd" in pair.value:
+            raise RenderError(name, "It is not UTF-8.")
+    except RenderError as error:
+        cause = "" if is_secret(key, name, pair.value) else f" {quote(error.message)}"
+        site.lose(pair, f"{quote(name)} is left out, as its value cannot be written.{cause}", _BY_HAND, name)
+        return None
+    return refer(site, name, pair.value) if is_secret(key, name, pair.value) else value
+
+
+@lru_cache(maxsize=4096)
+def _typed(key: Key | None, text: str) -> object:
+    """Raises RenderError if the writer would refuse it."""
+    if key is None:
+        return text_value(text, "")
+    if key.canonical == "CredType":
+        text = text.replace("crypto/", "cred/")
+    elif "Debug" in key.name and key.kind is Kind.ENUM:
+        text = str(meaning(key, text))  # A level's name for its number.
+    value = typed_value(key, text)
+    if isinstance(value, list):
+        value = tuple(value) if value[1:] or key.canonical == "Features" else text
+    format_value(key, value, key.name)
+    return value

@@ -1,0 +1,175 @@
+"""The files beside slurm.conf: as variables where those can say the same, and otherwise as they are."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Collection, Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from ...module_utils._config import keys
+from ...module_utils._config.document import Document, include_names, load
+from ...module_utils._config.folder import CONFIG_FILES
+from ...module_utils._config.hostlist import HostlistError, expand, fold
+from ...module_utils._config.writer import RenderError
+from ...module_utils._rules.secrets import quote
+from .._describe.gres import read_line
+from .._describe.site_files import is_plain_name
+from .secrets import without_secrets
+from .settings import global_keys, record_keys
+from .site import FILE_LEFT, Data, Site
+
+_SLURMS_OWN = re.compile(
+    r"(acct_gather|burst_buffer|cgroup_allowed_devices_file|helpers|knl_generic|oci|plugstack)\.conf"
+    r"|(burst_buffer|cli_filter|job_submit|scrun)\.lua|(namespace|resources)\.yaml"
+)
+_NOT_WORTH_A_WORD = re.compile(r"(.*/)?\..*|.*(~|\.(bak|old|orig|example|rpmnew|rpmsave|dpkg-\w+|sw[op]))")
+_LARGEST = 1 << 20
+_MOST_FILES = 1000
+
+
+def document_of(site: Site, name: str) -> Document:
+    document = load({name: "", **site.files}, name)
+    report_unread(site, document)
+    return document
+
+
+def report_unread(site: Site, document: Document) -> None:
+    for statement in document.unread():
+        message = "Slurm cannot read this line to its end, so part of it may be left out."
+        site.lose(statement, message, "Correct it, and import again. `slurmwright check` names the cause.")
+
+
+def cgroup_conf(site: Site) -> Data:
+    return global_keys(site, document_of(site, "cgroup.conf"))
+
+
+def gres_lines(site: Site, hosted: Collection[str]) -> tuple[dict[str, list[Data]], list[Data]]:
+    """The lines of each node that has a host, and all other lines. Equal lines are one object."""
+    document = document_of(site, "gres.conf")
+    by_node: dict[str, list[Data]] = {}
+    others = [detect] if (detect := global_keys(site, document)) else []
+    known: dict[object, Data] = {}
+    for record in document.records:
+        head = {"Name": record.head} if record.kind == "Name" else {}
+        line = record_keys(site, "gres.conf", "NodeName", {**head, **record.pairs})
+        line = known.setdefault(frozenset(line.items()), line)
+        try:
+            read_line(line, "", site.lenient)
+            names = [] if head else expand(record.name)
+        except (RenderError, HostlistError):
+            site.lose(
+                record,
+                "This line is left out: it lacks its Name or its nodes.",
+                "Correct it, and import again.",
+            )
+            continue
+        for name in filter(hosted.__contains__, names):
+            by_node.setdefault(name, []).append(line)
+        if head:
+            others.append(line)
+        elif elsewhere := [name for name in names if name not in hosted]:
+            others.append({"NodeName": fold(elsewhere), **line})
+    return by_node, others
+
+
+def whole_files(site: Site, described: Collection[str]) -> Data:
+    """slurm_files: Slurm's own files but the `described` ones, and the scripts that slurm.conf names."""
+    files = site.files
+    done = {each for name in described if name in files for each in _with_includes(site, name)}
+    needed = {each for name in CONFIG_FILES if name in files for each in _with_includes(site, name)} - done
+    patterns = _named_programs(site)
+    found: Data = {}
+    left: dict[str, list[str]] = {}
+    for name in sorted({*needed, *islice(_listing(files.root), _MOST_FILES)} - done):
+        path = files.paths.get(name, os.path.join(files.root, name))
+        if os.path.normpath(path) == os.path.normpath(files.paths["slurm.conf"]):
+            continue
+        if name in needed or _SLURMS_OWN.fullmatch(name) or any(fnmatchcase(name, each) for each in patterns):
+            text, reason = _carried(site, name, path)
+        else:
+            text, reason = (
+                None,
+                "" if _NOT_WORTH_A_WORD.fullmatch(name) else "nothing that is imported names it",
+            )
+        if text is not None:
+            found[name] = text
+        elif reason:
+            left.setdefault(reason, []).append(name)
+    for reason, names in left.items():
+        more = f" and {len(names) - 20} more" if names[20:] else ""
+        message = f"Left where it is, as {reason}: {', '.join(map(quote, names[:20]))}{more}."
+        site.report(FILE_LEFT.finding(message, "If new hosts need it, give it to them, as slurm_files can."))
+    return found
+
+
+def _with_includes(site: Site, name: str) -> Sequence[str]:
+    if name == "slurm.conf":
+        return site.conf.document.files
+    return load(site.files, name).files if name in keys.FILES else [name]
+
+
+def _named_programs(site: Site) -> list[str]:
+    """Patterns for the files of the folder that slurm.conf may mean by a path."""
+    paths = [
+        pair.value
+        for name, pairs in site.conf.document.settings.items()
+        if re.search(r"Prolog|Epilog|Prog(ram)?$|Script$|PlugStackConfig", name)
+        for pair in pairs
+    ]
+    home = (os.path.abspath(site.files.root), "/etc/slurm", "/etc/slurm-llnl")
+    return ["plugstack.conf.d/*.conf"] + [
+        tail
+        for path in paths
+        for tail in include_names(path)
+        if not tail.startswith("/") and (tail == path or _is_config_dir(path[: -len(tail) - 1], home))
+    ]
+
+
+def _is_config_dir(folder: str, usual: Sequence[str]) -> bool:
+    return folder in usual or folder.endswith(("/etc", "/etc/slurm"))
+
+
+def _listing(root: str) -> Iterator[str]:
+    """Two levels deep: the folder may be someone's home."""
+    for entry in _entries(root or "."):
+        if not entry.is_dir():
+            yield entry.name
+        elif not entry.name.startswith("."):
+            yield from (f"{entry.name}/{each.name}" for each in _entries(entry.path) if not each.is_dir())
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except OSError:
+        return []
+
+
+def _carried(site: Site, name: str, path: str) -> tuple[str | None, str]:
+    """A file's text, or why the inventory can't have it."""
+    try:
+        status = os.stat(path)
+        if not is_plain_name(name):
+            return None, "slurm_files cannot have this name"
+        if not stat.S_ISREG(status.st_mode) or (status.st_size > _LARGEST and name not in site.files):
+            return None, "it is no file of up to 1 MiB"
+        if not status.st_mode & stat.S_IROTH and name not in site.files:
+            return None, "slurm_files would let every user read it"
+        with open(path, encoding="utf-8", newline="") as file:
+            text = file.read()
+    except OSError:
+        return None, "it cannot be read"
+    except ValueError:
+        return None, "it is not UTF-8 text"
+    if "\0" in text or (
+        status.st_mode & stat.S_IXUSR
+        and not text.startswith("#!")
+        and not _SLURMS_OWN.fullmatch(name)
+        and name not in site.files
+    ):
+        return None, "it is a program that does not start with #!"
+    return without_secrets(site, name, text), "it seems to hold a secret"
