@@ -31,9 +31,10 @@ class _Desk:
 
     def post(self, step: str, picture: Picture, requests: Mapping[str, Any], run_id: str) -> None:
         """A controller that --limit leaves out is in no play, and is reached by delegation instead."""
+        common = {"step": step, "run": run_id, "dry": True, "installation": picture.cluster.installation()}
         for name, wanted in ((step, True), (f"{step}-controllers", False)):
             chosen = {host: each for host, each in requests.items() if (host in picture.limit) == wanted}
-            self.orders.post(name, chosen, {"step": step, "run": run_id, "dry": True})
+            self.orders.post(name, chosen, common)
 
     def collect(self, step: str) -> dict[str, dict[str, Any]]:
         return {**self.orders.collect(step), **self.orders.collect(f"{step}-controllers")}

@@ -121,7 +121,7 @@ ansible_facts:
           description: What apt would install. Null if Slurm is installed or apt knows of none.
           type: str
         programs:
-          description: The path of each of slurmctld, slurmd, scontrol, sackd and munged that is present.
+          description: The path of each of Slurm's daemons, scontrol, munged and mariadbd that is present.
           type: dict
           sample: {slurmd: /usr/sbin/slurmd}
         accounts:
@@ -129,7 +129,7 @@ ansible_facts:
           type: dict
           sample: {slurm: {uid: 64030, gid: 64030}, munge: null}
         plugins:
-          description: The optional plugins for cgroups, GPUs, MPI, namespaces and submission, or null.
+          description: The optional plugins for cgroups, GPUs, MPI, namespaces, submission and JWT, or null.
           type: list
           sample: [cgroup_v2, gpu_nvml, mpi_pmix]
         pmix:

@@ -11,12 +11,13 @@ from dataclasses import astuple
 from typing import Any
 
 from .._config.folder import read_folder
+from .._host.installation import current as here
 from .._host.installed import installed_facts
 from .._slurm import systemd
 from .._slurm.commands import HostError
 from .._slurm.live import Client
 from .._trial.trial import trial_start
-from .files import CONFIG_DIR, MUNGE_KEY, SLURM_CONF, File, under
+from .files import MUNGE_KEY, File, under
 from .node_steps import Reply, Request
 from .store import Store
 
@@ -37,10 +38,12 @@ def read(request: Request) -> Reply:
     """The deployed files, the generations that matter, and the live queue. The reply holds secrets."""
     store = Store()
     state = store.state
-    on_disk = store.on_disk(SLURM_CONF, MUNGE_KEY)
+    on_disk = store.on_disk(here.slurm_conf, MUNGE_KEY)
     config: dict[str, str] = {}
     with suppress(FileNotFoundError):
-        config = {name: text for name, text in read_folder(CONFIG_DIR).items() if name != "slurmdbd.conf"}
+        config = {
+            name: text for name, text in read_folder(here.config_dir).items() if name != "slurmdbd.conf"
+        }
     names = store.meta(state.current).get("bundle", {}).get("config", ())
     config.update(_texts(on_disk, names))
     numbers = {state.current, *state.history[-2:], *({request["generation"]} & set(state.history))}
@@ -52,7 +55,7 @@ def read(request: Request) -> Reply:
         "state": {key: getattr(state, key) for key in ("current", "history", "settled", "journal")},
         "generations": {str(number): _generation(store, number) for number in numbers if number},
         "serial": store.meta(state.current).get("serial", 0),
-        "digest": on_disk[SLURM_CONF].digest if SLURM_CONF in on_disk else "",
+        "digest": on_disk[here.slurm_conf].digest if here.slurm_conf in on_disk else "",
         "version": installed["version"] if "slurmctld" in installed["programs"] else None,
         "accounts": installed["accounts"],
         "running": running,
@@ -72,7 +75,7 @@ def _generation(store: Store, number: int) -> dict[str, Any]:
 
 
 def _texts(files: Mapping[str, File], names: Iterable[str]) -> dict[str, str]:
-    paths = {name: f"{CONFIG_DIR}/{name}" for name in names}
+    paths = {name: f"{here.config_dir}/{name}" for name in names}
     return {
         name: files[path].content.decode(errors="replace") for name, path in paths.items() if path in files
     }
@@ -84,8 +87,8 @@ def _key(files: Mapping[str, File]) -> str:
 
 def working_client(store: Store) -> Client:
     """Clients parse slurm.conf too. If the one in place is broken or not loaded yet, use a verified one."""
-    kept = [str(under(store.place(number), SLURM_CONF)) for number in reversed(store.state.history[-2:])]
-    for conf in (SLURM_CONF, *kept):
+    kept = [str(under(store.place(number), here.slurm_conf)) for number in reversed(store.state.history[-2:])]
+    for conf in (here.slurm_conf, *kept):
         if under(store.root, conf).exists() and any(Client(conf).controllers_up()):
             return Client(conf)
     raise HostError("no controller answers")
@@ -113,6 +116,7 @@ def examine(request: Request) -> Reply:
     if request["files"]:
         findings = trial_start(
             request["files"],
+            conf_dir=here.config_dir,
             absent=request["absent"],
             expected=request["expected"],
             renaming=request["renaming"],

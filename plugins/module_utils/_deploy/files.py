@@ -13,18 +13,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._host.installation import CONFIGLESS_CACHE
 from .._slurm.commands import HostError
 
-CONFIG_DIR = "/etc/slurm"
-SLURM_CONF = f"{CONFIG_DIR}/slurm.conf"
 HOOKS = "hooks"
-"""The folder in CONFIG_DIR for scripts, which Slurm reads anew each time."""
+"""The folder beside slurm.conf for scripts, which Slurm reads anew each time."""
 MUNGE_KEY = "/etc/munge/munge.key"
 UNIT_DIR = "/etc/systemd/system"
-CONFIGLESS_CACHE = "/run/slurm/conf"
 
 _UNIT_FILE = re.compile(rf"{UNIT_DIR}/([^/]+)\.service(\.d/.*)?")
-_READ_AT_START = {MUNGE_KEY: "munge", f"{CONFIG_DIR}/slurmdbd.conf": "slurmdbd"}
+_READ_AT_START = {"munge.key": "munge", "slurmdbd.conf": "slurmdbd"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class File:
 def service_of(path: str) -> str | None:
     """The service that must restart for a change of this file to count."""
     unit = _UNIT_FILE.fullmatch(path)
-    return unit[1] if unit else _READ_AT_START.get(path)
+    return unit[1] if unit else _READ_AT_START.get(os.path.basename(path))
 
 
 def under(root: Path, path: str) -> Path:
@@ -85,7 +83,7 @@ def put_files(root: Path, files: Mapping[str, File], remove: Iterable[str] = ())
     ready: dict[str, Path] = {}
     done: list[str] = []
     try:
-        for path in sorted(files, key=lambda path: path == SLURM_CONF):
+        for path in sorted(files, key=lambda path: os.path.basename(path) == "slurm.conf"):
             ready[path] = _beside(under(root, path))
             _write(ready[path], files[path])
         for path, temporary in ready.items():

@@ -10,6 +10,8 @@ from typing import Any
 
 from .._config.syntax import Pair
 from .._host.commands import run as attempt
+from .._host.installation import CONFIGLESS_CACHE
+from .._host.installation import current as here
 from .._host.job_survey import job_survey
 from .._host.node import node_facts
 from .._host.programs import check_programs
@@ -18,10 +20,7 @@ from .._slurm.commands import HostError, wait_for
 from . import daemons
 from .daemons import SERVICES, Daemon
 from .files import (
-    CONFIG_DIR,
-    CONFIGLESS_CACHE,
     MUNGE_KEY,
-    SLURM_CONF,
     File,
     account,
     fingerprints,
@@ -50,7 +49,7 @@ def survey(request: Request) -> Reply:
     if not os.path.isdir("/run/systemd/system"):
         raise HostError("this host does not run systemd, which Slurm's packages need")
     store = Store()
-    on_disk = store.on_disk(SLURM_CONF, MUNGE_KEY)
+    on_disk = store.on_disk(here.slurm_conf, MUNGE_KEY)
     units = systemd.units(SERVICES)
     return {
         "facts": facts,
@@ -85,7 +84,7 @@ def stage(request: Request) -> Reply:
     store = Store()
     state = store.state
     on_disk = store.on_disk(*files, *request["remove"])
-    if store.edited(on_disk) or (state.current is None and SLURM_CONF in on_disk):
+    if store.edited(on_disk) or (state.current is None and here.slurm_conf in on_disk):
         meta = request["meta"] if state.current is None else store.meta(state.current)
         origin = "found" if state.current is None else "edited"
         last = state.history[-1:]
@@ -150,7 +149,9 @@ def _replace_files(store: Store, request: Request) -> None:
     # What we overwrote comes back. But the plan counts on Slurm's own files being gone, unless it is an undo.
     displaced = store.displaced(leaving - set(request["remove"]))
     returning = {
-        path: file for path, file in displaced.items() if request["undo"] or not path.startswith(CONFIG_DIR)
+        path: file
+        for path, file in displaced.items()
+        if request["undo"] or not path.startswith(f"{here.config_dir}/")
     }
     store.retire(displaced.keys() - returning.keys())
 
@@ -169,7 +170,7 @@ def _replace_files(store: Store, request: Request) -> None:
     lingering = {
         path
         for path in state.leaving
-        if on_disk[path].mode & 0o100 or (request["configless"] and path.startswith(CONFIG_DIR))
+        if on_disk[path].mode & 0o100 or (request["configless"] and path.startswith(f"{here.config_dir}/"))
     }
     put_files(store.root, {**changing, **returning}, set(state.leaving) - lingering)
     state.replaced = None

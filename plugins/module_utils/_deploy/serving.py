@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import Any
 
+from .._host import installation
 from .._slurm.commands import HostError
 from .lock import alone
 
@@ -21,6 +22,7 @@ def serve(steps: Mapping[str, Callable[[Any], dict[str, Any]]], step: str, text:
     try:
         if os.geteuid():
             raise HostError("this needs root, but the task ran as another user")
+        installation.current.adopt(request.get("installation", {}))
         with nullcontext() if request["dry"] or step in _READ_ONLY else alone():
             reply = steps[step](request)
     except HostError as error:

@@ -12,6 +12,7 @@ from .._config import slurm_conf
 from .._config.document import load
 from .._config.folder import Folder, read_folder
 from .._config.hostlist import fold_sorted
+from .._host import installation
 from .processes import Process
 
 _FETCHED = "/run/slurm/conf/slurm.conf"
@@ -27,7 +28,7 @@ _COMMON_FILES = ("slurm.conf", "topology.conf")
 
 
 def clients_path() -> str | None:
-    places = (os.environ.get("SLURM_CONF"), *_USUAL_PLACES)
+    places = (*installation.current.environment().values(), os.environ.get("SLURM_CONF"), *_USUAL_PLACES)
     return next((path for path in places if path and os.path.isfile(path)), None)
 
 

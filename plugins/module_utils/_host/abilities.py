@@ -8,8 +8,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-_PLUGIN_FOLDERS = ("lib/*/slurm-wlm", "lib64/slurm", "lib/*/slurm", "lib/slurm")
-_OPTIONAL = re.compile(r"(cgroup|gpu|mpi|job_container|namespace|job_submit)_\w+")
+from .installation import PLUGIN_FOLDERS
+
+_OPTIONAL = re.compile(r"(cgroup|gpu|mpi|job_container|namespace|job_submit)_\w+|auth_jwt")
 
 
 def cgroup_facts(root: Path = Path("/")) -> dict[str, Any]:
@@ -25,7 +26,7 @@ def cgroup_facts(root: Path = Path("/")) -> dict[str, Any]:
 def plugin_facts(program: str | None) -> dict[str, Any]:
     """`program` is one of Slurm's, beside which the plugins are looked for. Unknown things are None."""
     prefix = Path(os.path.realpath(program)).parents[1] if program else None
-    folders = (each for pattern in _PLUGIN_FOLDERS for each in prefix.glob(pattern)) if prefix else ()
+    folders = (each for pattern in PLUGIN_FOLDERS for each in prefix.glob(pattern)) if prefix else ()
     folder = next((each for each in folders if any(each.glob("select_*.so"))), None)
     if not folder:
         return {"plugins": None, "pmix": None, "pmix_problem": None}

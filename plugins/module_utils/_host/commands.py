@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from . import installation
+
 NOT_FOUND = 127
 TIMED_OUT = 124
 
@@ -44,7 +46,8 @@ class Runner(Protocol):
 
 
 def find_program(name: str) -> str | None:
-    return shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *_PROGRAM_FOLDERS]))
+    folders = installation.current.folders_of(name) or [*os.get_exec_path(), *_PROGRAM_FOLDERS]
+    return shutil.which(name, path=os.pathsep.join(folders))
 
 
 def run(
@@ -54,7 +57,7 @@ def run(
     try:
         done = subprocess.run(
             [find_program(argv[0]) or argv[0], *argv[1:]],
-            env={**os.environ, "LC_ALL": "C", **(env or {})},
+            env={**os.environ, "LC_ALL": "C", **installation.current.environment(), **(env or {})},
             input=stdin,
             capture_output=True,
             encoding="utf-8",

@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from . import installation
 from .commands import Runner, find_program, run
 
-_PROGRAMS = ("slurmctld", "slurmd", "scontrol", "sackd", "munged")
+_PROGRAMS = ("slurmctld", "slurmd", "scontrol", "sackd", "slurmdbd", "slurmrestd", "munged")
 _ACCOUNTS = ("slurm", "munge")
 _VERSION = r"(\d{2}\.\d{2}\.\d+)"
 _FAMILIES = {
@@ -27,24 +28,29 @@ _FAMILIES = {
 def installed_facts(runner: Runner = run, root: Path = Path("/")) -> dict[str, Any]:
     programs = find_programs()
     version = installed_version(programs, runner)
-    release_file = root / "etc/os-release"
-    family = os_family(release_file.read_text(errors="replace") if release_file.exists() else "")
+    family, prefix = os_family(os_release(root)), installation.current.prefix
     return {
         "version": version,
-        "available_version": available_version(runner) if not version and family == "Debian" else None,
+        "available_version": available_version(runner)
+        if not (version or prefix) and family == "Debian"
+        else None,
         "programs": programs,
-        "accounts": {name: account(name) for name in _ACCOUNTS},
+        "accounts": {name: account(name) for name in (*_ACCOUNTS, installation.current.user)},
         "os_family": family,
     }
 
 
 def find_programs() -> dict[str, str]:
-    return {name: path for name in _PROGRAMS if (path := find_program(name))}
+    found = {name: path for name in _PROGRAMS if (path := find_program(name))}
+    # Enterprise Linux keeps the server off the path, and a site's MySQL will do as well.
+    servers = ("mariadbd", "/usr/libexec/mariadbd", "mysqld", "/usr/libexec/mysqld")
+    server = next(filter(None, map(find_program, servers)), None)
+    return {**found, "mariadbd": server} if server else found
 
 
 def installed_version(programs: Mapping[str, str], runner: Runner = run) -> str | None:
     """The version, such as 24.11.5, of the first of Slurm's programs that tells it."""
-    paths = [programs[name] for name in ("slurmctld", "slurmd", "scontrol") if name in programs]
+    paths = [programs[name] for name in ("slurmctld", "slurmd", "scontrol", "slurmdbd") if name in programs]
     if not paths:
         return None
     # Some read slurm.conf even for -V: a broken one stops them, and without one they search DNS.
@@ -58,16 +64,32 @@ def installed_version(programs: Mapping[str, str], runner: Runner = run) -> str 
     return None
 
 
-def available_version(runner: Runner = run) -> str | None:
+def available_version(runner: Runner = run, package: str = "slurmd") -> str | None:
     """What apt would install, going by its package lists as they are."""
-    output = runner(["apt-cache", "policy", "slurmd"], timeout=60).stdout
+    output = runner(["apt-cache", "policy", package], timeout=60).stdout
     match = re.search(rf"^\s*Candidate: (?:\d+:)?{_VERSION}", output, re.MULTILINE)
     return match[1] if match else None
 
 
+def os_release(root: Path = Path("/")) -> str:
+    place = root / "etc/os-release"
+    return place.read_text(errors="replace") if place.exists() else ""
+
+
+def platform_name(os_release: str, machine: str) -> str:
+    """Alike for hosts that can run one build, such as rocky-9.4-x86_64."""
+    fields = _fields(os_release)
+    parts = (fields.get("ID"), fields.get("VERSION_ID") or fields.get("VERSION_CODENAME"), machine)
+    return re.sub(r"[^\w.-]", "_", "-".join(filter(None, parts)))
+
+
+def _fields(os_release: str) -> dict[str, str]:
+    return dict(re.findall(r"""^(\w+)=["']?([^"'\n]*)""", os_release, re.MULTILINE))
+
+
 def os_family(os_release: str) -> str | None:
     """The family under Ansible's name for it, else the distribution's own ID."""
-    fields = dict(re.findall(r"""^(ID|ID_LIKE)=["']?([^"'\n]*)""", os_release, re.MULTILINE))
+    fields = _fields(os_release)
     names = f"{fields.get('ID', '')} {fields.get('ID_LIKE', '')}".split()
     return next((_FAMILIES[name] for name in names if name in _FAMILIES), fields.get("ID"))
 

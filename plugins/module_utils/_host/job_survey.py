@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .commands import run
+from . import installation, packages
+from .installed import os_family, os_release, platform_name
+from .platforms import PLATFORMS
 from .sessions import connecting_accounts, login_tmpdir
 from .storage import storage_facts
 
 _PAM_FILES = ("sshd", "common-session")
+_PAM_MODULE = ("lib*/security/pam_slurm_adopt.so", "lib/*/security/pam_slurm_adopt.so")
 
 
 def job_survey(request: Mapping[str, Any]) -> dict[str, Any]:
     tmpdir = login_tmpdir(request["user"]) if request["login"] else None
+    release, prefix = os_release(), installation.current.prefix
+    platform = PLATFORMS.get(os_family(release) or "")
     found: dict[str, Any] = {
         "storage": storage_facts([*request["paths"], *([tmpdir] if tmpdir else [])]),
         "login_tmpdir": tmpdir,
-        "packages": [],
+        "packages": packages.installed(platform.manager, request["packages"]) if platform else {},
+        "platform": platform_name(release, os.uname().machine),
+        "compiled_config_dir": installation.compiled_config_dir(Path(prefix)) if prefix else None,
     }
-    if request["packages"]:
-        listed = run(
-            ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\n", *request["packages"]]
-        )
-        found["packages"] = [
-            line.split()[1] for line in listed.stdout.splitlines() if line.startswith("installed ")
-        ]
     if request["pam"]:
         places = (Path("/etc/pam.d", name) for name in _PAM_FILES)
         found["pam"] = {place.name: place.read_text(errors="replace") for place in places if place.exists()}
         found["connecting"] = connecting_accounts()
+        found["pam_module"] = any(any(Path("/").glob(each)) for each in _PAM_MODULE)
     return found

@@ -9,7 +9,8 @@ from __future__ import annotations
 import base64
 import shlex
 
-from ...module_utils._deploy.files import CONFIG_DIR, HOOKS, File
+from ...module_utils._deploy.files import HOOKS, File
+from ...module_utils._host.installation import CONFIG_DIR
 from .cloud import FOLDER
 from .cluster import CONTROLLER
 from .configless import conf_server
@@ -109,16 +110,30 @@ END
 def contribute(model: Model) -> None:
     if model.self_configuring:
         hooks = {name: text for name, text in model.bundle.config.items() if name.startswith(f"{HOOKS}/")}
-        script = generator(conf_server(model), model.setting("SlurmUser") or "root", hooks)
-        model.add_file(f"{FOLDER}/boot-script", File(script.encode(), 0o755), model.cluster.role(CONTROLLER))
+        folder, user = model.cluster.config_dir, model.setting("SlurmUser") or "root"
+        script = generator(conf_server(model), user, hooks, folder, model.cluster.prefix)
+        model.add_file(
+            f"{folder}/{FOLDER}/boot-script", File(script.encode(), 0o755), model.cluster.role(CONTROLLER)
+        )
 
 
-def generator(conf_server: str, slurm_user: str, hooks: dict[str, str]) -> str:
+def generator(
+    conf_server: str, slurm_user: str, hooks: dict[str, str], folder: str = CONFIG_DIR, prefix: str = ""
+) -> str:
     """`hooks` are the prologs and epilogs by name, which the controller does not serve."""
     settings = f"conf_server={shlex.quote(conf_server)}\nslurm_user={shlex.quote(slurm_user)}\n"
     installing = "".join(
         f"echo {base64.b64encode(text.encode()).decode()} | base64 -d | "
-        f"install -D -m 0755 /dev/stdin {shlex.quote(f'{CONFIG_DIR}/{name}')}\n"
+        f"install -D -m 0755 /dev/stdin {shlex.quote(f'{folder}/{name}')}\n"
         for name, text in hooks.items()
     )
-    return f"#!/bin/sh\n{HEADER}set -eu\n{settings}{_GENERATOR.replace('@HOOKS@', installing)}"
+    if prefix:
+        installing += (
+            f"PATH={prefix}/bin:{prefix}/sbin:$PATH\n"
+            f"[ -x {prefix}/sbin/slurmd ] && command -v munged >/dev/null && systemctl cat slurmd >/dev/null ||\n"
+            f'    fail "the image needs munge, Slurm in {prefix} and a unit for slurmd."\n'
+        )
+    body = _GENERATOR.replace(f"{CONFIG_DIR}/slurm.conf", f"{folder}/slurm.conf").replace(
+        "@HOOKS@", installing
+    )
+    return f"#!/bin/sh\n{HEADER}set -eu\n{settings}{body}"

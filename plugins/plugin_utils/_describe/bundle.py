@@ -33,7 +33,9 @@ class Bundle:
     measured: dict[str, Measurement] = field(default_factory=dict)
     key: bytes = field(default=b"", repr=False)
     key_id: str = ""
-    # These two are only for checks, and are not stored.
+    # The rest is not stored.
+    packages: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The hosts that need a kind of package, beyond those of their services."""
     job_tmp_base: str = ""
     chained: list[tuple[str, str]] = field(default_factory=list)
     """Keys and paths of the site's own programs that a script of ours runs."""

@@ -7,7 +7,7 @@ from ...module_utils._config.compose import DEFAULT
 from ...module_utils._config.data import read_nodes
 from ...module_utils._config.hostlist import fold_sorted
 from ...module_utils._config.writer import RenderError, Settings
-from ...module_utils._deploy.files import CONFIG_DIR, File
+from ...module_utils._deploy.files import File
 from ...module_utils._findings import Rule
 from .cluster import CONTROLLER
 from .model import Model
@@ -31,7 +31,7 @@ DYNAMIC_UNPLACED = Rule(
     "On 22.05 it never does.",
 )
 
-FOLDER = f"{CONFIG_DIR}/cloud"
+FOLDER = "cloud"
 _PROGRAMS = {
     "slurm_resume_program": ("ResumeProgram", "resume"),
     "slurm_suspend_program": ("SuspendProgram", "suspend"),
@@ -145,8 +145,10 @@ def _install_programs(model: Model) -> None:
             file = File(
                 read_script(variable, given, otherwise).encode(), 0o700, model.setting("SlurmUser") or "root"
             )
-            model.add_file(f"{FOLDER}/{name}", file, model.cluster.role(CONTROLLER))
-            model.need(key, f"{FOLDER}/{name}", variable)
+            model.add_file(
+                f"{model.cluster.config_dir}/{FOLDER}/{name}", file, model.cluster.role(CONTROLLER)
+            )
+            model.need(key, f"{model.cluster.config_dir}/{FOLDER}/{name}", variable)
 
 
 def _allow_dynamic(model: Model) -> bool:

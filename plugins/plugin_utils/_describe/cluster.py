@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._config.writer import RenderError, did_you_mean
+from ...module_utils._host.installation import CONFIG_DIR
 
 CONTROLLER, COMPUTE, LOGIN, DATABASE = ROLES = (
     "slurm_controller",
@@ -36,6 +38,40 @@ class Cluster:
     groups: Mapping[str, list[str]]
     """Each group of the inventory, with those of its hosts that are in this cluster."""
     _nesting: dict[tuple[str, str], bool] = field(default_factory=dict)
+
+    @property
+    def prefix(self) -> str:
+        """Empty where Slurm comes from packages."""
+        given = self.variables.get("slurm_prefix")
+        return (
+            posixpath.normpath(given)
+            if given
+            else "/opt/slurm" * bool(self.variables.get("slurm_source_tarball"))
+        )
+
+    @property
+    def config_dir(self) -> str:
+        return self._known_config_dir() or CONFIG_DIR
+
+    @property
+    def slurm_user(self) -> str:
+        typed = {key.lower(): value for key, value in self.variables["slurm_conf"].items()}
+        return str(
+            typed.get("slurmuser", "slurm" if self.variables.get("slurm_defaults", True) else None) or "root"
+        )
+
+    def installation(self) -> dict[str, str]:
+        """What each request tells a host about where Slurm lies."""
+        return {"prefix": self.prefix, "config_dir": self._known_config_dir(), "user": self.slurm_user}
+
+    def _known_config_dir(self) -> str:
+        if given := self.variables.get("slurm_config_dir"):
+            return str(posixpath.normpath(given))
+        if self.variables.get("slurm_source_tarball") or not self.prefix:
+            return CONFIG_DIR
+        return next(
+            filter(None, (host.survey.get("compiled_config_dir") for host in self.hosts.values())), ""
+        )
 
     def inside(self, inner: str, outer: str) -> bool:
         """Whether one group's hosts are some, but not all, of another's."""

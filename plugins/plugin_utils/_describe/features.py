@@ -16,13 +16,16 @@ from . import (
     job_tmp,
     log_rotation,
     mpi,
+    origin,
     pam_adopt,
     plugins,
     site_files,
     topology,
+    units,
 )
 
 FEATURES = (
+    origin,
     cloud,
     configless,
     gres,
@@ -37,4 +40,5 @@ FEATURES = (
     log_rotation,
     site_files,
     boot_script,
+    units,
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from ...module_utils._config.writer import RenderError, text_value
-from ...module_utils._deploy.files import CONFIG_DIR, HOOKS, File
+from ...module_utils._deploy.files import HOOKS, File
 from .cluster import Host
 from .gres import declared_lines, device_files, uses_gpus
 from .model import HEADER, Model
@@ -23,9 +23,7 @@ VARIABLES = (
         "slurm_required_mounts", "host", "list", [], "Mount points without which the node must run no job."
     ),
 )
-_PATH = f"{CONFIG_DIR}/{HOOKS}/health-check"
 _HEAD = """\
-export PATH=/usr/local/bin:/usr/bin:/bin:/opt/slurm/bin
 ours='slurmwright health check:'
 faults=
 fault() { faults="$faults${faults:+;} $1"; }
@@ -65,7 +63,9 @@ def contribute(model: Model) -> None:
     wanted = model.cluster.variables["slurm_health_check"]
     if wanted is False or not (wanted or any(host.variables["slurm_required_mounts"] for host in hosts)):
         return
-    model.need("HealthCheckProgram", _PATH, "The health check")
+    path, prefix = f"{model.cluster.config_dir}/{HOOKS}/health-check", model.cluster.prefix
+    head = f"#!/bin/sh\n{HEADER}export PATH={prefix and f'{prefix}/bin:'}/usr/local/bin:/usr/bin:/bin:/opt/slurm/bin\n"
+    model.need("HealthCheckProgram", path, "The health check")
     model.defaults["HealthCheckInterval"] = "300"
     alike: dict[str, list[str]] = {}
     for host in hosts:
@@ -73,7 +73,7 @@ def contribute(model: Model) -> None:
             checks = "".join(f"{shlex.join(check)}\n" for check in _checks(model, host))
             alike.setdefault(checks, []).append(host.name)
     for checks, names in alike.items():
-        model.add_file(_PATH, File(f"#!/bin/sh\n{HEADER}{_HEAD}{checks}{_TAIL}".encode(), 0o755), names)
+        model.add_file(path, File(f"{head}{_HEAD}{checks}{_TAIL}".encode(), 0o755), names)
 
 
 def _checks(model: Model, host: Host) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ import re
 import shlex
 
 from ...module_utils._config.writer import RenderError
-from ...module_utils._deploy.files import CONFIG_DIR, HOOKS
+from ...module_utils._deploy.files import HOOKS
 from .model import HEADER, Model
 from .scripts import read_script
 from .variable import Variable
@@ -46,17 +46,18 @@ def _add_kind(model: Model, key: str, kind: str) -> None:
         fix = f"Remove it; slurm_job_tmp: false and an empty slurm_{kind}s leave {key} unset."
         raise RenderError(f"slurm_conf.{key}", f"Scripts are to run as {key}, so it cannot be null.", fix)
 
+    folder = model.cluster.config_dir
     typed = (model.typed.get(key) or "").splitlines()
     # From 24.05 Slurm takes several of these itself, so the site's own line stays as it was typed.
     beside = typed if model.release >= (24, 5) and key in ("Prolog", "Epilog") else []
-    chained = [each if each.startswith("/") else f"{CONFIG_DIR}/{each}" for each in typed if not beside]
+    chained = [each if each.startswith("/") else f"{folder}/{each}" for each in typed if not beside]
     model.bundle.chained += [(key, each) for each in chained]
-    first, last = ([f"{CONFIG_DIR}/{name}" for name in each] for each in (ours, theirs))
+    first, last = ([f"{folder}/{name}" for name in each] for each in (ours, theirs))
     # Ours wrap the site's, which can then use what ours provide.
     closing = key.endswith("Epilog")
     order = [*chained, *last, *first] if closing else [*first, *last, *chained]
     model.bundle.config.update({**ours, **theirs, f"{HOOKS}/{kind}": _runner(order, closing)})
-    runner = f"{CONFIG_DIR}/{HOOKS}/{kind}"
+    runner = f"{folder}/{HOOKS}/{kind}"
     model.typed[key] = "\n".join([*beside, runner] if closing else [runner, *beside])
 
 

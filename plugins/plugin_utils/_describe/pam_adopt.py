@@ -28,7 +28,6 @@ VARIABLES = (
         "and each account that Ansible has connected as.",
     ),
 )
-PACKAGE = "libpam-slurm-adopt"
 
 _MARK = "# slurmwright:"
 _BLOCK = re.compile(rf"^{_MARK} begin\n.*?^{_MARK} end\n", re.MULTILINE | re.DOTALL)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from ...module_utils._config.writer import RenderError, did_you_mean, mapping, text_value
-from ...module_utils._deploy.files import CONFIG_DIR
 from .model import HEADER, Model
 from .scripts import read_source
 from .variable import Variable
@@ -38,7 +37,7 @@ def contribute(model: Model) -> None:
     entries = enumerate(variables["slurm_spank_plugins"])
     if lines := [_line(entry, f"slurm_spank_plugins[{index}]") for index, entry in entries]:
         # Packaged plugins announce themselves in this folder.
-        lines.append(f"include {CONFIG_DIR}/plugstack.conf.d/*.conf")
+        lines.append(f"include {model.cluster.config_dir}/plugstack.conf.d/*.conf")
         model.bundle.config["plugstack.conf"] = HEADER + "".join(f"{line}\n" for line in lines)
 
 

@@ -12,7 +12,6 @@ from ...module_utils._change.effects import BOTH, Effect
 from ...module_utils._change.hazards import Hazard
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._config.hostlist import fold_sorted
-from ...module_utils._deploy.files import SLURM_CONF
 from ...module_utils._findings import Finding, Rule, errors, without
 from .._describe.faults import hostlist
 from .._describe.render import ignored_rules
@@ -245,7 +244,9 @@ def _reexecutes(run: Run, host: str) -> bool:
 def _is_behind(run: Run, host: str) -> bool:
     """Its daemon may have loaded other files than the controller's, so the plan does not hold for it."""
     status = run.status[host]
-    own = status.files.get(SLURM_CONF, "").partition(":")[0] or status.fetched.get("slurm.conf")
+    own = status.files.get(f"{run.cluster.config_dir}/slurm.conf", "").partition(":")[
+        0
+    ] or status.fetched.get("slurm.conf")
     if host == run.source:
         return not status.settled and not run.deployed.journal
     missed = status.identity != run.aim.assignments[host].meta["identity"] and not run.plan.changes

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.syntax import Pair
-from ...module_utils._deploy.files import CONFIG_DIR, MUNGE_KEY, File, fingerprints
+from ...module_utils._deploy.files import MUNGE_KEY, File, fingerprints
 from ...module_utils._host.programs import node_programs
 from ...module_utils._rules.hardware import node_path
 from .._describe.bundle import Bundle
@@ -51,7 +51,7 @@ class Assignment:
 
 
 def assign(
-    bundle: Bundle, conf: SlurmConf, hosts: Iterable[str], controllers: Collection[str]
+    bundle: Bundle, conf: SlurmConf, hosts: Iterable[str], controllers: Collection[str], config_dir: str
 ) -> dict[str, Assignment]:
     config = {
         name: File(text.encode(), 0o755 if text.startswith("#!") else 0o644)
@@ -69,7 +69,7 @@ def assign(
         paths = (node_path(spool, node), node_path(log, node)) if node else ("", "")
         part = (services, extras, paths, host in bundle.configless, host in controllers)
         if part not in shared:
-            shared[part] = _assignment(bundle, conf, config, *part)
+            shared[part] = _assignment(bundle, conf, config, config_dir, *part)
         assignments[host] = shared[part]
     return assignments
 
@@ -78,6 +78,7 @@ def _assignment(
     bundle: Bundle,
     conf: SlurmConf,
     config: dict[str, File],
+    config_dir: str,
     services: tuple[str, ...],
     extras: tuple[int, ...],
     node_paths: tuple[str, str],
@@ -85,7 +86,7 @@ def _assignment(
     controller: bool,
 ) -> Assignment:
     fetched = [name for name in config if configless and name in _SERVED]
-    files = {f"{CONFIG_DIR}/{name}": file for name, file in config.items() if name not in fetched}
+    files = {f"{config_dir}/{name}": file for name, file in config.items() if name not in fetched}
     files[MUNGE_KEY] = File(bundle.key, 0o600, "munge")
     files.update({bundle.extras[index].path: bundle.extras[index].file for index in extras})
 
@@ -110,7 +111,7 @@ def _assignment(
     return Assignment(
         files=files,
         fingerprints=prints,
-        remove=[f"{CONFIG_DIR}/{name}" for name in fetched],
+        remove=[f"{config_dir}/{name}" for name in fetched],
         # sackd is sent only the files that clients read.
         fetch={name: config[name].digest for name in fetched if "slurmd" in services or name == "slurm.conf"},
         services=meta["services"],

@@ -59,6 +59,5 @@ def _post(mailbox: Mailbox, run: Run, orders: Orders | None) -> None:
         orders = _AFTER[orders.step](run, {})
     run.awaiting = orders.step if orders else None
     if orders:
-        mailbox.post(
-            orders.step, orders.requests, {"run": run.id, "dry": run.dry, "timeout": run["slurm_timeout"]}
-        )
+        common = {"run": run.id, "dry": run.dry, "timeout": run["slurm_timeout"]}
+        mailbox.post(orders.step, orders.requests, {**common, "installation": run.cluster.installation()})

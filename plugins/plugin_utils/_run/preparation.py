@@ -1,21 +1,22 @@
-"""What hosts need before files can be staged: accounts with the cluster's IDs, and packages."""
+"""What hosts need before files can be staged: accounts with the cluster's IDs, and Slurm itself."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils._findings import Finding, Rule, Severity
-from .._describe import pam_adopt
+from .._describe.cluster import Host
 from .._describe.faults import Faults
 from . import surveying
+from .packaging import Packaging, installed, platform_of
 from .state import Run
 
 ACCOUNT_DIFFERS = Rule(
     "account-id-differs",
     "error",
-    "The slurm or munge account has another ID on some hosts.",
+    "SlurmUser or the munge account has another ID on some hosts.",
     "Daemons recognise SlurmUser by number, so a node with another ID refuses the controller's requests. For "
     "munge it is a warning, since it only matters for shared files. An existing account is never renumbered.",
 )
@@ -23,32 +24,33 @@ UNSUPPORTED = Rule(
     "platform-unsupported",
     "error",
     "Slurm is missing from a host on which it cannot be installed.",
-    "Packages are installed on Debian and Ubuntu. Elsewhere, install Slurm and munge first.",
+    "Packages are installed on Debian, Ubuntu and Enterprise Linux. Elsewhere, install Slurm and munge first.",
+)
+PREFIX_INCOMPLETE = Rule(
+    "prefix-incomplete",
+    "error",
+    "The Slurm in slurm_prefix lacks something that a host needs.",
+    "The folder may not be mounted there. Or the build left a part out: `configure` silently skips "
+    "slurmrestd and JWT without their libraries, and `make install` leaves out pam_slurm_adopt.",
 )
 
-_ACCOUNTS = {"slurm": ("slurm_uid", 64030), "munge": ("slurm_munge_uid", 64031)}
-# For each service, the program that shows it to be installed, and Debian's package.
-_PACKAGES = {
-    "client": ("scontrol", "slurm-client"),
-    "munge": ("munged", "munge"),
-    "slurmctld": ("slurmctld", "slurmctld"),
-    "slurmd": ("slurmd", "slurmd"),
-    "sackd": ("sackd", "sackd"),
+_PARTS = {
+    "client": "bin/scontrol",
+    "jwt": "the plugin auth_jwt.so",
+    "pam": "pam_slurm_adopt.so, in PAM's folder",
 }
-
-
-def _installed(run: Run, host: str) -> Mapping[str, Any]:
-    facts: Mapping[str, Any] = run.cluster.hosts[host].facts["slurm_installed"]
-    return facts
 
 
 def _ids(run: Run) -> dict[str, dict[str, int]]:
     """Declared, else the controller's, else most hosts', else ours."""
-    chosen = {}
-    for name, (variable, default) in _ACCOUNTS.items():
-        found = (_installed(run, host)["accounts"][name] for host in run.reached)
+    user, chosen = run.cluster.slurm_user, {}
+    accounts = {} if user == "root" or user.isdigit() else {user: ("slurm_uid", 64030)}
+    for name, (variable, default) in {**accounts, "munge": ("slurm_munge_uid", 64031)}.items():
+        found = (installed(run.cluster.hosts[host])["accounts"][name] for host in run.reached)
         usual = Counter((each["uid"], each["gid"]) for each in found if each).most_common(1)
         known = run.deployed.accounts.get(name)
+        # Debian's packages want 64030 for an account called slurm, whatever SlurmUser is.
+        default = default if name in ("slurm", "munge") else 64032
         uid, gid = (known["uid"], known["gid"]) if known else usual[0][0] if usual else (default, default)
         chosen[name] = {"uid": uid, "gid": gid}
         if run[variable] not in (None, uid):
@@ -56,38 +58,44 @@ def _ids(run: Run) -> dict[str, dict[str, int]]:
     return chosen
 
 
-def _packages(run: Run, host: str, guarded: frozenset[str]) -> list[str]:
-    programs = _installed(run, host)["programs"]
-    wanted = (_PACKAGES[service] for service in ("client", *run.aim.assignments[host].services))
-    described = run.cluster.hosts[host]
-    more = (
-        name for name in surveying.packages_of(described, guarded) if name not in described.survey["packages"]
-    )
-    return [*(package for program, package in wanted if program not in programs), *more]
-
-
 def check(run: Run) -> list[Finding]:
-    faults, ids, guarded = Faults(), _ids(run), pam_adopt.guarded(run.cluster)
-    for host in run.reached:
-        installed = _installed(run, host)
-        for name, wanted in ids.items():
-            if (account := installed["accounts"][name]) and account["uid"] != wanted["uid"]:
-                message = f"The account {name} has the ID {account['uid']}; the cluster's is {wanted['uid']}."
-                fix = f"Stop its daemon, run `usermod -u {wanted['uid']} {name}` and give it its files again."
-                severity: Severity = "error" if name == "slurm" else "warning"
-                faults.add(ACCOUNT_DIFFERS.finding(message, fix, severity=severity), host)
-        if installed["os_family"] != "Debian" and (missing := _packages(run, host, guarded)):
-            message = f"It lacks {', '.join(missing)}, and is neither Debian nor Ubuntu."
-            faults.add(UNSUPPORTED.finding(message, "Install Slurm and munge there first."), host)
+    faults, ids, packaging = Faults(), _ids(run), Packaging(run)
+    for name in run.reached:
+        host = run.cluster.hosts[name]
+        for finding in (*_of_accounts(host, ids), *_of_origin(run, host, packaging)):
+            faults.add(finding, name)
     return faults.findings()
+
+
+def _of_accounts(host: Host, ids: Mapping[str, Mapping[str, int]]) -> Iterator[Finding]:
+    for name, wanted in ids.items():
+        if (account := installed(host)["accounts"][name]) and account["uid"] != wanted["uid"]:
+            message = f"The account {name} has the ID {account['uid']}; the cluster's is {wanted['uid']}."
+            fix = f"Stop its daemon, run `usermod -u {wanted['uid']} {name}` and give it its files again."
+            severity: Severity = "warning" if name == "munge" else "error"
+            yield ACCOUNT_DIFFERS.finding(message, fix, severity=severity)
+
+
+def _of_origin(run: Run, host: Host, packaging: Packaging) -> Iterator[Finding]:
+    platform, missing = platform_of(host), packaging.packages(host)
+    if missing and not platform:
+        message = f"It lacks {', '.join(missing)}, and is not Debian, Ubuntu or Enterprise Linux."
+        yield UNSUPPORTED.finding(message, "Install Slurm and munge there first.")
+    elif missing and platform and (chosen := packaging.package_set(host, platform)) not in platform.sets:
+        message = f"slurm_package_set is {chosen}, which has no packages for {host.survey['platform']}."
+        yield UNSUPPORTED.finding(message, f"Choose one of {', '.join(platform.sets)} for this host.")
+    if parts := [_PARTS.get(kind, f"sbin/{kind}") for kind in packaging.lacking_in_prefix(host)]:
+        message = f"The Slurm in {run.cluster.prefix} lacks {' and '.join(parts)}."
+        yield PREFIX_INCOMPLETE.finding(message, "Mount or complete it, or correct slurm_prefix.")
 
 
 def requests(run: Run) -> dict[str, Mapping[str, Any]]:
     """For each host that lacks something: the roles' arguments, and what it takes to measure it again."""
-    ids, guarded = _ids(run), pam_adopt.guarded(run.cluster)
+    ids, packaging = _ids(run), Packaging(run)
     found: dict[str, Mapping[str, Any]] = {}
-    for host in run.reached:
-        missing = [{"name": name, **ids[name]} for name in ids if not _installed(run, host)["accounts"][name]]
-        if (packages := _packages(run, host, guarded)) or missing:
-            found[host] = {"accounts": missing, "install": packages}
+    for name in run.reached:
+        host = run.cluster.hosts[name]
+        missing = [{"name": each, **ids[each]} for each in ids if not installed(host)["accounts"][each]]
+        if (packages := packaging.packages(host)) or missing:
+            found[name] = {"accounts": missing, "install": packages}
     return {host: {**each, **found[host]} for host, each in surveying.requests(run.cluster, found).items()}

@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ...module_utils._deploy.files import CONFIG_DIR
 from ...module_utils._findings import errors
 from ...module_utils._rules.secrets import is_sensitive
 from .._describe.faults import hostlist
@@ -37,7 +36,7 @@ def diff(run: Run) -> list[dict[str, str]]:
         **managed,
         **{name: run.deployed.config[name] for name in config if name in run.deployed.config},
     }
-    return diff_files(before, config, CONFIG_DIR)
+    return diff_files(before, config, run.cluster.config_dir)
 
 
 def diff_files(old: Mapping[str, str], new: Mapping[str, str], folder: str) -> list[dict[str, str]]:

@@ -12,19 +12,20 @@ from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN, Cluster, Host
 from .._describe.defaults import DEFAULTS
 from .._describe.gres import declared_lines, device_files
 
+_BUILT_IN = {"SlurmdSpoolDir": "/var/spool/slurmd", "StateSaveLocation": "/var/spool"}
+
 
 def typed_path(cluster: Cluster, key: str) -> str:
     """A path of slurm.conf, up to the part that differs by node."""
     typed = (value for name, value in cluster.variables["slurm_conf"].items() if name.lower() == key.lower())
-    return str(next(typed, DEFAULTS.get(key)) or "").partition("%")[0]
+    return str(
+        next(typed, DEFAULTS.get(key) if cluster.variables["slurm_defaults"] else _BUILT_IN.get(key)) or ""
+    ).partition("%")[0]
 
 
-def packages_of(host: Host, guarded: frozenset[str]) -> list[str]:
+def packages_of(host: Host) -> list[str]:
     """Those beyond Slurm's and munge's own."""
-    return [
-        *map(str, host.variables["slurm_packages"]),
-        *([pam_adopt.PACKAGE] if host.name in guarded else []),
-    ]
+    return list(map(str, host.variables["slurm_packages"]))
 
 
 def devices_of(host: Host) -> list[str]:
@@ -62,7 +63,7 @@ def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, A
             "paths": [path for path in paths if path.startswith("/")],
             "login": submitting in host.groups,
             "user": cluster.variables["slurm_doctor_user"],
-            "packages": packages_of(host, guarded),
+            "packages": packages_of(host),
             "pam": name in guarded,
         }
         found[name] = shared.setdefault(repr(request), request)

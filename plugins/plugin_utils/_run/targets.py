@@ -30,7 +30,9 @@ _KEY_SIZES = range(32, 1025)
 
 def target_of(run: Run, bundle: Bundle, origin: str) -> Target:
     conf = slurm_conf.read(run.deployed.beside(bundle.config))
-    return Target(bundle, conf, origin, assign(bundle, conf, run.reached, run.controllers))
+    return Target(
+        bundle, conf, origin, assign(bundle, conf, run.reached, run.controllers, run.cluster.config_dir)
+    )
 
 
 def files_of(run: Run, bundle: Bundle) -> dict[str, str]:

@@ -1,0 +1,97 @@
+"""What packages a host has, and how to add some without upgrading Slurm, munge or MariaDB on the way."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from .._slurm.commands import HostError, wait_for
+from .commands import Runner, run
+from .installed import os_family, os_release
+from .platforms import PLATFORMS, PROTECTED, SLURM_PACKAGES
+
+_LISTING = {
+    "apt": ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\n"],
+    "dnf": ["rpm", "--query", "--all", "--queryformat", "installed %{NAME} %{VERSION}-%{RELEASE}\n"],
+}
+_ACTION = re.compile(r"^(Inst|Remv) ([^\s:]+)\S*(?: \[(\S+)\])?(?: \((\S+))?", re.MULTILINE)
+
+
+class Action(NamedTuple):
+    verb: str
+    name: str
+    old: str
+    new: str
+
+    def __str__(self) -> str:
+        return (
+            f"remove {self.name}"
+            if self.verb == "Remv"
+            else f"take {self.name} from {self.old} to {self.new}"
+        )
+
+
+def installed(manager: str, more: Collection[str] = (), runner: Runner = run) -> dict[str, str]:
+    """Versions by name, of the protected packages and some more."""
+    rows = map(str.split, runner(_LISTING[manager], timeout=120).stdout.splitlines())
+    return {
+        row[1]: row[2]
+        for row in rows
+        if row[0] == "installed" and (row[1] in more or PROTECTED.match(row[1]))
+    }
+
+
+def plan(wanted: Sequence[str], *, refresh: bool) -> dict[str, Any]:
+    platform = PLATFORMS.get(os_family(os_release()) or "")
+    if not platform:
+        raise HostError("packages are installed only on Debian, Ubuntu and Enterprise Linux")
+    names, present = list(wanted), installed(platform.manager)
+    if platform.manager == "apt" and present:
+        if refresh:  # Another apt may hold the lists for a moment.
+            wait_for(lambda: "Could not get lock" not in run(["apt-get", "update"], timeout=600).stderr, 300)
+        names = pinned_for_apt(wanted, present)
+    return {"manager": platform.manager, "names": names, "protected": sorted(present)}
+
+
+def pinned_for_apt(wanted: Sequence[str], present: Mapping[str, str], runner: Runner = run) -> list[str]:
+    """What to ask apt for, so that the `present` packages stay as they are. Raises HostError if none will do.
+
+    Packages of one source need each other's exact version, so a new one is taken in the version that is here.
+    """
+    actions = _simulate(wanted, runner)
+    new = [each for each in actions or () if each.verb == "Inst" and not each.old]
+    offered = (
+        runner(["apt-cache", "madison", *(each.name for each in new)], timeout=120).stdout if new else ""
+    )
+    rows = ([cell.strip() for cell in line.split("|")] for line in offered.splitlines())
+    pins = {row[0]: row[1] for row in rows if row[1:] and row[1] in present.values()}
+    pins = {each.name: pins[each.name] for each in new if pins.get(each.name, each.new) != each.new}
+    asked = [*(name for name in wanted if name not in pins), *(f"{name}={pins[name]}" for name in pins)]
+    pinned = _simulate(asked, runner) if pins else actions
+    if harm := _harm((actions or []) if pinned is None else pinned, present):
+        raise HostError(
+            f"installing {', '.join(wanted)} would {'; '.join(harm[:4])}. Nothing was installed here. "
+            "Offer the installed version in a repository, or upgrade the cluster first"
+        )
+    return list(wanted) if pinned is None else asked
+
+
+def _simulate(wanted: Sequence[str], runner: Runner) -> list[Action] | None:
+    """None if apt cannot do it at all, which the real attempt then explains."""
+    done = runner(["apt-get", "--simulate", "--no-install-recommends", "install", "--", *wanted], timeout=300)
+    return None if done.status else [Action(*each) for each in _ACTION.findall(done.stdout)]
+
+
+def _harm(actions: list[Action], present: Mapping[str, str]) -> list[str]:
+    slurm = {_upstream(version) for name, version in present.items() if name in SLURM_PACKAGES}
+    strangers = (each for each in actions if each.name in SLURM_PACKAGES and each.new and not each.old)
+    return [str(each) for each in actions if each.name in present] or [
+        f"put {each.name} {each.new} beside Slurm {min(slurm)}"
+        for each in strangers
+        if slurm and _upstream(each.new) not in slurm
+    ]
+
+
+def _upstream(version: str) -> str:
+    return version.rpartition(":")[2].partition("-")[0]
