@@ -32,7 +32,7 @@ class Installation:
         self.config_dir = told.get("config_dir") or built_in or CONFIG_DIR
 
     def folders_of(self, program: str) -> list[str]:
-        """With a prefix, Slurm's programs are looked for there alone, or a leftover package would stand in."""
+        """Slurm's programs are looked for in a prefix alone, or a leftover package would stand in."""
         if self.prefix and _SLURM_PROGRAM.fullmatch(program):
             return [f"{self.prefix}/sbin", f"{self.prefix}/bin"]
         return []

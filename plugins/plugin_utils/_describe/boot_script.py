@@ -130,7 +130,7 @@ def generator(
     if prefix:
         installing += (
             f"PATH={prefix}/bin:{prefix}/sbin:$PATH\n"
-            f"[ -x {prefix}/sbin/slurmd ] && command -v munged >/dev/null && systemctl cat slurmd >/dev/null ||\n"
+            f"[ -x {prefix}/sbin/slurmd ] && {{ command -v munged && systemctl cat slurmd; }} >/dev/null ||\n"
             f'    fail "the image needs munge, Slurm in {prefix} and a unit for slurmd."\n'
         )
     body = _GENERATOR.replace(f"{CONFIG_DIR}/slurm.conf", f"{folder}/slurm.conf").replace(

@@ -23,6 +23,7 @@ VARIABLES = (
         "slurm_required_mounts", "host", "list", [], "Mount points without which the node must run no job."
     ),
 )
+_FOLDERS = "/usr/local/bin:/usr/bin:/bin:/opt/slurm/bin"
 _HEAD = """\
 ours='slurmwright health check:'
 faults=
@@ -64,7 +65,8 @@ def contribute(model: Model) -> None:
     if wanted is False or not (wanted or any(host.variables["slurm_required_mounts"] for host in hosts)):
         return
     path, prefix = f"{model.cluster.config_dir}/{HOOKS}/health-check", model.cluster.prefix
-    head = f"#!/bin/sh\n{HEADER}export PATH={prefix and f'{prefix}/bin:'}/usr/local/bin:/usr/bin:/bin:/opt/slurm/bin\n"
+    folders = f"{prefix}/bin:{_FOLDERS}" if prefix else _FOLDERS
+    head = f"#!/bin/sh\n{HEADER}export PATH={folders}\n"
     model.need("HealthCheckProgram", path, "The health check")
     model.defaults["HealthCheckInterval"] = "300"
     alike: dict[str, list[str]] = {}

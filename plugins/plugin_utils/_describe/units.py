@@ -89,7 +89,7 @@ def _unit(model: Model, service: str, fetching: bool) -> str:
 
 def _profile(model: Model) -> str:
     prefix, conf = model.cluster.prefix, f"{model.cluster.config_dir}/slurm.conf"
-    text = f"{HEADER}case :$PATH: in *:{prefix}/bin:*) ;; *) export PATH={prefix}/bin:{prefix}/sbin:$PATH ;; esac\n"
+    text = f'{HEADER}export PATH="{prefix}/bin:{prefix}/sbin:$PATH"\n'
     if model.cluster.variables["slurm_config_dir"]:
         text += f'[ -n "${{SLURM_CONF-}}" ] || [ ! -e {conf} ] || export SLURM_CONF={conf}\n'
     return text

@@ -11,7 +11,13 @@ from .._describe.faults import VALUE_INVALID, Faults
 from .._describe.inventory import Source, read_inventory
 from .._run.checking import check_ignored_names
 
-_READ = ("slurm_cluster_name", "slurm_ignore_rules")
+_READ = (
+    "slurm_cluster_name",
+    "slurm_ignore_rules",
+    "slurm_prefix",
+    "slurm_config_dir",
+    "slurm_source_tarball",
+)
 
 
 class _Narrowed:

@@ -29,9 +29,8 @@ class Packaging:
         """By family, the set of the first host that has one."""
         for name in run.reached:
             host = run.cluster.hosts[name]
-            if (platform := platform_of(host)) and installed(host)["os_family"] not in self._usual:
-                if found := platform.set_of(host.survey["packages"]):
-                    self._usual[installed(host)["os_family"]] = found
+            if (platform := platform_of(host)) and (found := platform.set_of(host.survey["packages"])):
+                self._usual.setdefault(installed(host)["os_family"], found)
 
     def lacking(self, host: Host) -> list[str]:
         services = self._run.aim.assignments[host.name].services

@@ -24,7 +24,7 @@ UNSUPPORTED = Rule(
     "platform-unsupported",
     "error",
     "Slurm is missing from a host on which it cannot be installed.",
-    "Packages are installed on Debian, Ubuntu and Enterprise Linux. Elsewhere, install Slurm and munge first.",
+    "Packages are installed on Debian, Ubuntu and Enterprise Linux. Elsewhere, install them first.",
 )
 PREFIX_INCOMPLETE = Rule(
     "prefix-incomplete",
