@@ -31,6 +31,8 @@ class Verdict:
     log: str
     outputs: list[str]
     """What each command printed, errors included. Empty unless slurmctld starts."""
+    cpu_seconds: float
+    """What slurmctld spent on starting; 0 unless it starts."""
 
     @property
     def complaints(self) -> list[str]:

@@ -51,7 +51,7 @@ def main(image: Path) -> None:
             print(json.dumps(answer), flush=True)
 
 
-def _hear(root: Path, files: dict[str, str], commands: list[str]) -> tuple[str, str, list[str]]:
+def _hear(root: Path, files: dict[str, str], commands: list[str]) -> tuple[str, str, list[str], float]:
     write_files(root, {"/etc/hosts": f"127.0.0.1 localhost\n{_ADDRESS} {_HOST}\n"})
     # With no DNS to ask, an unknown name fails at once instead of being retried for ten seconds.
     write_files(root, {"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n"})
@@ -71,10 +71,16 @@ def _hear(root: Path, files: dict[str, str], commands: list[str]) -> tuple[str, 
             stderr=output,
         )
     outcome = _watch(daemon, log)
+    spent = _cpu_seconds(daemon.pid) if outcome == "starts" else 0
     outputs = [_output(root, command) for command in commands] if outcome == "starts" else []
     daemon.kill()
     daemon.wait()
-    return outcome, log.read_text(errors="replace"), outputs
+    return outcome, log.read_text(errors="replace"), outputs, spent
+
+
+def _cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def _watch(daemon: subprocess.Popen[bytes], log: Path) -> str:

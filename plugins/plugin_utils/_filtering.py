@@ -26,18 +26,20 @@ def plain(value: object, path: str = "") -> Any:
 def _plain(value: Any, path: str, depth: int) -> Any:
     if value is None or isinstance(value, bool):
         return value
+    if isinstance(value, str):
+        return _text(value)
+    if isinstance(value, int):
+        return int(value)
     if isinstance(value, Undefined):
         str(value)  # Lets Ansible report the undefined variable in its own way.
         raise AnsibleUndefinedVariable(f"{path} is undefined")
     kind = type(value).__name__
-    if isinstance(value, str) or kind in ("EncryptedString", "AnsibleVaultEncryptedUnicode"):
-        text = str.__str__(str(value))  # Some subclasses of str survive str().
-        return _OMITTED if text.startswith("__omit_place_holder__") else text
+    if kind in ("EncryptedString", "AnsibleVaultEncryptedUnicode"):
+        return _text(value)
     if kind == "_OmitType":
         return _OMITTED
-    for number in (int, float):
-        if isinstance(value, number):
-            return number(value)
+    if isinstance(value, float):
+        return float(value)
     if depth > MAX_DEPTH:
         raise RenderError(path, f"This is nested over {MAX_DEPTH} deep.", "Flatten it.")
     if isinstance(value, Mapping):
@@ -51,6 +53,11 @@ def _plain(value: Any, path: str, depth: int) -> Any:
         return [each for each in entries if each is not _OMITTED]
     message = f"This is a {kind.removeprefix('_AnsibleTagged').lower()}, which Slurm's files cannot hold."
     raise RenderError(path or "the input", message, "Put it in quotes, or make it a list or mapping.")
+
+
+def _text(value: object) -> object:
+    text = str.__str__(str(value))  # Some subclasses of str survive str().
+    return _OMITTED if text.startswith("__omit_place_holder__") else text
 
 
 def as_filter(function: Callable[..., object]) -> Callable[..., object]:

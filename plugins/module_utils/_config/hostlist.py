@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby, product
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MAX_HOSTS = 1_000_000
 """Our limit on the names in one expression."""
@@ -23,6 +23,7 @@ _TERM = re.compile(r"(?:[^\[\], \t\n]|\[[^\[\]]*\])+|[\[\]]")
 _BRACKET = re.compile(r"\[([^\]]*)\]")
 _RANGE = re.compile(r"(\s*\+?([0-9]+)\s*(?=-)|\s*\+?([0-9]+))(?:-(?:\s*\+?([0-9]+))?)?", re.ASCII)
 _NOT_IN_A_NAME = re.compile(r"[\[\],\s\0]")
+_NEEDS_PARSING = re.compile(r"[\[\]\s]|[0-9]{20}")
 _NUMBER = re.compile(r"([0-9]+)")
 
 
@@ -49,8 +50,10 @@ class _Term(NamedTuple):
 
 def expand(expr: str) -> list[str]:
     """The names in an expression, in Slurm's order and with duplicates kept."""
-    if expr and not _NOT_IN_A_NAME.search(expr):
-        return [_checked(expr)]
+    if expr and not _NEEDS_PARSING.search(expr):
+        names = expr.split(",")
+        if len(names) <= MAX_HOSTS and all(names) and max(map(len, names)) <= MAX_NAME_LENGTH:
+            return names
     terms = _parse(expr)
     total = sum(map(_size, terms))
     if total > MAX_HOSTS:
@@ -84,8 +87,9 @@ def fold_sorted(names: Iterable[str]) -> str:
 
 def natural_key(name: str) -> tuple[tuple[str | int, ...], str]:
     """A sort key that puts n2 before n10."""
-    parts = _NUMBER.split(name[:MAX_NAME_LENGTH])
-    return tuple(int(part) if index % 2 else part for index, part in enumerate(parts)), name
+    parts: list[Any] = _NUMBER.split(name[:MAX_NAME_LENGTH])
+    parts[1::2] = map(int, parts[1::2])
+    return tuple(parts), name
 
 
 def _show(text: str) -> str:
@@ -108,7 +112,8 @@ def _parse(expr: str) -> list[_Term]:
         parts = _BRACKET.split(text)
         term = _Term(parts[::2], [_parse_bracket(part, expr) for part in parts[1::2]])
         if not term.brackets:
-            _checked(text)
+            terms.append(_Term([_checked(text)], []))
+            continue
         widths = (max(each.width for each in bracket) for bracket in term.brackets)
         if sum(map(len, term.texts)) + sum(widths) > MAX_NAME_LENGTH:
             raise HostlistTooLarge(f"{_show(expr)} makes names of over {MAX_NAME_LENGTH} characters")
@@ -151,7 +156,7 @@ def _names(term: _Term) -> list[str]:
     if not term.brackets:
         return term.texts
     *leading, last = (
-        [f"{number:0{width}}{text}" for low, high, width in bracket for number in range(low, high + 1)]
+        [str(number).zfill(width) + text for low, high, width in bracket for number in range(low, high + 1)]
         for bracket, text in zip(term.brackets, term.texts[1:])
     )
     # The last bracket turns fastest, then the first, the second and so on.
@@ -170,7 +175,7 @@ def _ranges(numbers: list[str]) -> Iterator[str]:
     first = last = numbers[0]
     for number in (*numbers[1:], ""):
         following = int(last) + 1
-        if number == f"{following:0{len(first)}}" and following - int(first) < _MAX_RANGE:
+        if number == str(following).zfill(len(first)) and following - int(first) < _MAX_RANGE:
             last = number
         else:
             yield first if first == last else f"{first}-{last}"

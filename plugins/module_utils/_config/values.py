@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from functools import lru_cache
 
 UNLIMITED = math.inf
 """What `seconds` and `minutes` return for a time without limit."""
@@ -24,6 +25,7 @@ _BOOLEANS = {
 }
 
 
+@lru_cache(maxsize=1024)  # The lines of many nodes hold few different numbers.
 def integer(text: str, bits: int = 64) -> int:
     """An unsigned number as C reads it, so 010 is 8. Above 16 bits, k multiplies by 1024.
 

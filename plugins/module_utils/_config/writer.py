@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 
 from . import keys, values
 from .amounts import parse_mib
@@ -48,7 +49,7 @@ def mapping(data: object, path: str) -> Mapping[str, object]:
     if not isinstance(data, Mapping):
         raise RenderError(path, f"This must be a mapping, not {describe(data)}.", "Write `Key: value` pairs.")
     for name in data:
-        if isinstance(name, bool) or not isinstance(name, (str, int)):
+        if not isinstance(name, str) and (isinstance(name, bool) or not isinstance(name, int)):
             raise RenderError(f"{path}.{name}", f"YAML read this name as {describe(name)}.", "Quote it.")
     return {str(name): value for name, value in data.items()}
 
@@ -68,11 +69,25 @@ def read_keys(
     found: dict[str, str | None] = {}
     for typed, value in mapping(data, path).items():
         place = f"{path}.{typed}" if path else typed
-        key = _key(file, record, typed, place, lenient)
-        if key.canonical in found:
-            raise RenderError(place, f"{key.canonical} is given twice, in two spellings.", "Keep one.")
-        found[key.canonical] = format_value(key, value, place)
+        read: Callable[..., tuple[str, str | None]] = (
+            _read_single if isinstance(value, (str, int)) else _read_key
+        )
+        name, text = read(file, record, typed, value, place, lenient)
+        if name in found:
+            raise RenderError(place, f"{name} is given twice, in two spellings.", "Keep one.")
+        found[name] = text
     return found
+
+
+def _read_key(
+    file: str, record: str, typed: str, value: object, path: str, lenient: bool
+) -> tuple[str, str | None]:
+    key = _key(file, record, typed, path, lenient)
+    return key.canonical, format_value(key, value, path)
+
+
+# Thousands of hosts give the same few numbers and words.
+_read_single = lru_cache(maxsize=1024, typed=True)(_read_key)
 
 
 def present(settings: Mapping[str, str | None]) -> Settings:

@@ -61,7 +61,7 @@ def check_partitions(context: Context) -> Iterator[Finding]:
     in_sets = {
         name for record in conf.nodesets.values() if "Nodes" in record.pairs for name in conf.members(record)
     }
-    largest: dict[str, int] = {}
+    fitting: dict[tuple[str, int], bool] = {}
     for partition in conf.partition_lines:
         if conf.partitions[partition.name] is not partition:
             message = (
@@ -82,7 +82,7 @@ def check_partitions(context: Context) -> Iterator[Finding]:
         if context.intact(partition):
             yield from _overridden(context, partition)
             yield from _limits(context, partition)
-            yield from _default_memory(context, partition, largest)
+            yield from _default_memory(context, partition, fitting)
             yield from _preemption(context, partition)
     if context.trusts("PartitionName") and all(map(context.intact, conf.partition_lines)):
         yield from _default(context)
@@ -195,8 +195,10 @@ def _memory_undeclared(context: Context) -> Iterator[Finding]:
             yield context.report(IMPOSSIBLE_LIMITS, line.record, message, "Add RealMemory, in MiB.")
 
 
-def _default_memory(context: Context, partition: Partition, largest: dict[str, int]) -> Iterator[Finding]:
-    """`largest` remembers the most memory of any node in each value of Nodes."""
+def _default_memory(
+    context: Context, partition: Partition, fitting: dict[tuple[str, int], bool]
+) -> Iterator[Finding]:
+    """`fitting` remembers whether any node in a value of Nodes has a certain amount of memory."""
     resources = context.conf.get("SelectTypeParameters", "memory" if "cons_" in context.select_type else "")
     names = ("DefMemPerNode", "DefMemPerCPU")
     pair = next(filter(None, (*map(partition.pairs.get, names), *map(context.pair, names))), None)
@@ -204,12 +206,13 @@ def _default_memory(context: Context, partition: Partition, largest: dict[str, i
         return
     wanted = values.integer(pair.value)
     nodes = partition.get("Nodes")
-    if nodes not in largest:
+    if (nodes, wanted) not in fitting:
         lines = (context.conf.nodes[name].line for name in partition.nodes)
-        largest[nodes] = max(
-            values.integer(line.get("RealMemory", "1")) if context.intact(line) else 2**64 for line in lines
+        fitting[nodes, wanted] = any(
+            not context.intact(line) or values.integer(line.get("RealMemory", "1")) >= wanted
+            for line in lines
         )
-    if largest[nodes] < wanted < 2**63:
+    if wanted < 2**63 and not fitting[nodes, wanted]:
         message = (
             f"{show(pair)} is more than any node of {quote(partition.name)} has, so jobs would be refused."
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, Protocol
@@ -69,9 +68,10 @@ def read_inventory(groups: Mapping[str, Sequence[str]], source: Source, faults: 
         host, of_cluster = _read_host(name, tuple(own_groups), source, faults)
         cluster = host.variables["slurm_cluster_name"]
         hosts.setdefault(cluster, {})[name] = host
+        versions = shared.setdefault(cluster, {})
         for variable, raw in of_cluster.items():
-            seen = shared.setdefault(cluster, {}).setdefault(variable, [])
-            if len(seen) < 8 and not any(raw is other for _, other in seen) and _is_new(raw, seen):
+            seen = versions.setdefault(variable, [])
+            if not seen or (raw is not seen[0][1] and len(seen) < 8 and _is_new(raw, seen)):
                 seen.append((name, raw))
 
     clusters = [
@@ -95,7 +95,7 @@ def read_inventory(groups: Mapping[str, Sequence[str]], source: Source, faults: 
 
 
 def _is_new(raw: Any, seen: list[tuple[str, Any]]) -> bool:
-    return all(raw != other for _, other in seen)
+    return all(raw is not other and raw != other for _, other in seen)
 
 
 def _read_host(
@@ -105,7 +105,8 @@ def _read_host(
     of_cluster: dict[str, Any] = {}
     facts: dict[str, Any] = {}
     raws = source.raw(name)
-    for key, raw in raws.items():
+    for key in filter(_concerns_us, raws):
+        raw = raws[key]
         variable = VARIABLES.get(key)
         if variable and variable.scope == "cluster":
             of_cluster[key] = raw
@@ -125,7 +126,12 @@ def _read_host(
     for key, raw in raws.get("ansible_facts", {}).items():
         if key not in facts and _FACTS.fullmatch(key):
             facts[key] = source.resolve(name, key, raw)
-    return Host(name, groups, ChainMap(own, _DEFAULTS["host"]), facts), of_cluster
+    return Host(name, groups, {**_DEFAULTS["host"], **own}, facts), of_cluster
+
+
+@cache
+def _concerns_us(name: str) -> bool:
+    return name.startswith("slurm_") or _misspelt(name) is not None
 
 
 @cache

@@ -47,8 +47,13 @@ class Measurement:
     pmix: bool | None = None
 
 
+_UNMEASURED = Measurement()
+
+
 def from_facts(host: Host) -> Measurement:
     """Facts may come from a cache or be typed into an inventory, so they are checked like any input."""
+    if not host.facts:
+        return _UNMEASURED
     address = mapping(host.facts.get("slurm_address"), "slurm_address")
     memory = mapping(host.facts.get("slurm_memory"), "slurm_memory")
     cpu = mapping(host.facts.get("slurm_cpu"), "slurm_cpu") or None
@@ -70,8 +75,12 @@ def from_facts(host: Host) -> Measurement:
         raise RenderError(
             "slurm_gpus", "This is a fact, and not in the form that is measured.", "Use slurm_gres."
         )
-    measured = replace(
-        Measurement(hostname, chosen, cpu, total, usable),
+    measured = Measurement(
+        hostname,
+        chosen,
+        cpu,
+        total,
+        usable,
         gpus=gpus,
         gpu_plugins=[name for name in plugins if name.startswith("gpu_")]
         if gpus and isinstance(plugins, list)
@@ -103,7 +112,7 @@ def measure(
     measured: dict[str, Measurement] = {}
     kept: set[str] = set()
     for host in hosts:
-        measured[host.name] = Measurement()
+        measured[host.name] = _UNMEASURED
         with faults.caught(host.name):
             before = deployed.get(host.name)
             now = from_facts(host)
