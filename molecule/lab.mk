@@ -10,6 +10,8 @@ VM_PACKAGES = $(shell grep -qs lab_vm molecule/$(NAME)/inventory.yml && echo e2f
 LAB_PACKAGES = apt-utils debian-archive-keyring iproute2 mmdebstrap netcat-openbsd openssh-client procps \
 	systemd-container $(VM_PACKAGES)
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
+# These take too long for every change, so `make scenarios` leaves them out.
+BY_NAME_ONLY := source
 LONGEST := changes vm
 AT_ONCE ?= 3
 DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
@@ -51,5 +53,5 @@ scenario: lab-packages setup
 scenarios: lab-packages setup
 	$(LABCTL) build --suite $(SUITE)
 	@mkdir -p .cache
-	printf '%s\n' $(LONGEST) $(filter-out $(LONGEST),$(SCENARIOS)) | xargs -P $(AT_ONCE) -I NAMED sh -c \
+	printf '%s\n' $(LONGEST) $(filter-out $(LONGEST) $(BY_NAME_ONLY),$(SCENARIOS)) | xargs -P $(AT_ONCE) -I NAMED sh -c \
 		'$(MAKE) scenario NAME=NAMED >.cache/NAMED.log 2>&1; status=$$?; cat .cache/NAMED.log; exit $$status'

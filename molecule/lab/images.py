@@ -123,31 +123,49 @@ def download(suite: str, kind: str, packages: tuple[str, ...]) -> Path:
     root = image(suite)
 
     def build(folder: Path) -> None:
-        apt = folder / "apt"
-        settings = [
-            f'Dir "{apt}";',
-            f'Dir::Cache::archives "{folder}";',
-            f'Dir::Etc::sourcelist "{root.parent}/sources.list";',
-            f'Dir::Etc::trustedparts "{apt}/keys";',
-            f'Dir::State::status "{root}/var/lib/dpkg/status";',
-            'APT::Install-Recommends "false";',
-            'APT::Sandbox::User "root";',
-            'Acquire::Languages "none";',
-            *(f"{option};" for option in _apt_options()),
-        ]
-        write_files(apt, {"apt.conf": "\n".join(settings)})
-        for needed in ("keys", "var/lib/apt/lists/partial", "var/cache/apt"):
-            (apt / needed).mkdir(parents=True)
-        shutil.copy(_KEYRING, apt / "keys")
-        with_settings = ("env", f"APT_CONFIG={apt}/apt.conf")
-        run(*with_settings, "apt-get", "update", "--error-on=any")
+        with_settings = _own_apt(folder, root, "deb")
         available = set(run(*with_settings, "apt-cache", "pkgnames").split())
         run(*with_settings, "apt-get", "install", "-y", "--download-only", *available.intersection(packages))
-        shutil.rmtree(apt)
+        shutil.rmtree(folder / "apt")
         shutil.rmtree(folder / "partial")
         (folder / "Packages").write_text(run("apt-ftparchive", "packages", ".", cwd=folder), encoding="utf-8")
 
     return cached(suite, kind, (str(root), packages), build)
+
+
+def source_tarball(suite: str, package: str) -> Path:
+    """Return the upstream tarball in one of Debian's source packages."""
+    root = image(suite)
+
+    def build(folder: Path) -> None:
+        run(*_own_apt(folder, root, "deb-src"), "apt-get", "source", "--download-only", package, cwd=folder)
+        shutil.rmtree(folder / "apt")
+
+    return min(cached(suite, "source", (str(root), package), build).glob("*.orig.tar.*"))
+
+
+def _own_apt(folder: Path, root: Path, kind: str) -> tuple[str, ...]:
+    """Set up an apt for the image's mirror in `folder`, and return what to put before its commands."""
+    apt = folder / "apt"
+    settings = [
+        f'Dir "{apt}";',
+        f'Dir::Cache::archives "{folder}";',
+        f'Dir::Etc::sourcelist "{apt}/sources.list";',
+        f'Dir::Etc::trustedparts "{apt}/keys";',
+        f'Dir::State::status "{root}/var/lib/dpkg/status";',
+        'APT::Install-Recommends "false";',
+        'APT::Sandbox::User "root";',
+        'Acquire::Languages "none";',
+        *(f"{option};" for option in _apt_options()),
+    ]
+    sources = (root.parent / "sources.list").read_text().replace("deb ", f"{kind} ")
+    write_files(apt, {"apt.conf": "\n".join(settings), "sources.list": sources})
+    for needed in ("keys", "var/lib/apt/lists/partial", "var/cache/apt"):
+        (apt / needed).mkdir(parents=True)
+    shutil.copy(_KEYRING, apt / "keys")
+    with_settings = ("env", f"APT_CONFIG={apt}/apt.conf")
+    run(*with_settings, "apt-get", "update", "--error-on=any")
+    return with_settings
 
 
 def install(suite: str, root: Path, source: Path, packages: tuple[str, ...], setup: str) -> None:

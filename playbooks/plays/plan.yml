@@ -38,3 +38,20 @@
       vars:
         __slurm_step: examine
         __slurm_title: Try the new files on the real slurmctld
+
+- name: Ask what new packages would upgrade
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'foresee', want='pattern') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Ask what new packages would upgrade
+      slurmwright.cluster._step:
+        name: foresee
+
+- name: Judge the new packages
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'foresee', want='lead') }}"
+  gather_facts: false
+  tasks:
+    - name: Decide what follows
+      slurmwright.cluster._conduct:
+        after: foresee

@@ -1,4 +1,48 @@
 ---
+- name: Build Slurm once for each platform
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'build', want='pattern') }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars:
+    __slurm_order: "{{ lookup('slurmwright.cluster._orders', 'build', want='order') }}"
+  tasks:
+    - name: Build and fetch Slurm
+      block:
+        - name: Install the compiler and the libraries
+          ansible.builtin.import_role:
+            name: slurmwright.cluster.packages
+          vars:
+            packages_wanted: "{{ __slurm_order.install }}"
+
+        - name: Send the tarball
+          ansible.builtin.import_tasks: ../tasks/send.yml
+
+        - name: Build Slurm
+          slurmwright.cluster._step:
+            name: build
+          register: __slurm_built
+
+        - name: Fetch the build
+          ansible.builtin.fetch:
+            src: "{{ __slurm_order.fetch.src }}"
+            dest: "{{ __slurm_order.fetch.dest }}"
+            flat: true
+          when: __slurm_built is changed
+      rescue:
+        - name: Note the failure for the report
+          slurmwright.cluster._step:
+            name: build
+            error: "{{ ansible_failed_result.msg }}"
+
+- name: Keep the builds
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'build', want='lead') }}"
+  gather_facts: false
+  tasks:
+    - name: Decide what follows
+      slurmwright.cluster._conduct:
+        after: build
+
 - name: Install Slurm where it is missing
   hosts: "{{ lookup('slurmwright.cluster._orders', 'prepare', want='pattern') }}"
   gather_facts: false
@@ -20,6 +64,10 @@
             name: slurmwright.cluster.packages
           vars:
             packages_wanted: "{{ __slurm_order.install }}"
+
+        - name: Send the build
+          ansible.builtin.import_tasks: ../tasks/send.yml
+          when: __slurm_order.send is mapping
 
         - name: Measure the host again
           slurmwright.cluster._step:

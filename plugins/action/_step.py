@@ -14,7 +14,7 @@ from ansible.utils.display import Display
 from ..plugin_utils._run.mailbox import Mailbox
 
 display = Display()
-_CHANGING = frozenset(("stop", "switch", "start", "reload"))
+_CHANGING = frozenset(("build", "stop", "switch", "start", "reload"))
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]

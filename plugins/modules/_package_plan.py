@@ -41,7 +41,7 @@ protected:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.packages import plan
+from ..module_utils._host.packages import UPGRADE_FIX, UpgradeError, plan
 from ..module_utils._slurm.commands import HostError
 
 
@@ -52,6 +52,8 @@ def main() -> None:
     )
     try:
         planned = plan(module.params["names"], refresh=not module.check_mode)
+    except UpgradeError as error:
+        module.fail_json(msg=f"{error}. {UPGRADE_FIX}.")
     except HostError as error:
         module.fail_json(msg=str(error))
     module.exit_json(changed=False, **planned)

@@ -7,6 +7,7 @@ import hashlib
 import os
 import pwd
 import re
+import socket
 import stat
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -136,12 +137,13 @@ def _user_name(uid: int) -> str:
 
 
 def _beside(place: Path) -> Path:
-    return place.with_name(f".{place.name}.slurmwright")
+    """Named for the host, since others may share the folder."""
+    return place.with_name(f".{place.name}.{socket.gethostname()}.slurmwright")
 
 
 def _write(place: Path, file: File) -> None:
     if not place.parent.is_dir():
-        place.parent.mkdir(parents=True)
+        place.parent.mkdir(parents=True, exist_ok=True)
         place.parent.chmod(0o755)
     place.unlink(missing_ok=True)
     with open(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._config.syntax import Pair
+from .._host import packages
 from .._host.commands import run as attempt
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
@@ -17,7 +18,7 @@ from .._host.node import node_facts
 from .._host.programs import check_programs
 from .._slurm import systemd
 from .._slurm.commands import HostError, wait_for
-from . import daemons
+from . import building, daemons
 from .daemons import SERVICES, Daemon
 from .files import (
     MUNGE_KEY,
@@ -51,9 +52,11 @@ def survey(request: Request) -> Reply:
     store = Store()
     on_disk = store.on_disk(here.slurm_conf, MUNGE_KEY)
     units = systemd.units(SERVICES)
+    build = building.record_in(Path(here.prefix)) if here.prefix else None
+    wanted = [*request["packages"], *(build["packages"] if build else ())]
     return {
         "facts": facts,
-        "survey": job_survey(request),
+        "survey": {**job_survey({**request, "packages": wanted}), "build": build},
         "status": {
             "files": fingerprints(on_disk),
             "edited": store.edited(on_disk),
@@ -64,6 +67,21 @@ def survey(request: Request) -> Reply:
             "fetched": _fetched(),
         },
     }
+
+
+def foresee(request: Request) -> Reply:
+    try:
+        packages.plan(request["install"], refresh=False)
+    except packages.UpgradeError as error:
+        return {"harm": str(error)}
+    return {}
+
+
+def prepare(request: Request) -> Reply:
+    """The packages are in. Unpack the build, if one was sent, and measure again."""
+    if request["unpack"]:
+        building.unpack(Path(building.ARCHIVE), Path(here.prefix), request["unpack"])
+    return survey(request)
 
 
 def _fetched() -> dict[str, str]:
@@ -252,7 +270,9 @@ def restart(store: Store, daemon: Daemon) -> None:
 
 STEPS: dict[str, Callable[[Request], Reply]] = {
     "survey": survey,
-    "prepare": survey,
+    "foresee": foresee,
+    "build": building.build,
+    "prepare": prepare,
     "stage": stage,
     "switch": switch,
     "reload": reload,

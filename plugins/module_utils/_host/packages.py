@@ -18,6 +18,13 @@ _LISTING = {
 _ACTION = re.compile(r"^(Inst|Remv) ([^\s:]+)\S*(?: \[(\S+)\])?(?: \((\S+))?", re.MULTILINE)
 
 
+UPGRADE_FIX = "Offer the installed version in a repository, or upgrade the cluster first"
+
+
+class UpgradeError(HostError):
+    pass
+
+
 class Action(NamedTuple):
     verb: str
     name: str
@@ -55,7 +62,7 @@ def plan(wanted: Sequence[str], *, refresh: bool) -> dict[str, Any]:
 
 
 def pinned_for_apt(wanted: Sequence[str], present: Mapping[str, str], runner: Runner = run) -> list[str]:
-    """What to ask apt for, so that the `present` packages stay as they are. Raises HostError if none will do.
+    """What to ask apt for, so that the `present` packages stay as they are. Raises UpgradeError if none will do.
 
     Packages of one source need each other's exact version, so a new one is taken in the version that is here.
     """
@@ -70,10 +77,7 @@ def pinned_for_apt(wanted: Sequence[str], present: Mapping[str, str], runner: Ru
     asked = [*(name for name in wanted if name not in pins), *(f"{name}={pins[name]}" for name in pins)]
     pinned = _simulate(asked, runner) if pins else actions
     if harm := _harm((actions or []) if pinned is None else pinned, present):
-        raise HostError(
-            f"installing {', '.join(wanted)} would {'; '.join(harm[:4])}. Nothing was installed here. "
-            "Offer the installed version in a repository, or upgrade the cluster first"
-        )
+        raise UpgradeError(f"Installing {', '.join(wanted)} would {'; '.join(harm[:4])}")
     return list(wanted) if pinned is None else asked
 
 

@@ -10,7 +10,7 @@ import secrets
 from collections.abc import Callable, Collection, Sequence
 
 from .._describe.cluster import Cluster
-from . import applying, opening, planning
+from . import applying, opening, planning, preparation
 from .mailbox import Mailbox
 from .state import Mode, Orders, Replies, Run
 
@@ -19,6 +19,8 @@ _AFTER: dict[str, Callable[[Run, Replies], Orders | None]] = {
     "survey": opening.after_survey,
     "read": opening.after_read,
     "examine": planning.after_examine,
+    "foresee": planning.after_foresee,
+    "build": preparation.after_build,
     "prepare": opening.after_prepare,
     "stage": applying.after_stage,
     "hold": applying.after_hold,

@@ -91,6 +91,11 @@ def after_examine(run: Run, replies: Replies) -> Orders:
     return decide(run)
 
 
+def after_foresee(run: Run, replies: Replies) -> Orders:
+    preparation.note_foreseen(run, replies)
+    return decide(run)
+
+
 def decide(run: Run) -> Orders:
     run.verdicts += partial.check(run)
     if run.failed:
@@ -102,8 +107,11 @@ def decide(run: Run) -> Orders:
             {host: {"error": "a package is still missing, or did not bring its programs"} for host in needs},
         )
         return run.finish()
+    if needs and not run.foreseen:
+        return preparation.foresee(run, needs)
     if needs and not run.dry:
-        return Orders("prepare", needs)
+        return preparation.begin(run)
+    run.news += preparation.build_lines(run)
     run.news += report.plan_lines(run, needs)
     run.diff = report.diff(run)
     if run.dry or not run.taking_part:

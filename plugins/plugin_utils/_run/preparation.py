@@ -7,11 +7,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils._findings import Finding, Rule, Severity
+from ...module_utils._host.packages import UPGRADE_FIX
+from ...module_utils._host.platforms import PROTECTED
 from .._describe.cluster import Host
-from .._describe.faults import Faults
+from .._describe.faults import Faults, hostlist
 from . import surveying
+from .builds import Builds
 from .packaging import Packaging, installed, platform_of
-from .state import Run
+from .state import Orders, Replies, Run
 
 ACCOUNT_DIFFERS = Rule(
     "account-id-differs",
@@ -32,6 +35,15 @@ PREFIX_INCOMPLETE = Rule(
     "The Slurm in slurm_prefix lacks something that a host needs.",
     "The folder may not be mounted there. Or the build left a part out: `configure` silently skips "
     "slurmrestd and JWT without their libraries, and `make install` leaves out pam_slurm_adopt.",
+)
+
+UPGRADE = Rule(
+    "package-would-upgrade",
+    "error",
+    "Installing a package would upgrade or remove Slurm, munge or MariaDB on that host.",
+    "Running daemons would load plugins of another version, and the next start would convert their state. "
+    "Where a repository still has the installed version, the new package is taken in that one instead. This "
+    "rule cannot be ignored.",
 )
 
 _PARTS = {
@@ -59,12 +71,19 @@ def _ids(run: Run) -> dict[str, dict[str, int]]:
 
 
 def check(run: Run) -> list[Finding]:
-    faults, ids, packaging = Faults(), _ids(run), Packaging(run)
+    faults, ids, packaging, builds = Faults(), _ids(run), Packaging(run), Builds(run)
     for name in run.reached:
         host = run.cluster.hosts[name]
-        for finding in (*_of_accounts(host, ids), *_of_origin(run, host, packaging)):
+        found = [*_of_accounts(host, ids), *_of_packages(host, packaging), *builds.check(host)]
+        lacking = [
+            kind for kind in packaging.lacking_in_prefix(host) if kind == "pam" or not builds.awaits(host)
+        ]
+        if parts := [_PARTS.get(kind, f"sbin/{kind}") for kind in lacking]:
+            message = f"The Slurm in {run.cluster.prefix} lacks {' and '.join(parts)}."
+            found.append(PREFIX_INCOMPLETE.finding(message, "Mount or complete it, or correct slurm_prefix."))
+        for finding in found:
             faults.add(finding, name)
-    return faults.findings()
+    return [*faults.findings(), *builds.check_tarball()]
 
 
 def _of_accounts(host: Host, ids: Mapping[str, Mapping[str, int]]) -> Iterator[Finding]:
@@ -76,7 +95,7 @@ def _of_accounts(host: Host, ids: Mapping[str, Mapping[str, int]]) -> Iterator[F
             yield ACCOUNT_DIFFERS.finding(message, fix, severity=severity)
 
 
-def _of_origin(run: Run, host: Host, packaging: Packaging) -> Iterator[Finding]:
+def _of_packages(host: Host, packaging: Packaging) -> Iterator[Finding]:
     platform, missing = platform_of(host), packaging.packages(host)
     if missing and not platform:
         message = f"It lacks {', '.join(missing)}, and is not Debian, Ubuntu or Enterprise Linux."
@@ -84,18 +103,62 @@ def _of_origin(run: Run, host: Host, packaging: Packaging) -> Iterator[Finding]:
     elif missing and platform and (chosen := packaging.package_set(host, platform)) not in platform.sets:
         message = f"slurm_package_set is {chosen}, which has no packages for {host.survey['platform']}."
         yield UNSUPPORTED.finding(message, f"Choose one of {', '.join(platform.sets)} for this host.")
-    if parts := [_PARTS.get(kind, f"sbin/{kind}") for kind in packaging.lacking_in_prefix(host)]:
-        message = f"The Slurm in {run.cluster.prefix} lacks {' and '.join(parts)}."
-        yield PREFIX_INCOMPLETE.finding(message, "Mount or complete it, or correct slurm_prefix.")
 
 
 def requests(run: Run) -> dict[str, Mapping[str, Any]]:
     """For each host that lacks something: the roles' arguments, and what it takes to measure it again."""
     ids, packaging = _ids(run), Packaging(run)
+    deliveries = Builds(run).deliveries(run.cluster.hosts[name] for name in run.reached)
     found: dict[str, Mapping[str, Any]] = {}
     for name in run.reached:
         host = run.cluster.hosts[name]
         missing = [{"name": each, **ids[each]} for each in ids if not installed(host)["accounts"][each]]
-        if (packages := packaging.packages(host)) or missing:
-            found[name] = {"accounts": missing, "install": packages}
+        delivery = deliveries.get(name, {"send": None, "unpack": None})
+        libraries = (delivery["unpack"] or host.survey["build"] or {}).get("packages", ())
+        packages = [
+            *packaging.packages(host),
+            *(each for each in libraries if each not in host.survey["packages"]),
+        ]
+        if packages or missing or delivery["send"]:
+            found[name] = {"accounts": missing, "install": packages, **delivery}
     return {host: {**each, **found[host]} for host, each in surveying.requests(run.cluster, found).items()}
+
+
+def foresee(run: Run, needs: Mapping[str, Mapping[str, Any]]) -> Orders:
+    """Ask the hosts that have something to protect what their packages would do, before any installs one."""
+    run.foreseen = True
+    asked = {
+        name: each for name, each in needs.items() if each["install"] and _protects(run.cluster.hosts[name])
+    }
+    return Orders("foresee", {name: {"install": each["install"]} for name, each in asked.items()})
+
+
+def _protects(host: Host) -> bool:
+    return any(map(PROTECTED.match, host.survey["packages"]))
+
+
+def note_foreseen(run: Run, replies: Replies) -> None:
+    faults = Faults()
+    for name, reply in replies.items():
+        if harm := reply.get("harm"):
+            faults.add(UPGRADE.finding(f"{harm}.", f"{UPGRADE_FIX}."), name)
+    run.findings += faults.findings()
+    run.note_failures("foresee", replies)
+
+
+def begin(run: Run) -> Orders:
+    run.news += build_lines(run)
+    return Orders("build", Builds(run).requests())
+
+
+def build_lines(run: Run) -> list[str]:
+    builders = [host.name for host in Builds(run).builders()]
+    return [f"builds Slurm on {hostlist(builders)}"] if builders else []
+
+
+def after_build(run: Run, replies: Replies) -> Orders:
+    Builds(run).keep(replies)
+    if run.note_failures("build", replies):
+        run.outcome = "Only the packages for building were installed."
+        return run.finish()
+    return Orders("prepare", requests(run))

@@ -92,6 +92,8 @@ class Run:
     """The files that passed the trial start."""
     alive: set[str] = field(default_factory=set)
     """Absent hosts whose slurmd answers."""
+    foreseen: bool = False
+    """Whether hosts have been asked what their new packages would do."""
     prepared: list[str] = field(default_factory=list)
     taking_part: list[str] = field(default_factory=list)
     diff: list[dict[str, str]] = field(default_factory=list)
@@ -168,12 +170,23 @@ def same(request: Mapping[str, Any], hosts: Iterable[str]) -> dict[str, Mapping[
     return dict.fromkeys(hosts, request)
 
 
-UNIGNORABLE = frozenset(("host-failed", "cluster-locked", "controller-unreachable", "generation-missing"))
+UNIGNORABLE = frozenset(
+    (
+        "host-failed",
+        "cluster-locked",
+        "controller-unreachable",
+        "generation-missing",
+        "source-unusable",
+        "package-would-upgrade",
+    )
+)
 _DOING = {
     "lock": "taking the lock",
     "survey": "measuring",
     "read": "reading what is deployed",
     "examine": "trying the new files",
+    "foresee": "looking at its packages",
+    "build": "building Slurm",
     "prepare": "installing packages",
     "stage": "staging the new files",
     "hold": "looking at the queue",

@@ -1,0 +1,13 @@
+---
+slurm_controller:
+  hosts:
+    ctl:
+slurm_compute:
+  hosts:
+    n1:
+    n2:
+all:
+  vars:
+    slurm_prefix: /opt/site/slurm
+    slurm_conf:
+      SlurmUser: sched

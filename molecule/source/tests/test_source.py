@@ -1,0 +1,92 @@
+"""Slurm built from a tarball, and the same prefix as one that a site has built. The tests run in order."""
+
+import hashlib
+import shutil
+
+import pytest
+from lab import images
+
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.platforms import PLATFORMS
+
+HOSTS = ("ctl", "n1", "n2")
+PREFIX = "/opt/site/slurm"
+JOB = "srun --nodes=2 sh -c 'echo $SLURMD_NODENAME $SLURM_CONF' | sort"
+
+
+@pytest.fixture(scope="module")
+def source(cluster):
+    """The variables. The build is kept with the lab's images, so a second run of the scenario is quick."""
+    suite, shared = cluster.lab.suite, cluster.lab.shared / "compilers"
+    if not shared.exists():
+        shutil.copytree(images.download(suite, "compilers", PLATFORMS["Debian"].build_packages), shared)
+    for host in HOSTS:
+        cluster.run(
+            host, "echo 'deb [trusted=yes] file:/shared/compilers ./' >/etc/apt/sources.list.d/more.list"
+        )
+    tarball = images.source_tarball(suite, "slurm-wlm")
+    return {
+        "slurm_source_tarball": str(tarball),
+        "slurm_source_checksum": f"sha256:{hashlib.sha256(tarball.read_bytes()).hexdigest()}",
+        "slurm_source_options": [
+            "CFLAGS=-O0",
+            "--disable-optimizations",
+            "--disable-debug",
+            "--disable-static",
+        ],
+        "slurm_config_dir": f"{PREFIX}/conf",
+        "slurm_build_jobs": 1,
+        "slurm_build_cache": str(images.CACHE / suite / "builds"),
+    }
+
+
+def test_a_bad_checksum_changes_nothing(cluster, source):
+    result = cluster.play("install", variables={**source, "slurm_source_checksum": "0" * 64}, fails=True)
+
+    assert "source-unusable" in result.output
+    assert source["slurm_source_checksum"] in result.output
+    assert result.changed == {}
+    assert cluster.attempt("ctl", "id sched || command -v gcc || ls /var/lib/slurmwright").returncode
+
+
+def test_a_job_runs_from_a_prefix_that_no_node_had_to_build(cluster, source):
+    cluster.play("install", variables=source)
+
+    conf = f"{PREFIX}/conf/slurm.conf"
+    assert cluster.run("ctl", JOB, user="alice").splitlines() == [f"n1 {conf}", f"n2 {conf}"]
+    assert cluster.run("ctl", "ps --no-headers -o user -p $(pgrep -ox slurmctld)") == "sched"
+    for host in ("n1", "n2"):
+        assert cluster.run(host, "readlink /proc/$(pgrep -x slurmd)/exe") == f"{PREFIX}/sbin/slurmd"
+        assert cluster.attempt(host, "command -v gcc || dpkg -s slurmd || ls /etc/slurm").returncode
+
+
+def test_a_second_run_changes_nothing(cluster, source):
+    assert cluster.play("install", variables=source).changed == {}
+
+
+def test_another_build_does_not_overwrite_the_prefix(cluster, source):
+    result = cluster.play("install", variables={**source, "slurm_source_options": []}, fails=True)
+
+    assert "prefix-holds-other-build" in result.output
+    assert result.changed == {}
+
+
+def test_a_sites_own_build_gets_units_and_files_in_the_folder_that_it_was_built_for(cluster):
+    for host in HOSTS:
+        cluster.run(
+            host,
+            f"systemctl disable --now {'slurmctld' if host == 'ctl' else 'slurmd'} && rm -r {PREFIX}/conf "
+            f"{PREFIX}/.slurmwright* /var/lib/slurmwright /etc/systemd/system/slurm* /var/spool/slurm* "
+            "/etc/profile.d/slurm* && systemctl daemon-reload",
+        )
+
+    cluster.play("install")
+
+    assert cluster.run("ctl", JOB, user="alice").splitlines()[0] == f"n1 {PREFIX}/conf/slurm.conf"
+    assert cluster.play("install").changed == {}
+    cluster.play("doctor", variables={"slurm_doctor_user": "alice"})
+
+
+def test_a_prefix_without_slurm_is_refused(cluster):
+    result = cluster.play("preflight", variables={"slurm_prefix": "/opt/elsewhere"}, fails=True)
+
+    assert "The Slurm in /opt/elsewhere lacks bin/scontrol and sbin/slurmd" in " ".join(result.output.split())

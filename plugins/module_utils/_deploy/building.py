@@ -1,0 +1,162 @@
+"""Building Slurm from its source into an archive, and unpacking such an archive into the prefix."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import pwd
+import re
+import secrets
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._host.commands import run as attempt
+from .._slurm.commands import HostError, run
+from .files import File, replace_file
+from .store import STORE_DIR
+
+TRANSIT = f"{STORE_DIR}/transit"
+"""Where the playbook leaves a tarball or an archive, and fetches one from."""
+TARBALL, ARCHIVE = f"{TRANSIT}/source", f"{TRANSIT}/build.tar.gz"
+FORMAT = 1
+_LOG = f"{STORE_DIR}/build.log"
+_RECORD = ".slurmwright-build.json"
+_OWNERS = {
+    "apt": ["dpkg-query", "--search"],
+    "dnf": ["rpm", "--query", "--queryformat", "%{NAME}: owns it\n", "--file"],
+}
+
+
+def digest_of(place: Path, algorithm: str = "sha256") -> str:
+    digest = hashlib.new(algorithm)
+    with place.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def build(request: Mapping[str, Any]) -> dict[str, Any]:
+    """Compile as the account nobody, in a folder that goes afterwards. The prefix is not touched."""
+    with tempfile.TemporaryDirectory(prefix="slurmwright-", dir="/var/tmp") as name, open(_LOG, "wb") as log:
+        work, nobody = Path(name), pwd.getpwnam("nobody")
+        shutil.move(TARBALL, work / "tarball")
+        for place in (work / "tarball", work):
+            os.chown(place, nobody.pw_uid, nobody.pw_gid)
+
+        def do(folder: Path, *argv: str) -> None:
+            done = subprocess.run(
+                argv,
+                cwd=folder,
+                env={"PATH": "/usr/local/bin:/usr/bin:/bin", "LC_ALL": "C", "HOME": name},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                user=nobody.pw_uid,
+                group=nobody.pw_gid,
+                extra_groups=[],
+                check=False,
+            )
+            if done.returncode:
+                raise HostError(
+                    f"`{argv[0]}` failed: {cause(Path(_LOG).read_text(errors='replace'))} (see {_LOG})"
+                )
+
+        do(work, "tar", "--extract", "--file=tarball")
+        top = next((each.parent for each in work.glob("*/configure")), None)
+        if not top or not (top / "src/slurmctld").is_dir():
+            raise HostError("the tarball holds no folder with Slurm's source and its `configure`")
+        jobs = f"--jobs={request['jobs'] or len(os.sched_getaffinity(0))}"
+        do(top, "./configure", *request["options"])
+        do(top, "make", jobs)
+        do(top, "make", jobs, "install", f"DESTDIR={work}/staged")
+        tree = work / "staged" / request["installation"]["prefix"].lstrip("/")
+        with tarfile.open(ARCHIVE, "w:gz", compresslevel=6) as archive:
+            archive.add(tree, ".", filter=lambda each: None if each.name.endswith((".a", ".la")) else each)
+        packages = _owners(_libraries(tree), request["manager"]) if request["manager"] else []
+        return {"digest": digest_of(Path(ARCHIVE)), "packages": packages}
+
+
+def cause(log: str) -> str:
+    lines = [line.strip() for line in log.splitlines() if line.strip()]
+    errors = [line for line in lines[-400:] if re.search(r"\berror: |undefined reference|^tar: ", line)]
+    return " | ".join(errors[:2] or lines[-2:])[:500]
+
+
+def _libraries(tree: Path) -> Iterator[str]:
+    """The paths of the system's libraries that the build loads."""
+    places = [str(each) for pattern in ("*bin/*", "lib*/**/*.so") for each in tree.glob(pattern)]
+    needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", attempt(["readelf", "--dynamic", *places]).stdout))
+    if any(tree.glob("lib*/**/mpi_pmix*.so")):
+        needed.add("libpmix.so.2")  # The plugin opens it by name.
+    needed -= {each.name for each in tree.glob("lib*/**/*.so*")}
+    known = re.findall(r"^\s*(\S+) \(.*\) => (\S+)$", run(["ldconfig", "--print-cache"]), re.MULTILINE)
+    for name, path in dict(reversed(known)).items():
+        if name in needed:
+            # Packages list a file under /lib or /usr/lib, which are one folder.
+            yield from {os.path.realpath(path), os.path.realpath(path).removeprefix("/usr")}
+
+
+def _owners(paths: Iterator[str], manager: str) -> Sequence[str]:
+    listed = attempt([*_OWNERS[manager], *paths], timeout=300).stdout
+    return sorted(set(re.findall(r"^([\w.+-]+)(?::\w+)?: ", listed, re.MULTILINE)))
+
+
+def record_in(prefix: Path) -> dict[str, Any] | None:
+    """Which source we built the prefix from, what it needs, and whether all of it has arrived."""
+    place = prefix / _RECORD
+    if not place.exists():
+        return None
+    try:
+        record = dict(json.loads(place.read_bytes()))
+    except (ValueError, TypeError):
+        raise HostError(f"{place} is damaged. Remove it, and slurm_source_tarball with it") from None
+    if record.get("format") != FORMAT:
+        raise HostError(f"{place} is from a newer slurmwright. Upgrade the collection")
+    return record
+
+
+def unpack(archive: Path, prefix: Path, wanted: Mapping[str, Any]) -> None:
+    """Each file arrives by a rename, so hosts that share the prefix may all do this at once."""
+    if digest_of(archive) != wanted["digest"]:
+        raise HostError("the build in slurm_build_cache is damaged. Remove it there, to build again")
+
+    def note(complete: bool) -> None:
+        record = {
+            "format": FORMAT,
+            "source": wanted["source"],
+            "packages": wanted["packages"],
+            "complete": complete,
+        }
+        replace_file(prefix / _RECORD, File(json.dumps(record).encode(), 0o644, str(os.geteuid())))
+
+    if not (record_in(prefix) or {}).get("complete"):
+        note(False)
+        with tarfile.open(archive) as members:
+            for member in members:
+                _extract(members, member, prefix)
+        attempt(["restorecon", "-R", str(prefix)], timeout=300)  # For SELinux, where there is one.
+        os.sync()
+        note(True)
+    archive.unlink()
+
+
+def _extract(members: tarfile.TarFile, member: tarfile.TarInfo, prefix: Path) -> None:
+    place = prefix / member.name
+    if member.name.startswith("/") or ".." in member.name.split("/"):
+        raise HostError(f"the build holds {member.name}, which is outside the prefix")
+    if member.isdir():
+        place.mkdir(exist_ok=True)
+        return
+    partial = place.with_name(f".{secrets.token_hex(8)}")
+    if member.issym():
+        partial.symlink_to(member.linkname)
+    elif stream := members.extractfile(member):
+        partial.write_bytes(stream.read())
+        partial.chmod(member.mode & 0o755)
+    partial.replace(place)
