@@ -62,7 +62,7 @@ def plan(wanted: Sequence[str], *, refresh: bool) -> dict[str, Any]:
 
 
 def pinned_for_apt(wanted: Sequence[str], present: Mapping[str, str], runner: Runner = run) -> list[str]:
-    """What to ask apt for, so that the `present` packages stay as they are. Raises UpgradeError if none will do.
+    """What to ask apt for, so that the `present` packages stay as they are. May raise UpgradeError.
 
     Packages of one source need each other's exact version, so a new one is taken in the version that is here.
     """

@@ -54,15 +54,12 @@ class Builds:
             and not self.awaits(host)
             and (host.survey["build"] or {}).get("source") != self._identity
         ):
-            message = (
-                f"{self._run.cluster.prefix} holds a Slurm {installed(host)['version'] or 'in part'} that was "
-                "not built from this tarball with these options."
-            )
+            message = f"The Slurm in {self._run.cluster.prefix} is not from this tarball with these options."
             fix = "Give the new build a slurm_prefix of its own, or remove the slurm_source variables."
             yield OTHER_BUILD.finding(message, fix)
 
     def builders(self) -> list[Host]:
-        """A host for each build that is needed and not kept. Compilers are least out of place on a login host."""
+        """A host for each build that is needed and not kept. A compiler is best on a login host."""
         hosts = (self._run.cluster.hosts[name] for name in self._run.reached)
         chosen: dict[Path, Host] = {}
         for host in sorted(
