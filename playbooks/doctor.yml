@@ -2,12 +2,17 @@
 # Examines a running cluster, whoever installed it. Changes nothing.
 - name: Read the inventory
   hosts: all:localhost
+  # The play names all hosts only to learn which of them --limit leaves.
+  serial: [1, 100%]
   gather_facts: false
   tasks:
     - name: Find the clusters
       slurmwright.cluster._examine:
         begin: doctor
       run_once: true  # noqa: run-once[task]
+
+    - name: Pass over the other hosts
+      ansible.builtin.meta: end_play
 
 - name: Examine the hosts
   ansible.builtin.import_playbook: plays/examine.yml

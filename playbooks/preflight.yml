@@ -2,12 +2,17 @@
 # Runs the checks of an install and prints its plan. Changes nothing.
 - name: Read the inventory
   hosts: all:localhost
+  # The play names all hosts only to learn which of them --limit leaves.
+  serial: [1, 100%]
   gather_facts: false
   tasks:
     - name: Describe the clusters
       slurmwright.cluster._conduct:
         begin: preflight
       run_once: true  # noqa: run-once[task]
+
+    - name: Pass over the other hosts
+      ansible.builtin.meta: end_play
 
 - name: Measure, check and plan
   ansible.builtin.import_playbook: plays/plan.yml

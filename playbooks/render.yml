@@ -1,7 +1,9 @@
 ---
 # Checks each cluster's files and writes them to slurm_render_dir. Contacts no host.
 - name: Read the inventory
-  hosts: all:localhost
+  hosts: localhost:all
+  # Ansible would spend seconds on handing the result to each of 10,000 hosts.
+  serial: [1000, 100%]
   gather_facts: false
   tasks:
     - name: Render and check the files
@@ -9,3 +11,6 @@
         begin: render
       run_once: true  # noqa: run-once[task]
       register: slurmwright_result
+
+    - name: Pass over further hosts
+      ansible.builtin.meta: end_play

@@ -12,6 +12,7 @@ from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 
 from ..module_utils._findings import Finding, errors, without
+from ..plugin_utils._collector import seldom_collecting
 from ..plugin_utils._describe.cluster import Cluster
 from ..plugin_utils._describe.faults import Faults
 from ..plugin_utils._describe.inventory import GROUP_EMPTY, read_inventory
@@ -29,6 +30,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
     _VALID_ARGS = frozenset(("begin", "after", "report"))
 
+    @seldom_collecting()
     def run(self, tmp: object = None, task_vars: Any = None) -> Any:
         super().run(tmp, task_vars)
         mailbox, arguments = Mailbox(constants.DEFAULT_LOCAL_TMP), self._task.args

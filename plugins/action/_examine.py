@@ -13,6 +13,7 @@ from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 
 from ..module_utils._findings import errors
+from ..plugin_utils._collector import seldom_collecting
 from ..plugin_utils._doctor import examination, report
 from ..plugin_utils._doctor.inventory import read_clusters
 from ..plugin_utils._doctor.picture import Picture
@@ -44,6 +45,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
     _VALID_ARGS = frozenset(("begin", "after"))
 
+    @seldom_collecting()
     def run(self, tmp: object = None, task_vars: Any = None) -> Any:
         super().run(tmp, task_vars)
         folder, arguments = constants.DEFAULT_LOCAL_TMP, self._task.args
