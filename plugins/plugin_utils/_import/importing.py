@@ -45,13 +45,15 @@ def import_folder(
         fix = "Import the folder that slurmctld reads."
         lacking = GROUP_EMPTY.finding("No SlurmctldHost names a controller.", fix, file="slurm.conf")
         return Imported(None, faults or [lacking], version, [])
-    body = dump(describe_site(site, ignored, origin))
-    checked = list(verify(site, body, faults, ignored))
+    inventory = describe_site(site, origin)
+    checked, lasting = verify(site, dump(inventory), faults)
     findings = without([*site.findings, *checked], ignored)
     findings.sort(key=lambda each: (each.file is None, each.file or "", each.line or 0))
-    return Imported(
-        dump(_preface(site, findings)) + body.removeprefix("---\n"), findings, version, list(site.secrets)
-    )
+    if lasting:
+        # The cluster may well run with these, as on a plugin of its own, and the files don't change.
+        note = "The original's errors are let through. Correct each, and take its rule off this list."
+        inventory["all"]["vars"].update({Comment(note): None, "slurm_ignore_rules": sorted(lasting)})
+    return Imported(dump({**_preface(site, findings), **inventory}), findings, version, list(site.secrets))
 
 
 def _best_release(files: Folder, ignored: Collection[str]) -> tuple[str, list[Finding]]:
@@ -65,7 +67,7 @@ def _best_release(files: Folder, ignored: Collection[str]) -> tuple[str, list[Fi
 
 def _preface(site: Site, findings: list[Finding]) -> Data:
     """The findings go into the text too, since it outlives the terminal."""
-    lines = ["Made by `slurmwright import`.", *site.remarks]
+    lines = ["Made by `slurmwright import`."]
     if site.secrets:
         lines.append(f"Set these secrets before `install`, best in a vault: {', '.join(site.secrets)}.")
     for finding in findings[:_LISTED]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
 
 from ...module_utils._rules.secrets import quote
 from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN
 from .hosts import Hosts, cloud_nodes, compute_group, is_absent, name_groups, read_hosts
+from .installation import installation
 from .records import read_records
 from .settings import slurm_settings
 from .side_files import cgroup_conf, gres_lines, report_unread, whole_files
@@ -16,7 +16,7 @@ from .text import Comment
 from .topology import read_topology
 
 
-def describe_site(site: Site, ignored: Collection[str], assumed: str) -> Data:
+def describe_site(site: Site, assumed: str) -> Data:
     """`assumed` says why this Slurm version, if the user did not choose it."""
     report_unread(site, site.conf.document)
     settings = slurm_settings(site)
@@ -31,7 +31,6 @@ def describe_site(site: Site, ignored: Collection[str], assumed: str) -> Data:
     records = read_records(site, hosts)
     partitions = records.pop("slurm_partitions")
     before: Data = {
-        "slurm_ignore_rules": sorted(ignored),
         "slurm_conf": settings,
         "slurm_cgroup_conf": cgroup_conf(site),
         "slurm_gres_conf": other_gres,
@@ -44,6 +43,7 @@ def describe_site(site: Site, ignored: Collection[str], assumed: str) -> Data:
         "slurm_cluster_name": _cluster_name(site),
         **({Comment(f"This version is {assumed}."): None} if assumed else {}),
         "slurm_version": site.version,
+        **installation(site),
         Comment(
             "The files get only what is said here: no default of the collection, and nothing measured."
         ): None,
@@ -54,10 +54,6 @@ def describe_site(site: Site, ignored: Collection[str], assumed: str) -> Data:
         **topology,
         **({"slurm_files": files} if files else {}),
     }
-    if "enable_configless" in site.conf.options("SlurmctldParameters"):
-        site.remarks.append(
-            "The controller serves its files. Nodes get a copy all the same, unless you set slurm_configless."
-        )
     return {
         "all": {"vars": variables},
         CONTROLLER: {"hosts": controllers},

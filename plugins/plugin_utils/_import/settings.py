@@ -17,6 +17,14 @@ from .secrets import is_secret, refer
 from .site import Data, Site
 
 CONTROLLER_KEYS = ("SlurmctldHost", "ControlMachine", "ControlAddr", "BackupController", "BackupAddr")
+_OLD_OPTIONS = (
+    # The key, its option, what has replaced that, and the first release that we know to lack it.
+    ("SelectType", "cons_res", "select/cons_tres", (23, 11)),
+    ("SchedulerParameters", "max_job_bf", "bf_max_job_test", (22, 5)),
+    ("TaskPluginParam", "Sched", "", (22, 5)),
+    ("TaskPluginParam", "Cpusets", "", (22, 5)),
+)
+_OTHER_RELEASE = "If the cluster runs another release, name it with --slurm-version."
 _BY_HAND = "If it matters, add what it was meant to say to the inventory."
 
 
@@ -54,17 +62,26 @@ def slurm_settings(site: Site) -> Data:
             site.left_out.add("AccountingStoreFlags")
         message = "AccountingStoreJobComment is now the flag job_comment of AccountingStoreFlags."
         site.lose(pair, message, "Nothing: the inventory says it that way.", "AccountingStoreJobComment")
-    pair = document.pair("SelectType")
-    if pair and pair.value.endswith("cons_res") and site.release >= (23, 11):
-        found["SelectType"] = "select/cons_tres"
-        message = f"Slurm {site.release} has no select/cons_res, so the inventory has select/cons_tres."
-        site.lose(
-            pair,
-            message,
-            "Nothing, unless the cluster runs an older Slurm: see --slurm-version.",
-            "SelectType",
-        )
+    for name, old, new, since in () if site.lenient else _OLD_OPTIONS:
+        if (pair := document.pair(name)) and name in found and site.release >= since:
+            _update_option(site, found, pair, name, old, new)
     return found
+
+
+def _update_option(site: Site, found: Data, pair: Pair, name: str, old: str, new: str) -> None:
+    given = found[name]
+    items = [each.partition("=") for each in (values.items(given) if isinstance(given, str) else given)]
+    stale = [each[0].lower().removeprefix("select/") == old.lower() for each in items]
+    if not any(stale):
+        return
+    kept = [
+        "".join((new, *item[1:]) if gone else item) for item, gone in zip(items, stale) if new or not gone
+    ]
+    found[name] = kept if kept[1:] else "".join(kept)
+    if not kept:
+        del found[name]
+    outcome = f"the inventory has {new}" if new else "it is left out"
+    site.lose(pair, f"Slurm {site.release} has no {old} in {name}, so {outcome}.", _OTHER_RELEASE, name)
 
 
 def _value(site: Site, file: str, key: Key | None, pair: Pair) -> object:
@@ -72,7 +89,7 @@ def _value(site: Site, file: str, key: Key | None, pair: Pair) -> object:
     name = key.canonical if key else pair.key
     if not site.lenient and not (key and key.standing(site.release) in (Standing.OK, Standing.DEFUNCT)):
         message = f"{quote(name)} is left out: Slurm {site.release} does not take it in {file}."
-        site.lose(pair, message, "If the cluster runs another release, name it with --slurm-version.", name)
+        site.lose(pair, message, _OTHER_RELEASE, name)
         return None
     if not pair.value and (not key or key.storage == "string"):
         return None

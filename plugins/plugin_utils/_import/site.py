@@ -43,7 +43,6 @@ class Site:
     """The keys that are reported as left out."""
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     """By the variable that stands for each."""
-    remarks: list[str] = field(default_factory=list)
 
     def report(self, finding: Finding) -> None:
         self.findings[finding] = None

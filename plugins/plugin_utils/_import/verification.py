@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import yaml
@@ -86,13 +86,19 @@ def rendered_files(
     return bundle.config if bundle else {}, errors(findings)
 
 
-def verify(site: Site, text: str, faults: list[Finding], ignored: Collection[str]) -> Iterator[Finding]:
-    """`faults` are the errors of the original."""
+def verify(site: Site, text: str, faults: list[Finding]) -> tuple[list[Finding], set[str]]:
+    """What is wrong or different, and the rules that the rendered files break.
+
+    `faults` are the original's errors.
+    """
     files, failures = rendered_files(text, site.secrets, site.version)
-    remaining = failures or errors(check_config(files, site.version, ignored))
-    yield from _errors(site, faults, remaining)
-    if not files:
-        return
+    if failures:
+        return list(_errors(site, faults, failures)), set()
+    remaining = errors(check_config(files, site.version))
+    return [*_errors(site, faults, remaining), *_differences(site, files)], {each.rule for each in remaining}
+
+
+def _differences(site: Site, files: Mapping[str, str]) -> Iterator[Finding]:
     # What the original holds beside these is not parsed, and is carried letter for letter or reported.
     compared = {name: each for name, each in files.items() if name in site.files or name in CONFIG_FILES}
     reported = site.left_out - {""}
@@ -118,5 +124,5 @@ def _errors(site: Site, faults: list[Finding], remaining: list[Finding]) -> Iter
     known = {fault.rule for fault in faults}
     for finding in remaining:
         if finding.rule not in known:
-            message = f"`render` would refuse the inventory: {finding.message}"
+            message = f"In the inventory: {finding.message}"
             yield Finding(finding.rule, "error", message, finding.fix, host=finding.host)
