@@ -10,10 +10,14 @@ import json
 import os
 import pickle
 import shutil
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+
+_WORTH_A_FILE = 4096
+"""Characters from which a value that several orders have is stored apart from them."""
 
 
 class Mailbox:
@@ -32,45 +36,78 @@ class Mailbox:
         return pickle.loads((self._folder / "state").read_bytes())
 
     def post(self, step: str, requests: Mapping[str, Mapping[str, Any]], common: Mapping[str, Any]) -> None:
-        """Order hosts to take a step. A request that hosts share is stored once."""
+        """Order hosts to take a step. A request, or a large value, that hosts share is stored once."""
         (self._folder / step).mkdir(exist_ok=True)
-        stored: dict[int, Path] = {}
+        earlier = self.hosts(step)
+        distinct = {id(request): request for request in requests.values()}
+        apart = self._store_apart(step, distinct.values(), len(earlier))
+        stored: dict[int, str] = {}
         for host, request in requests.items():
             place = self._place(step, host, "order")
             if id(request) in stored:
-                place.symlink_to(stored[id(request)].name)
+                os.symlink(stored[id(request)], place)
             else:
-                stored[id(request)] = place
-                place.write_text(json.dumps({**common, **request}))
-        self._write(self._folder / step / "hosts", [*self.hosts(step), *requests])
+                stored[id(request)] = os.path.basename(place)
+                files = {key: apart[id(value)] for key, value in request.items() if id(value) in apart}
+                _write(place, [{**common, **request, **dict.fromkeys(files)}, files])
+        _write(f"{self._folder}/{step}/hosts", [*earlier, *requests])
+
+    def _store_apart(self, step: str, requests: Iterable[Mapping[str, Any]], batch: int) -> dict[int, str]:
+        values = [value for request in requests for value in request.values()]
+        uses, places = Counter(map(id, values)), {}
+        for value in values:
+            if uses.pop(id(value), 0) > 1 and len(json.dumps(value)) > _WORTH_A_FILE:
+                places[id(value)] = self._place(step, f"{batch}-{id(value)}", "value")
+                _write(places[id(value)], value)
+        return places
 
     def hosts(self, step: str) -> list[str]:
         """Those that have an order for this step, in the order in which they are to take it."""
-        place = self._folder / step / "hosts"
-        return list(json.loads(place.read_bytes())) if place.exists() else []
+        place = f"{self._folder}/{step}/hosts"
+        return list(_read(place)) if os.path.exists(place) else []
 
     def order(self, step: str, host: str) -> dict[str, Any]:
-        return dict(json.loads(self._place(step, host, "order").read_bytes()))
+        order, files = _read(self._place(step, host, "order"))
+        return {**order, **{key: _read(place) for key, place in files.items()}}
 
     def answer(self, step: str, host: str, reply: Mapping[str, Any]) -> None:
-        self._write(self._place(step, host, "reply"), reply)
+        place = self._place(step, host, "reply")
+        _write(f"{place}.partial", reply)
+        os.replace(f"{place}.partial", place)
 
     def collect(self, step: str) -> dict[str, dict[str, Any]]:
-        """Take the replies to a step. A host whose task never ran has failed."""
+        """Take the replies to a step. A host whose task never ran has failed.
+
+        What replies have alike is one object, and so is not to be changed.
+        """
         replies = {}
+        seen: dict[object, Any] = {}
         for host in self.hosts(step):
-            place = self._place(step, host, "reply")
-            silent = {"error": "Ansible could not run its task; see the output above"}
-            replies[host] = json.loads(place.read_bytes()) if place.exists() else silent
+            try:
+                replies[host] = dict(_once(_read(self._place(step, host, "reply")), seen))
+            except FileNotFoundError:
+                replies[host] = {"error": "Ansible could not run its task; see the output above"}
         if (self._folder / step).exists():
             shutil.rmtree(self._folder / step)
         return replies
 
-    def _place(self, step: str, host: str, kind: str) -> Path:
-        return self._folder / step / f"{quote(host, safe='')}.{kind}"
+    def _place(self, step: str, host: str, kind: str) -> str:
+        return f"{self._folder}/{step}/{quote(host, safe='')}.{kind}"
 
-    @staticmethod
-    def _write(place: Path, data: object) -> None:
-        partial = place.with_name(f"{place.name}.partial")
-        partial.write_text(json.dumps(data))
-        os.replace(partial, place)
+
+def _once(value: Any, seen: dict[object, Any]) -> Any:
+    """An equal value from `seen`. Most of what 10,000 hosts say is alike, and every step saves it again."""
+    if isinstance(value, dict):
+        value = {seen.setdefault(key, key): _once(each, seen) for key, each in value.items()}
+        return seen.setdefault((*value, *map(id, value.values())), value)
+    return seen.setdefault(value if isinstance(value, str) else (repr(value),), value)
+
+
+def _read(place: str) -> Any:
+    with open(place, "rb") as file:
+        return json.loads(file.read())
+
+
+def _write(place: str, data: object) -> None:
+    with open(place, "w", encoding="ascii") as file:
+        file.write(json.dumps(data))
