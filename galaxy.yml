@@ -22,5 +22,6 @@ build_ignore:
   - Makefile
   - molecule
   - pyproject.toml
+  - rendered
   - requirements-dev.txt
   - tests

@@ -74,7 +74,13 @@ def _run(arguments: list[str]) -> int:
 
 
 def _version() -> str:
-    with open(os.path.join(__file__.rpartition("plugins")[0], "galaxy.yml"), encoding="utf-8") as galaxy:
+    root = __file__.rpartition("plugins")[0]
+    if os.path.exists(manifest := os.path.join(root, "MANIFEST.json")):  # What ansible-galaxy installs.
+        import json
+
+        with open(manifest, encoding="utf-8") as file:
+            return str(json.load(file)["collection_info"]["version"])
+    with open(os.path.join(root, "galaxy.yml"), encoding="utf-8") as galaxy:
         return next(line.split()[1].strip('"') for line in galaxy if line.startswith("version:"))
 
 

@@ -73,7 +73,6 @@ def _says_hardware(declared: Declared) -> bool:
 
 
 def _group_settings(model: Model) -> dict[str, Declared]:
-    """The keys of each group, larger groups first."""
     found = {}
     for group, data in model.cluster.variables["slurm_node_groups"].items():
         path = f"slurm_node_groups.{group}"
@@ -82,7 +81,7 @@ def _group_settings(model: Model) -> dict[str, Declared]:
             found[group] = read_keys("slurm.conf", "NodeName", data, path, lenient=model.lenient)
             if len(members) > 1 and (own := [key for key in PER_NODE if found[group].pop(key, None)]):
                 raise RenderError(f"{path}.{own[0]}", "Hosts cannot share this.", "Set it in slurm_node.")
-    return dict(sorted(found.items(), key=lambda item: (-len(model.cluster.groups[item[0]]), item[0])))
+    return found
 
 
 def _declared(model: Model, host: Host, by_group: Mapping[str, Declared]) -> tuple[str, Declared]:
@@ -97,7 +96,8 @@ def _declared(model: Model, host: Host, by_group: Mapping[str, Declared]) -> tup
     declared: Declared = {}
     setters: dict[str, str] = {}
     features: list[str] = []
-    for group in filter(host.groups.__contains__, by_group):
+    mine = filter(by_group.__contains__, host.groups)
+    for group in sorted(mine, key=lambda each: (-len(model.cluster.groups[each]), each)):  # Larger first.
         for key, value in by_group[group].items():
             if key == "Features":
                 features += values.items(value or "")

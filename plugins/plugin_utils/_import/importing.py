@@ -46,14 +46,16 @@ def import_folder(
         lacking = GROUP_EMPTY.finding("No SlurmctldHost names a controller.", fix, file="slurm.conf")
         return Imported(None, faults or [lacking], version, [])
     inventory = describe_site(site, origin)
-    checked, lasting = verify(site, dump(inventory), faults)
+    body = dump(inventory)
+    checked, lasting = verify(site, body, faults)
     findings = without([*site.findings, *checked], ignored)
     findings.sort(key=lambda each: (each.file is None, each.file or "", each.line or 0))
     if lasting:
         # The cluster may well run with these, as on a plugin of its own, and the files don't change.
         note = "The original's errors are let through. Correct each, and take its rule off this list."
         inventory["all"]["vars"].update({Comment(note): None, "slurm_ignore_rules": sorted(lasting)})
-    return Imported(dump({**_preface(site, findings), **inventory}), findings, version, list(site.secrets))
+        body = dump(inventory)
+    return Imported(f"---\n{dump(_preface(site, findings))}{body}", findings, version, list(site.secrets))
 
 
 def _best_release(files: Folder, ignored: Collection[str]) -> tuple[str, list[Finding]]:

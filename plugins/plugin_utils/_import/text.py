@@ -30,7 +30,7 @@ def has_template(text: str) -> bool:
 
 
 def dump(data: Mapping[str, object]) -> str:
-    return "".join(f"{line}\n" for line in ("---", *_block(data, "")))
+    return "".join(f"{line}\n" for line in _block(data, ""))
 
 
 def _block(data: Mapping[str, object], indent: str) -> Iterator[str]:
