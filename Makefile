@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)
 export PYTHONPATH := $(CURDIR)
 
-.PHONY: test setup lint types unit compat docs
+.PHONY: test setup lint types unit compat docs bench
 .NOTPARALLEL:
 
 test: lint types unit scenarios
@@ -43,6 +43,10 @@ compat: setup
 	$(PYTHON) -m venv .cache/ansible-$(ANSIBLE)
 	.cache/ansible-$(ANSIBLE)/bin/pip install --quiet 'ansible-core==$(ANSIBLE).*'
 	ANSIBLE_BIN=.cache/ansible-$(ANSIBLE)/bin $(VENV)/bin/pytest tests/playbooks
+
+# See docs/scale.md. BENCH='--sizes 1000 10000 --parts offline' runs less.
+bench: setup
+	$(VENV)/bin/python -m tests.benchmarks $(BENCH)
 
 docs: setup
 	$(VENV)/bin/python -m tests.generated_docs

@@ -161,7 +161,7 @@ class Hosts:
         }
 
     def settle(self, host, order):
-        if host == site.CONTROLLER:
+        if host == site.CONTROLLER and self.current.get(host) is self.staged[host]:
             self.history.append(self.current[host])
         return {"generation": len(self.history)}
 

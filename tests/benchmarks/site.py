@@ -171,6 +171,33 @@ def templated_inventory(folder, members):
     )
 
 
+def cached_inventory(folder, members):
+    """INI that declares no hardware, and a fact cache that an earlier run has filled."""
+    files = {"ansible.cfg": "[defaults]\nfact_caching=jsonfile\nfact_caching_connection=facts\n"}
+    for node in members:
+        kind = node.hardware
+        layout = {"sockets": kind.sockets, "cores_per_socket": kind.cores, "threads_per_core": kind.threads}
+        facts = {
+            "slurm_address": {"hostname": node.name, "address": node.address, "candidates": [node.address]},
+            "slurm_memory": {"total_mb": node.memory},
+            "slurm_cpu": {"cpus": node.cpus, "boards": 1, **layout},
+            "slurm_gpus": [],
+        }
+        files[f"facts/{node.name}"] = json.dumps(facts)
+        # From ansible-core 2.19 the files have this name and wrapping.
+        files[f"facts/s1_{node.name}"] = json.dumps({"__payload__": json.dumps(facts)})
+    return _ini(folder, members, lambda node: "", files)
+
+
+INVENTORIES = {
+    "ini": ini_inventory,
+    "yaml": yaml_inventory,
+    "templated": templated_inventory,
+    "host_vars": host_vars_inventory,
+    "fact-cache": cached_inventory,
+}
+
+
 def config(members):
     """The files as a site writes them with a loop in a template: a line for each node."""
     lines = [

@@ -18,7 +18,7 @@ def parse_mib(value: object) -> int:
             f"{value!r} is not an amount of memory. Write MiB as a whole number (64000), "
             'or add one of the units M, G and T ("62G").'
         )
-    number, unit = Fraction(match[1]), match[2]
+    number, unit = Fraction(match[1]) if "." in match[1] else int(match[1]), match[2]
     if not unit and number.denominator != 1:
         raise ValueError(f'{value!r} is not a whole number of MiB. If you mean GiB, write "{match[1]}G".')
     return math.floor(number * _MIB_PER_UNIT[(unit or "M").upper()])

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
+from functools import cache
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
@@ -25,6 +26,7 @@ _SOCKETS_AT_ONCE = 512
 _RECEIVE_ERRORS = {socket.AF_INET: (socket.IPPROTO_IP, 11), socket.AF_INET6: (socket.IPPROTO_IPV6, 25)}
 
 
+@cache  # Every host is asked about the same few neighbours and controllers.
 def literal(text: str) -> str | None:
     """An IP address in its usual spelling, or None for a name."""
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -10,6 +11,10 @@ from .._findings import Finding
 
 MAX_PER_RULE = 50
 """Findings of one rule and severity in one file. The rest are summed up in one more."""
+MAX_VARIANTS = 10
+"""Findings that differ only in their hosts' own numbers and names. More than these become one."""
+
+_OWN_VALUE = re.compile(r"[^\s=]*[0-9]\S*")
 
 
 def fold_findings(findings: Iterable[Finding]) -> list[Finding]:
@@ -18,10 +23,10 @@ def fold_findings(findings: Iterable[Finding]) -> list[Finding]:
     for each in dict.fromkeys(findings):
         identity = (each.rule, each.severity, each.file, each.message, each.fix) if each.host else each
         alike.setdefault(identity, []).append(each)
+    folded = (replace(same[0], host=_hosts(same)) if same[1:] else same[0] for same in alike.values())
     by_rule: dict[object, list[Finding]] = {}
-    for first, *others in alike.values():
-        folded = replace(first, host=_hosts([first, *others])) if others else first
-        by_rule.setdefault((first.rule, first.severity, first.file), []).append(folded)
+    for each in fold_variants(folded):
+        by_rule.setdefault((each.rule, each.severity, each.file), []).append(each)
     result = []
     for group in by_rule.values():
         result += group[:MAX_PER_RULE]
@@ -31,9 +36,34 @@ def fold_findings(findings: Iterable[Finding]) -> list[Finding]:
     return result
 
 
+def fold_variants(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for a fault that many hosts have, each with an address or an amount of its own."""
+    kinds: dict[object, list[Finding]] = {}
+    listed = list(findings)
+    for each in listed:
+        if each.host:
+            wording = _OWN_VALUE.sub("", each.message.replace(each.host, "0"))
+            kinds.setdefault((each.rule, each.severity, each.file, wording), []).append(each)
+    instead: dict[int, Finding | None] = {}
+    for variants in (each for each in kinds.values() if len(each) > MAX_VARIANTS):
+        first = variants[0]
+        message = f"{first.message} That is on {_names([first])[0]}; the others differ only in their values."
+        instead.update(dict.fromkeys(map(id, variants)))
+        instead[id(first)] = replace(first, message=message, host=_hosts(variants))
+    return [kept for each in listed if (kept := instead.get(id(each), each))]
+
+
 def _hosts(findings: list[Finding]) -> str | None:
-    expressions = ",".join(dict.fromkeys(each.host for each in findings if each.host))
+    names = _names(findings)
     try:
-        return hostlist.fold_sorted(hostlist.expand(expressions)) or None
+        return hostlist.fold_sorted(names) or None
     except hostlist.HostlistError:
         return findings[0].host
+
+
+def _names(findings: list[Finding]) -> list[str]:
+    expressions = list(dict.fromkeys(each.host for each in findings if each.host))
+    try:
+        return hostlist.expand(",".join(expressions)) or expressions
+    except hostlist.HostlistError:
+        return expressions[:1]

@@ -10,6 +10,7 @@ from .._config.hostlist import fold_sorted
 from .._config.slurm_conf import Node, SlurmConf
 from .._findings import Finding, Rule
 from .._host.cpu import layout_for
+from .folding import fold_variants
 
 MEMORY_OVERSTATED = Rule(
     "memory-overstated",
@@ -66,7 +67,7 @@ def check_hardware(conf: SlurmConf, facts: Mapping[str, Mapping[str, Any]], rele
         if node := conf.nodes.get(name):
             for shortfall, has in checker.shortfalls(node, measured):
                 found.setdefault(shortfall, {})[name] = has
-    return [_finding(shortfall, has) for shortfall, has in found.items()]
+    return fold_variants(_finding(shortfall, has) for shortfall, has in found.items())
 
 
 def node_path(path: str, node: Node) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._deploy.files import File
@@ -48,7 +48,7 @@ class Bundle:
             "extras": [[extra.path, extra.file.pack(), sorted(extra.hosts)] for extra in self.extras],
             "configless": sorted(self.configless),
             "node_of": self.node_of,
-            "measured": {host: asdict(each) for host, each in self.measured.items()},
+            "measured": {host: dict(vars(each)) for host, each in self.measured.items()},
             "key_id": self.key_id,
         }
 

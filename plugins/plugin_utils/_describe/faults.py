@@ -9,6 +9,7 @@ from dataclasses import replace
 from ...module_utils._config.hostlist import HostlistError, fold_sorted
 from ...module_utils._config.writer import RenderError
 from ...module_utils._findings import Finding, Rule
+from ...module_utils._rules.folding import fold_variants
 
 VALUE_INVALID = Rule(
     "inventory-value-invalid",
@@ -55,7 +56,7 @@ class Faults:
         return any(finding.rule in names for finding in self._hosts)
 
     def findings(self) -> list[Finding]:
-        return [
+        return fold_variants(
             replace(finding, host=hostlist(hosts)) if hosts else finding
             for finding, hosts in self._hosts.items()
-        ]
+        )

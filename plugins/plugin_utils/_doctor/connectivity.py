@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from ipaddress import ip_address
 from typing import NamedTuple
 
@@ -69,6 +70,11 @@ def _check_hostnames(picture: Picture, faults: Faults) -> None:
             )
 
 
+@cache
+def _is_loopback(address: str) -> bool:
+    return ip_address(address).is_loopback
+
+
 def _endpoints(picture: Picture) -> list[Endpoint]:
     return [*picture.controller_endpoints, *picture.node_endpoints]
 
@@ -89,14 +95,14 @@ def _check_addresses(picture: Picture, faults: Faults) -> None:
     for endpoint in _endpoints(picture):
         given = network.literal(endpoint.lookup)
         address = given or resolved.get(endpoint.lookup)
-        if given and ip_address(given).is_loopback and len(picture.cluster.hosts) > 1:
+        if given and _is_loopback(given) and len(picture.cluster.hosts) > 1:
             message = (
                 f"Slurm has the loopback address {given} for it, so other hosts would talk to themselves."
             )
             faults.add(
                 NAME_IS_LOOPBACK.finding(message, "Give its real address in slurm.conf."), endpoint.label
             )
-        elif given and endpoint.owned and given not in endpoint.owned and not ip_address(given).is_loopback:
+        elif given and endpoint.owned and given not in endpoint.owned and not _is_loopback(given):
             owner = f", which is {hostlist(owners[given])}'s" if given in owners else ""
             message = f"Slurm looks for it at {given}{owner}, but it has {', '.join(endpoint.owned)}."
             finding = ADDRESS_WRONG.finding(
@@ -137,7 +143,7 @@ def _sightings(picture: Picture) -> Iterator[tuple[str, _Sighting]]:
         for name in picture.asked[host]:
             address, endpoint = probe["resolved"].get(name), needed.get(name)
             label = endpoint.label if endpoint else hostnames[name]
-            if address and ip_address(address).is_loopback:
+            if address and _is_loopback(address):
                 if not alone:
                     yield host, _Sighting(NAME_IS_LOOPBACK, label, name, address, endpoint)
             elif endpoint and not address and not (to_be_listed and endpoint.label in picture.looks):

@@ -7,6 +7,7 @@ and a share of the names, dealt so that hosts with the same resolver settings co
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from ipaddress import ip_address
 from typing import Any, TypeVar
 
@@ -134,8 +135,13 @@ def _srun_endpoints(picture: Picture, hosts: Iterable[str], source: Endpoint | N
         ports = declared or range(look["ephemeral"][0], look["ephemeral"][1] + 1)
         port = next((port for port in reversed(ports) if port not in look["listening"]), None)
         if near and addresses and port:
-            address = min(addresses, key=lambda each: int(ip_address(each)) ^ int(ip_address(near)))
+            address = min(addresses, key=lambda each: _number(each) ^ _number(near))
             yield Endpoint("srun", host, address, port, addresses)
+
+
+@cache
+def _number(address: str) -> int:
+    return int(ip_address(address))
 
 
 def _family(picture: Picture) -> int:

@@ -70,9 +70,13 @@ def _tokens(run: Run) -> dict[str, str]:
 
 
 def stage(run: Run) -> Orders:
+    packed: dict[int, dict[str, Any]] = {}
+
     def request(each: Assignment) -> dict[str, Any]:
+        if id(each.files) not in packed:
+            packed[id(each.files)] = {path: file.pack() for path, file in each.files.items() if not run.dry}
         return {
-            "files": {} if run.dry else {path: file.pack() for path, file in each.files.items()},
+            "files": packed[id(each.files)],
             "expected": list(each.files),
             "programs": [] if run.restoring else each.programs,
             "remove": each.remove,

@@ -6,7 +6,7 @@ import hashlib
 import json
 import posixpath
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...module_utils._config.slurm_conf import SlurmConf
@@ -59,6 +59,7 @@ def assign(
     }
     spool, log = conf.get("SlurmdSpoolDir", "/var/spool/slurmd"), conf.get("SlurmdLogFile")
     shared: dict[object, Assignment] = {}
+    placed: dict[object, Assignment] = {}
     assignments = {}
     for host in hosts:
         node = conf.nodes.get(bundle.node_of.get(host, ""))
@@ -67,11 +68,21 @@ def assign(
         )
         extras = tuple(index for index, extra in enumerate(bundle.extras) if host in extra.hosts)
         paths = (node_path(spool, node), node_path(log, node)) if node else ("", "")
-        part = (services, extras, paths, host in bundle.configless, host in controllers)
+        part = (services, extras, host in bundle.configless, host in controllers)
         if part not in shared:
             shared[part] = _assignment(bundle, conf, config, config_dir, *part)
-        assignments[host] = shared[part]
+        if (part, paths) not in placed:
+            placed[part, paths] = _with_slurmds_paths(shared[part], conf.get("SlurmdUser", "root"), *paths)
+        assignments[host] = placed[part, paths]
     return assignments
+
+
+def _with_slurmds_paths(common: Assignment, user: str, spool: str, log: str) -> Assignment:
+    """With %n or %h these are each node's own, while all the rest is still shared."""
+    if "slurmd" not in common.services:
+        return common
+    folders = [(path, user, 0o755) for path in (spool, posixpath.dirname(log)) if path.startswith("/")]
+    return replace(common, folders=[*common.folders, *folders], logs={**common.logs, "slurmd": log})
 
 
 def _assignment(
@@ -81,7 +92,6 @@ def _assignment(
     config_dir: str,
     services: tuple[str, ...],
     extras: tuple[int, ...],
-    node_paths: tuple[str, str],
     configless: bool,
     controller: bool,
 ) -> Assignment:
@@ -96,10 +106,6 @@ def _assignment(
         logs["slurmctld"] = conf.get("SlurmctldLogFile")
         folders.append((conf.get("StateSaveLocation", "/var/spool"), user, 0o700))
         folders.append((posixpath.dirname(logs["slurmctld"]), user, 0o755))
-    if "slurmd" in services:
-        user = conf.get("SlurmdUser", "root")
-        spool, logs["slurmd"] = node_paths
-        folders += [(spool, user, 0o755), (posixpath.dirname(logs["slurmd"]), user, 0o755)]
 
     chained = [Pair(key, path, "slurm_conf", 0) for key, path in bundle.chained]
     prints = fingerprints(files)

@@ -101,7 +101,7 @@ class Deployed:
 
     def orphans(self, config: Mapping[str, str]) -> set[str]:
         """Files that only the deployed slurm.conf includes, which Slurm stops reading with `config`."""
-        if "slurm.conf" not in self.config:
+        if "include" not in self.config.get("slurm.conf", "").lower():
             return set()
         return set(document.load(self.config).files) - set(document.load(self.beside(config)).files)
 

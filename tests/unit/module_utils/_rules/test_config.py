@@ -236,9 +236,11 @@ def test_a_fault_on_many_lines_is_one_finding_with_a_hostlist():
 
 
 def test_a_flood_of_different_faults_is_cut_short():
-    findings = check_config(
-        config("".join(f"NodeName=m{size} RealMemory={size}G\n" for size in range(1, 301))), "24.11"
+    lines = (
+        f"NodeName=m{size} RealMemory={'x' * (size // 20)}{'y' * (size % 20)}\n" for size in range(1, 301)
     )
+
+    findings = check_config(config("".join(lines)), "24.11")
 
     assert (len(findings), findings[-1].host) == (51, "m[51-300]")
 

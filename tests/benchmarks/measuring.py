@@ -1,0 +1,66 @@
+"""Running a command, and what it cost."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+
+
+class Cost(NamedTuple):
+    cpu: float
+    """Seconds, of the process and all that it waited for."""
+    wall: float
+    memory: float
+    """The peak of the largest of those processes, in MB."""
+
+    def __str__(self):
+        return f"{self.cpu:.2f} s, {self.memory:.0f} MB"
+
+
+def program(name):
+    """One of Ansible's commands. ANSIBLE_BIN names another installation's."""
+    return Path(os.environ.get("ANSIBLE_BIN") or Path(sys.executable).parent, name).absolute()
+
+
+def measure(folder, *argv, **environment):
+    """Runs it in a scratch folder, where its output is left in the file `output`."""
+    env = {
+        **os.environ,
+        "ANSIBLE_COLLECTIONS_PATH": str(ROOT),
+        "ANSIBLE_HOME": str(folder / ".ansible"),
+        "PYTHONPATH": os.pathsep.join((str(ROOT), str(ROOT / "molecule"))),
+        **environment,
+    }
+    start = time.monotonic()
+    with (folder / "output").open("w") as output:
+        process = subprocess.Popen(
+            list(map(str, argv)), cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{' '.join(map(str, argv))} failed:\n{(folder / 'output').read_text()[-3000:]}")
+    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6)
+
+
+def least(costs):
+    """Other work on the machine only ever adds to a cost."""
+    return Cost(*map(min, zip(*costs)))
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def table(title, *columns):
+    print(f"\n{title}\n")
+    row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+def against(value, limit, unit=""):
+    return f"{value:.{2 if value < 10 else 0}f}{unit}" + ("" if value <= limit else f" (OVER {limit})")
