@@ -17,6 +17,7 @@ from ..plugin_utils._describe.cluster import Cluster
 from ..plugin_utils._describe.faults import Faults
 from ..plugin_utils._describe.inventory import GROUP_EMPTY, read_inventory
 from ..plugin_utils._describe.render import ignored_rules
+from ..plugin_utils._filtering import plain
 from ..plugin_utils._hostvars import HostVars
 from ..plugin_utils._run import conductor, offline, report
 from ..plugin_utils._run.checking import check_ignored_names
@@ -40,7 +41,20 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             result = self._advance(mailbox, str(arguments["after"]))
         else:
             result = self._report(mailbox.load())
+        if "findings" in result and task_vars.get("slurm_findings_file"):
+            self._write_findings(result, task_vars)
         return wrap_var(result)
+
+    def _write_findings(self, result: dict[str, Any], task_vars: Any) -> None:
+        from ..plugin_utils._annotations import write_findings  # Only pipelines pay for this import.
+
+        file, form = (
+            plain(self._templar.template(task_vars.get(f"slurm_findings_{each}")))
+            for each in ("file", "format")
+        )
+        findings = [Finding(**each) for each in result["findings"]]
+        if failures := write_findings(findings, file, form, map(str, task_vars["ansible_inventory_sources"])):
+            result.update(_result([result["msg"], *map(str, failures)], [*findings, *failures]))
 
     def _begin(self, mailbox: Mailbox, mode: Any, task_vars: Any) -> dict[str, Any]:
         mailbox.reset()

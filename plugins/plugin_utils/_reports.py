@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -38,8 +39,47 @@ def as_sarif(findings: Sequence[Finding]) -> str:
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
 
 
+def as_gitlab(findings: Sequence[Finding]) -> str:
+    """A Code Quality report, which GitLab shows in a merge request."""
+    entries = [
+        {
+            "check_name": finding.rule,
+            "description": _said(finding),
+            "severity": "critical" if finding.severity == "error" else "minor",
+            # Without the line, so that a finding which has only moved does not count as new.
+            "fingerprint": hashlib.sha256(
+                ascii((finding.rule, finding.file, _said(finding))).encode()
+            ).hexdigest(),
+            "location": {
+                "path": (finding.file or "").removeprefix("./"),
+                "lines": {"begin": finding.line or 1},
+            },
+        }
+        for finding in findings
+    ]
+    return json.dumps(entries, indent=2)
+
+
+def as_github(findings: Sequence[Finding]) -> str:
+    """Workflow commands: printed in a step of GitHub Actions, each becomes an annotation."""
+    lines = []
+    for finding in findings:
+        known = {"file": finding.file, "line": finding.line, "title": finding.rule}
+        place = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in known.items() if value)
+        lines.append(f"::{finding.severity} {place}::{_escaped(_said(finding))}")
+    return "\n".join(lines)
+
+
+def _escaped(text: str, also: str = "") -> str:
+    return re.sub(f"[%\r\n{also}]", lambda match: f"%{ord(match[0]):02X}", text)
+
+
+def _said(finding: Finding) -> str:
+    return f"{finding.host + ': ' if finding.host else ''}{finding.message} Fix: {finding.fix}"
+
+
 def _result(finding: Finding) -> dict[str, Any]:
-    text = f"{finding.host + ': ' if finding.host else ''}{finding.message} Fix: {finding.fix}"
+    text = _said(finding)
     result: dict[str, Any] = {"ruleId": finding.rule, "level": finding.severity, "message": {"text": text}}
     if finding.file:
         uri = ("file://" if finding.file.startswith("/") else "") + quote(

@@ -10,7 +10,7 @@ from ...module_utils._config import releases
 from ...module_utils._findings import Finding, errors
 
 FAILED, MISUSE = 1, 2
-FORMATS = ("text", "json", "sarif", "junit")
+FORMATS = ("text", "json", "sarif", "junit", "gitlab", "github")
 
 
 class UsageError(Exception):
@@ -57,12 +57,12 @@ def format_findings(
     """Findings in one of FORMATS. `excerpt` gives the offending line for the text format."""
     if output == "text":
         return "\n".join(_as_text(finding, excerpt(finding)) for finding in findings)
-    from .._reports import as_json, as_junit, as_sarif
+    from .._reports import as_github, as_gitlab, as_json, as_junit, as_sarif
 
     return (
         as_junit(findings, strict=strict)
         if output == "junit"
-        else {"json": as_json, "sarif": as_sarif}[output](findings)
+        else {"json": as_json, "sarif": as_sarif, "gitlab": as_gitlab, "github": as_github}[output](findings)
     )
 
 

@@ -111,6 +111,21 @@ _DESCRIBING = (
         "Names of rules whose findings are dropped. This is also how a refused change is let through.",
     ),
     Variable("slurm_render_dir", "cluster", "str", "rendered", "Where `render` writes a folder per cluster."),
+    Variable(
+        "slurm_findings_file",
+        "cluster",
+        "str",
+        None,
+        "A file on the control node for the findings of `render`, `preflight`, `install` or `rollback`, each "
+        "at its line of the inventory. Give it with `-e`.",
+    ),
+    Variable(
+        "slurm_findings_format",
+        "cluster",
+        "str",
+        "json",
+        "That file's format: text, json, sarif, junit, gitlab or github.",
+    ),
 )
 
 _INSTALLING = (

@@ -1,0 +1,315 @@
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ansible_collections.slurmwright.cluster.plugins.module_utils._change.plan import compare
+from ansible_collections.slurmwright.cluster.plugins.module_utils._config import releases, slurm_conf
+from ansible_collections.slurmwright.cluster.plugins.module_utils._config.folder import read_folder
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import import inventory, text
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import.hosts import host_ranges
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import.importing import import_folder
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import.verification import rendered_files
+
+CASES = [
+    json.loads(line)
+    for name in ("configs.jsonl", "found.jsonl")
+    for line in (Path(__file__).parents[3] / "corpus" / name).read_text(encoding="utf-8").splitlines()
+]
+HEAD = "ClusterName=lab\nSlurmctldHost=ctl\n"
+BASE = f"{HEAD}NodeName=n[1-4] CPUs=4\nPartitionName=p Nodes=ALL Default=YES\n"
+
+
+class Loader(yaml.SafeLoader):
+    pass
+
+
+Loader.add_constructor("!unsafe", lambda _, node: node.value)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def write(files):
+        for name, content in ({"slurm.conf": files} if isinstance(files, str) else files).items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(content.encode())
+        return read_folder(tmp_path)
+
+    return write
+
+
+@pytest.fixture
+def imported(folder):
+    """The inventory of files that are carried over in full."""
+
+    def run(files, version="24.11"):
+        result = import_folder(folder(files), version)
+        assert result.findings == []
+        return yaml.load(result.text, Loader)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("files", "release"),
+    [
+        pytest.param(case["files"], release, id=f"{case['id']}-{release}")
+        for case in CASES
+        for release, expected in case["expect"].items()
+        if expected == "accept"
+    ],
+)
+def test_what_slurm_accepts_comes_back_unchanged(folder, files, release):
+    original = folder(files)
+
+    result = import_folder(original, release)
+
+    assert {finding.rule for finding in result.findings} <= {"import-nodes-share-host"}
+    rendered, _ = rendered_files(result.text, {}, release)
+    assert compare(original, rendered, releases.parse(release)).changes == []
+
+
+@pytest.mark.parametrize(
+    "case", [c for c in CASES if c["expect"].get("24.11") == "reject"], ids=lambda c: c["id"]
+)
+def test_what_slurm_refuses_is_never_imported_in_silence(folder, case):
+    assert import_folder(folder(case["files"]), "24.11").findings
+
+
+def test_like_nodes_become_groups_with_ranges_and_partitions_name_them(imported):
+    found = imported(
+        f"{HEAD}NodeName=DEFAULT Procs=8 RealMemory=1000 State=UNKNOWN\n"
+        "NodeName=cn[008-010] Feature=ib\nNodeName=cn011 Features=ib\nNodeName=cn[020-021] RealMemory=64k\n"
+        "NodeName=big NodeHostname=box NodeAddr=10.0.0.7 CPUs=96\n"
+        "PartitionName=DEFAULT MaxTime=90\n"
+        "PartitionName=z Nodes=cn[008-011,020-021] Shared=FORCE Priority=3\nPartitionName=a Nodes=cn008,big\n"
+    )
+
+    assert found["slurm_compute"] == {
+        "children": {"cn_ib": {"hosts": {"cn[008:011]": None}}, "cn_64g": {"hosts": {"cn[020:021]": None}}},
+        "hosts": {
+            "big": {
+                "ansible_host": "10.0.0.7",
+                "slurm_node": {"NodeHostname": "box", "NodeAddr": "10.0.0.7", "CPUs": 96, "RealMemory": 1000},
+            }
+        },
+    }
+    variables = found["all"]["vars"]
+    assert variables["slurm_node_groups"]["cn_ib"] == {"CPUs": 8, "RealMemory": 1000, "Features": ["ib"]}
+    shared = {"OverSubscribe": "FORCE", "PriorityJobFactor": 3, "PriorityTier": 3}
+    assert list(variables["slurm_partitions"].items()) == [
+        ("z", {"groups": ["cn_ib", "cn_64g"], "MaxTime": "90", **shared}),
+        ("a", {"Nodes": "cn008,big", "MaxTime": "90"}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("names", "patterns"),
+    [
+        ("n8 n9 n10 n12", ["n[8:10]", "n12"]),
+        ("n098 n099 n100", ["n[098:100]"]),
+        pytest.param("n08 n09 n10 n010", ["n[08:09]", "n010", "n10"], id="widths-differ"),
+        ("r1n1-ib r1n2-ib r2n1-ib x", ["r1n[1:2]-ib", "r2n1-ib", "x"]),
+    ],
+)
+def test_host_ranges(names, patterns):
+    assert list(host_ranges(names.split())) == patterns
+
+
+def test_a_padded_range_ends_where_ansible_needs_it_to():
+    assert list(host_ranges(f"n{number:02}" for number in range(1, 102))) == ["n[01:99]", "n[100:101]"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "hosts", "explicit"),
+    [
+        (
+            "ControlMachine=b\nControlAddr=10.0.0.1\nBackupController=a\n",
+            {"b": {"slurm_node": {"NodeAddr": "10.0.0.1"}}, "a": None},
+            None,
+        ),
+        pytest.param("SlurmctldHost=n1\n", {"n1": None}, None, id="a-node"),
+        pytest.param("SlurmctldHost=n1(10.9.9.9)\n", {"n1": None}, ["n1(10.9.9.9)"], id="another-address"),
+    ],
+)
+def test_controllers(imported, lines, hosts, explicit):
+    found = imported(BASE.replace("SlurmctldHost=ctl\n", lines))
+
+    assert list(found["slurm_controller"]["hosts"].items()) == list(hosts.items())
+    assert found["all"]["vars"].get("slurm_conf", {}).get("SlurmctldHost") == explicit
+
+
+def test_gres_cloud_nodes_topology_and_cgroups_become_variables(imported):
+    found = imported(
+        {
+            "slurm.conf": f"{HEAD}GresTypes=gpu\nTopologyPlugin=topology/tree\n"
+            "NodeName=g[1-2] CPUs=2 Gres=gpu:1\n"
+            "NodeName=c[1-9] State=CLOUD Gres=gpu:1\nNodeName=f1 State=FUTURE\nPartitionName=p Nodes=ALL\n",
+            "gres.conf": "AutoDetect=off\nNodeName=g[1-2],c[1-9] Name=gpu File=/dev/nvidia0\n",
+            "topology.conf": "SwitchName=top Switches=s1\nSwitchName=s1 Nodes=g[1-2]\n",
+            "cgroup.conf": "constraincores=yes\n",
+        }
+    )
+
+    variables, gpu = found["all"]["vars"], {"Name": "gpu", "File": "/dev/nvidia0"}
+    assert found["slurm_compute"]["children"]["g_nodes"]["vars"] == {"slurm_gres": [gpu]}
+    assert variables["slurm_gres_conf"] == [{"AutoDetect": "off"}, {"NodeName": "c[1-9]", **gpu}]
+    assert variables["slurm_cloud_nodes"] == {"c[1-9]": {"Gres": "gpu:1"}, "f1": {"State": "FUTURE"}}
+    assert list(variables["slurm_switches"].items()) == [
+        ("top", {"Switches": "s1"}),
+        ("s1", {"Nodes": "g[1-2]"}),
+    ]
+    assert variables["slurm_cgroup_conf"] == {"ConstrainCores": True}
+    assert "slurm_files" not in variables
+
+
+def test_partitions_and_switches_are_rendered_in_the_order_of_the_original(folder):
+    files = {
+        "slurm.conf": f"{BASE}PartitionName=a Nodes=n1\nTopologyPlugin=topology/tree\n",
+        "topology.conf": "SwitchName=z Nodes=n[1-2]\nSwitchName=top Switches=a,z\n"
+        "SwitchName=a Nodes=n[3-4]\n",
+    }
+
+    rendered, _ = rendered_files(import_folder(folder(files), "24.11").text, {}, "24.11")
+
+    assert list(slurm_conf.read(rendered).partitions) == ["p", "a"]
+    assert rendered["topology.conf"].endswith(files["topology.conf"])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"slurm.conf": f"{BASE}JobCompPass=hunter2\n"},
+        {"slurm.conf": f"{BASE}AccountingStoragePass=hunter2\n"},
+        {"slurm.conf": f"{BASE}JobCompLoc=https://me:hunter2@es.example/slurm\n"},
+        {"slurm.conf": f"{BASE}AccountingStorageParameters=token=hunter2\n"},
+        {"slurm.conf": f"{BASE}JobCompPas=hunter2\n"},
+        {"slurm.conf": f"{BASE}JobCompPass=a hunter2\n"},
+        {
+            "slurm.conf": BASE,
+            "acct_gather.conf": "#ProfileInfluxDBPass=hunter2\nProfileInfluxDBPass=hunter2\n",
+        },
+        {
+            "slurm.conf": f"{BASE}Prolog=/etc/slurm/p.sh\n",
+            "p.sh": "#!/bin/sh\nexport DB_PASSWORD='hunter2'\n",
+        },
+        {"slurm.conf": BASE, "slurmdbd.conf": "DbdHost=ctl\nStoragePass=hunter2\n", "jwt.key": "hunter2"},
+    ],
+)
+def test_no_secret_is_printed(folder, tmp_path, capfd, files):
+    folder(files)
+
+    main(["import", str(tmp_path), "--slurm-version=24.11"])
+
+    out, err = capfd.readouterr()
+    assert "hunter2" not in out + err
+    assert "vault_" in out or "[import-" in err
+
+
+def test_a_second_munge_socket_is_no_secret(imported):
+    found = imported(f"{BASE}AccountingStoragePass=/run/munge/global.socket.2\n")
+
+    assert found["all"]["vars"]["slurm_conf"] == {"AccountingStoragePass": "/run/munge/global.socket.2"}
+
+
+def test_scripts_that_slurm_runs_are_carried_and_other_files_are_named(folder, tmp_path):
+    carried = {
+        "prolog.d/10": "#!/bin/sh\necho ${#x}\n",
+        "job_submit.lua": "return 0",
+        "mpi.conf": "PMIxDebug=1\n",
+    }
+    private = {"epilog": "#!/bin/sh\n", "notes.txt": "", "slurm.conf.bak": ""}
+    conf = f"{BASE}Prolog=/etc/slurm/prolog.d/*\nEpilog=/etc/slurm/epilog\n"
+    files = folder({"slurm.conf": conf, **carried, **private})
+    (tmp_path / "epilog").chmod(0o700)
+
+    result = import_folder(files, "24.11")
+
+    rendered, _ = rendered_files(result.text, {}, "24.11")
+    assert {name: each for name, each in rendered.items() if name != "slurm.conf"} == carried
+    assert [each.message.rpartition(": ")[2] for each in result.findings] == ["epilog.", "notes.txt."]
+
+
+@pytest.mark.parametrize(
+    ("line", "said", "kept"),
+    [
+        ("FastSchedule=1", "FastSchedule is left out", None),
+        ("AccountingStoreJobComment=YES", "job_comment", {"AccountingStoreFlags": ["job_comment"]}),
+        ("SelectType=select/cons_res", "cons_tres", {"SelectType": "select/cons_tres"}),
+        ("TaskPluginParam=Sched,Cores", "no Sched", {"TaskPluginParam": "Cores"}),
+        ("KillWait=soon", "KillWait is left out", None),
+    ],
+)
+def test_what_is_not_carried_over_is_reported_once_at_its_line(folder, line, said, kept):
+    result = import_folder(folder(f"{BASE}{line}\n"), "24.11")
+
+    (finding,) = result.findings
+    assert (finding.rule, finding.line) == ("import-not-carried", 5)
+    assert said in finding.message
+    assert f"# WARNING slurm.conf:5: {finding.message[:40]}" in result.text
+    assert yaml.safe_load(result.text)["all"]["vars"].get("slurm_conf") == kept
+
+
+def test_the_self_check_finds_what_the_import_itself_loses(folder, monkeypatch):
+    monkeypatch.setattr(inventory, "slurm_settings", lambda site: {})
+
+    (finding,) = import_folder(folder(f"{BASE}KillWait=7\n"), "24.11").findings
+
+    assert "KillWait 7 -> 30" in finding.message
+
+
+def test_an_error_of_the_original_fails_the_import_but_not_the_rendering(folder):
+    result = import_folder(folder(f"{BASE}JobSubmitPlugins=ours\nSchedulerType=sched/ours\n"), "24.11")
+
+    assert {(each.rule, each.severity) for each in result.findings} == {("unknown-plugin", "error")}
+    assert yaml.safe_load(result.text)["all"]["vars"]["slurm_ignore_rules"] == ["unknown-plugin"]
+
+
+def test_without_a_version_the_newest_that_reads_the_files_is_taken(folder):
+    assert import_folder(folder(f"{BASE}SelectType=select/cons_res\n"), None).version == "23.02"
+
+
+def test_where_slurm_lies(imported):
+    conf = f"{BASE}PluginDir=/opt/slurm/lib64/slurm\nInclude /opt/slurm/etc/more.conf\n"
+
+    variables = imported({"slurm.conf": conf, "more.conf": "KillWait=5\n"})["all"]["vars"]
+
+    assert (variables["slurm_prefix"], variables["slurm_config_dir"]) == ("/opt/slurm", "/opt/slurm/etc")
+
+
+@pytest.mark.parametrize(
+    ("conf", "status", "prints", "said"),
+    [
+        (BASE, 0, True, "it means the same"),
+        (f"{BASE}Include gone.conf\n", 1, True, "gone.conf does not exist"),
+        ("NodeName=n1\n", 1, False, "Nothing is imported"),
+        ("\0", 1, False, "NUL bytes"),
+        (f"{HEAD}NodeName=n[1-60000][1-60000]\n", 1, False, "limit"),
+    ],
+)
+def test_the_command_keeps_findings_out_of_the_inventory(folder, tmp_path, capfd, conf, status, prints, said):
+    folder(conf)
+
+    assert main(["import", str(tmp_path), "--slurm-version=24.11"]) == status
+
+    out, err = capfd.readouterr()
+    assert bool(yaml.safe_load(out)) == prints
+    assert said in err
+
+
+WORDS = st.text(st.sampled_from(list("ay1.:#{}[]'\"\\ \t\n\r-_~=é\x85\u2028\ufeff😀")), max_size=6)
+VALUES = st.one_of(
+    WORDS, st.sampled_from(["no", "null", "1e3", "010", "1:30", "a\n", "a\n  b\n\n c\n", "n" * 1100])
+)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(
+    st.dictionaries(VALUES, st.one_of(VALUES, st.lists(VALUES), st.dictionaries(VALUES, VALUES)), min_size=1)
+)
+def test_any_text_is_read_back_as_that_text(data):
+    assert yaml.load(text.dump({"top": data}), Loader) == {"top": data}
