@@ -17,7 +17,8 @@ from .._slurm import systemd
 from .._slurm.commands import HostError
 from .._slurm.live import Client
 from .._trial.trial import trial_start
-from .files import MUNGE_KEY, File, under
+from . import found
+from .files import MUNGE_KEY, File, read_files, under
 from .node_steps import Reply, Request
 from .store import Store
 
@@ -48,6 +49,12 @@ def read(request: Request) -> Reply:
     config.update(_texts(on_disk, names))
     numbers = {state.current, *state.history[-2:], *({request["generation"]} & set(state.history))}
     installed, running = installed_facts(), systemd.unit("slurmctld").running
+    described = read_files(store.root, (f"{here.config_dir}/{name}" for name in request["names"]))
+    config = {**_texts(described, request["names"]), **config}
+    for number in filter(None, numbers) if request["undo"] else ():
+        config = {**found.includes_of(under(store.place(number), here.config_dir)), **config}
+    if not running and state.current is None and found.is_sample(config):
+        config = {}
     return {
         "config": config,
         "key": _key(on_disk),
@@ -55,7 +62,7 @@ def read(request: Request) -> Reply:
         "state": {key: getattr(state, key) for key in ("current", "history", "settled", "journal")},
         "generations": {str(number): _generation(store, number) for number in numbers if number},
         "serial": store.meta(state.current).get("serial", 0),
-        "digest": on_disk[here.slurm_conf].digest if here.slurm_conf in on_disk else "",
+        "digest": store.as_asked(on_disk).get(here.slurm_conf, "").partition(":")[0],
         "version": installed["version"] if "slurmctld" in installed["programs"] else None,
         "accounts": installed["accounts"],
         "running": running,

@@ -21,6 +21,7 @@ HOOKS = "hooks"
 """The folder beside slurm.conf for scripts, which Slurm reads anew each time."""
 MUNGE_KEY = "/etc/munge/munge.key"
 UNIT_DIR = "/etc/systemd/system"
+PORTS_FILE = "/etc/slurmwright/ports.json"
 
 _UNIT_FILE = re.compile(rf"{UNIT_DIR}/([^/]+)\.service(\.d/.*)?")
 _READ_AT_START = {"munge.key": "munge", "slurmdbd.conf": "slurmdbd"}
@@ -58,6 +59,13 @@ def under(root: Path, path: str) -> Path:
     return root / path.lstrip("/")
 
 
+def destination(root: Path, path: str) -> Path:
+    """Where a file is written. A link of the site's, to shared storage say, stays and is written through."""
+    place = under(root, path)
+    through = place.is_symlink() and place.is_file() and not path.startswith(UNIT_DIR)
+    return place.resolve() if through and not os.readlink(place).startswith(CONFIGLESS_CACHE) else place
+
+
 def fingerprints(files: Mapping[str, File]) -> dict[str, str]:
     return {path: file.fingerprint for path, file in files.items()}
 
@@ -81,14 +89,15 @@ def put_files(root: Path, files: Mapping[str, File], remove: Iterable[str] = ())
     """
     leaving = list(remove)
     before = read_files(root, [*files, *leaving])
+    places = {path: destination(root, path) for path in files}
     ready: dict[str, Path] = {}
     done: list[str] = []
     try:
         for path in sorted(files, key=lambda path: os.path.basename(path) == "slurm.conf"):
-            ready[path] = _beside(under(root, path))
-            _write(ready[path], files[path])
+            ready[path] = _beside(places[path])
+            _write(ready[path], files[path], places[path])
         for path, temporary in ready.items():
-            temporary.replace(under(root, path))
+            temporary.replace(places[path])
             done.append(path)
         for path in leaving:
             under(root, path).unlink(missing_ok=True)
@@ -96,7 +105,7 @@ def put_files(root: Path, files: Mapping[str, File], remove: Iterable[str] = ())
     except OSError as error:
         for touched in done:
             if touched in before:
-                replace_file(under(root, touched), before[touched])
+                replace_file(destination(root, touched), before[touched])
             else:
                 under(root, touched).unlink(missing_ok=True)
         raise HostError(f"{path} could not be replaced: {error.strerror}") from None
@@ -104,13 +113,13 @@ def put_files(root: Path, files: Mapping[str, File], remove: Iterable[str] = ())
         for temporary in ready.values():
             if temporary.is_file():
                 temporary.unlink()
-    for folder in {under(root, path).parent for path in files}:
+    for folder in {place.parent for place in places.values()}:
         _flush_folder(folder)
 
 
 def replace_file(place: Path, file: File) -> None:
     """Replace one file so that a reader, or a crash, sees the old content or the new."""
-    _write(_beside(place), file)
+    _write(_beside(place), file, place)
     _beside(place).replace(place)
     _flush_folder(place.parent)
 
@@ -141,7 +150,11 @@ def _beside(place: Path) -> Path:
     return place.with_name(f".{place.name}.{socket.gethostname()}.slurmwright")
 
 
-def _write(place: Path, file: File) -> None:
+def _write(place: Path, file: File, replacing: Path) -> None:
+    """A file that keeps its owner keeps its group too."""
+    uid, gid = account(file.owner)
+    if replacing.is_file() and replacing.stat().st_uid == uid:
+        gid = replacing.stat().st_gid
     if not place.parent.is_dir():
         place.parent.mkdir(parents=True, exist_ok=True)
         place.parent.chmod(0o755)
@@ -149,7 +162,7 @@ def _write(place: Path, file: File) -> None:
     with open(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
         stream.write(file.content)
         stream.flush()
-        os.fchown(stream.fileno(), *account(file.owner))
+        os.fchown(stream.fileno(), uid, gid)
         os.fchmod(stream.fileno(), file.mode)
         os.fsync(stream.fileno())
 

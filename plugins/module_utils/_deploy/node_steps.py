@@ -18,10 +18,11 @@ from .._host.node import node_facts
 from .._host.programs import check_programs
 from .._slurm import systemd
 from .._slurm.commands import HostError, wait_for
-from . import building, daemons
+from . import building, daemons, found, ports
 from .daemons import SERVICES, Daemon
 from .files import (
     MUNGE_KEY,
+    PORTS_FILE,
     File,
     account,
     fingerprints,
@@ -51,14 +52,20 @@ def survey(request: Request) -> Reply:
         raise HostError("this host does not run systemd, which Slurm's packages need")
     store = Store()
     on_disk = store.on_disk(here.slurm_conf, MUNGE_KEY)
-    units = systemd.units(SERVICES)
+    files, units = store.as_asked(on_disk), systemd.units(SERVICES)
+    if PORTS_FILE in files and ports.any_closed():
+        del files[PORTS_FILE]  # It is not in force, so the host is to take part.
     build = building.record_in(Path(here.prefix)) if here.prefix else None
     wanted = [*request["packages"], *(build["packages"] if build else ())]
     return {
         "facts": facts,
-        "survey": {**job_survey({**request, "packages": wanted}), "build": build},
+        "survey": {
+            **job_survey({**request, "packages": wanted}),
+            "build": build,
+            "found": found.survey(store, request["names"]),
+        },
         "status": {
-            "files": fingerprints(on_disk),
+            "files": files,
             "edited": store.edited(on_disk),
             "identity": store.meta(store.state.current).get("identity", ""),
             "settled": store.state.settled,
@@ -102,7 +109,12 @@ def stage(request: Request) -> Reply:
     store = Store()
     state = store.state
     on_disk = store.on_disk(*files, *request["remove"])
-    if store.edited(on_disk) or (state.current is None and here.slurm_conf in on_disk):
+    running = store.meta(state.current).get("found", [])
+    if state.current is None:
+        running = [name for name, unit in systemd.units(SERVICES).items() if unit.running]
+    text = on_disk[here.slurm_conf].content.decode(errors="replace") if here.slurm_conf in on_disk else None
+    hand_kept = state.current is None and text is not None and not found.is_sample({"slurm.conf": text})
+    if store.edited(on_disk) or hand_kept:
         meta = request["meta"] if state.current is None else store.meta(state.current)
         origin = "found" if state.current is None else "edited"
         last = state.history[-1:]
@@ -110,13 +122,21 @@ def stage(request: Request) -> Reply:
             # Edits on top of an unverified change must not become what a restore returns to.
             position = len(state.history) if state.settled else max(len(state.history) - 1, 0)
             state.history.insert(position, reply.setdefault("kept", store.add(on_disk, origin, meta)))
+    # Now, and not at the switch, when a host that shares the folder may have overwritten them.
+    ours = {*store.recorded(state.current), *state.leaving}
+    store.displace({path: file for path, file in on_disk.items() if path not in ours})
+    new_meta = dict(request["meta"])
+    if running if state.current else running and (hand_kept or _fetched()):
+        asked, files = files, found.as_kept(store, files, on_disk)
+        new_meta["found"] = running
+        new_meta["asked"] = {path: file.fingerprint for path, file in asked.items() if file != files[path]}
     for file in files.values():
         account(file.owner)
     for path, owner, mode in request["folders"]:
         _make_folder(Path(path), owner, mode)
     if token := request.get("token"):
         Path(token).touch()
-    state.staged, state.staged_by = store.add(files, request["origin"], request["meta"]), request["run"]
+    state.staged, state.staged_by = store.add(files, request["origin"], new_meta), request["run"]
     store.save()
     return reply
 
@@ -138,7 +158,10 @@ def switch(request: Request) -> Reply:
     state = store.state
     wanted = store.meta(state.staged)["services"]
     ended = set(store.meta(state.current).get("services", ())) - set(wanted)
+    if request["undo"]:  # What ran before we came runs on without us.
+        ended -= set(store.meta(state.current).get("found", ()))
     _replace_files(store, request)
+    ports.open_wanted()
 
     if state.owed:
         systemd.systemctl("daemon-reload")
@@ -149,7 +172,7 @@ def switch(request: Request) -> Reply:
     munge = _daemon(store, "munge", request)
     if "munge" in state.owed or not munge.running:
         restart(store, munge)
-    if "slurmd" in wanted and not request["configless"]:
+    if "slurmd" in wanted and not request["configless"] and not state.marks["awaited"]:
         slurmd = _daemon(store, "slurmd", request)
         if request["early"] or ("slurmd" in state.owed and slurmd.running):
             restart(store, slurmd)
@@ -159,9 +182,8 @@ def switch(request: Request) -> Reply:
 def _replace_files(store: Store, request: Request) -> None:
     state = store.state
     assert state.staged is not None
-    files, ours = store.files(state.staged), {*store.recorded(state.current), *state.leaving}
+    files = store.files(state.staged)
     on_disk = store.on_disk(*files, *request["remove"])
-    store.displace({path: file for path, file in on_disk.items() if path not in ours})
     changing = {path: file for path, file in files.items() if on_disk.get(path) != file}
     leaving = on_disk.keys() - files.keys()
     # What we overwrote comes back. But the plan counts on Slurm's own files being gone, unless it is an undo.
@@ -181,6 +203,13 @@ def _replace_files(store: Store, request: Request) -> None:
     state.owed = sorted({*state.owed, *filter(None, map(service_of, [*rewritten, *leaving]))})
     state.leaving = sorted(leaving - returning.keys())
     state.marks = daemons.mark(request["logs"])
+    theirs = set()
+    if "slurmctld" not in store.meta(state.staged)["services"]:
+        theirs = found.left_to_controller(store.root, {*changing, *returning, *state.leaving})
+    state.marks["awaited"], state.leaving = (
+        sorted(theirs & changing.keys()),
+        sorted({*state.leaving} - theirs),
+    )
     state.settled, state.replaced, state.current = False, state.current, state.staged
     store.save()
     # Daemons run their old scripts until they have reloaded. And one that is yet to go configless will be
@@ -190,7 +219,8 @@ def _replace_files(store: Store, request: Request) -> None:
         for path in state.leaving
         if on_disk[path].mode & 0o100 or (request["configless"] and path.startswith(f"{here.config_dir}/"))
     }
-    put_files(store.root, {**changing, **returning}, set(state.leaving) - lingering)
+    writing = {path: file for path, file in {**changing, **returning}.items() if path not in theirs}
+    put_files(store.root, writing, set(state.leaving) - lingering)
     state.replaced = None
     store.save()
 
@@ -199,6 +229,7 @@ def reload(request: Request) -> Reply:
     """See to it that the host's own daemon runs, answers and has loaded the new files."""
     store = staged_store(request)
     state = store.state
+    _await_files(store, request["timeout"])
     for name in set(store.meta(state.current)["services"]) & {"slurmd", "sackd"}:
         daemon = _daemon(store, name, request)
         restarted = name in state.marks.get("restarted", ())
@@ -211,6 +242,20 @@ def reload(request: Request) -> Reply:
     if request["fetch"]:
         _remove_local_files([path for path in state.leaving if not os.access(path, os.X_OK)])
     return {}
+
+
+def _await_files(store: Store, seconds: float) -> None:
+    """Those that the controller writes for a host that may only read them. NFS shows them after a while."""
+    awaited, recorded = store.state.marks.get("awaited", ()), store.recorded(store.state.current)
+
+    def stale() -> list[str]:
+        seen = read_files(store.root, awaited)
+        return [
+            path for path in awaited if path not in seen or not recorded[path].startswith(seen[path].digest)
+        ]
+
+    if not wait_for(lambda: not stale(), seconds):
+        raise HostError(f"{stale()[0]} is read-only here, and is not the file that the controller writes")
 
 
 def _fetch(store: Store, daemon: Daemon, request: Request) -> None:
@@ -246,6 +291,8 @@ def settle(request: Request) -> Reply:
     """The cluster is verified, or was never disturbed: close the host's record of the change."""
     store = staged_store(request)
     put_files(store.root, {}, read_files(store.root, store.state.leaving))
+    _await_files(store, request["timeout"])
+    ports.close_unwanted()
     store.settle(request["keep"])
     return {"generation": store.state.current}
 

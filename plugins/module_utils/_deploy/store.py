@@ -96,6 +96,14 @@ class Store:
         """The files that we manage, as they are now, and some more."""
         return read_files(self.root, {*self.recorded(self.state.current), *self.state.leaving, *more})
 
+    def as_asked(self, on_disk: Mapping[str, File]) -> dict[str, str]:
+        """Fingerprints. A file that has the site's mode in place of ours counts as what the run asked for."""
+        recorded, asked = self.recorded(self.state.current), self.meta(self.state.current).get("asked", {})
+        return {
+            path: asked.get(path, each) if each == recorded.get(path) else each
+            for path, each in fingerprints(on_disk).items()
+        }
+
     def displace(self, files: Mapping[str, File]) -> None:
         """Keep files that are about to be overwritten although no run wrote them, such as a package's."""
         for path, file in files.items():
@@ -128,7 +136,8 @@ class Store:
         """Record the current generation as verified, and forget all but the newest few."""
         state = self.state
         if state.current is not None and state.current not in state.history:
-            if state.history and self.recorded(state.history[-1]) == self.recorded(state.current):
+            last = self.manifest(state.history[-1]) if state.history else None
+            if last and last.files == self.recorded(state.current) and last.origin != "found":
                 state.history.pop()
             state.history.append(state.current)
         self.state = State(current=state.current, history=state.history[-keep:])

@@ -21,6 +21,7 @@ class Process:
     arguments: Sequence[str]
     slurm_conf: str | None = None
     """SLURM_CONF in its environment."""
+    program: str = ""
 
     def option(self, name: str) -> str | None:
         """The value of an option such as -N or --conf-server, joined to it or not."""
@@ -47,7 +48,8 @@ def daemons(proc: Path = Path("/proc")) -> dict[str, Process]:
             ticks = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[19])
             conf = re.search(r"(?:^|\0)SLURM_CONF=([^\0]+)", (folder / "environ").read_text(errors="replace"))
             started = booted + ticks / os.sysconf("SC_CLK_TCK")
-            found.append((name, Process(started, arguments[1:], conf[1] if conf else None)))
+            program = os.path.realpath(folder / "exe").removesuffix(" (deleted)")
+            found.append((name, Process(started, arguments[1:], conf[1] if conf else None, program)))
     return dict(sorted(found, key=lambda each: each[1].started))
 
 

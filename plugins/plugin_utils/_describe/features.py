@@ -10,6 +10,7 @@ from . import (
     cgroup,
     cloud,
     configless,
+    firewall,
     gres,
     health_check,
     hooks,
@@ -40,5 +41,6 @@ FEATURES = (
     log_rotation,
     site_files,
     boot_script,
+    firewall,
     units,
 )

@@ -176,6 +176,13 @@ _CHANGING = (
         0,
         "Seconds to wait for the jobs on nodes that a change would harm, having drained them. 0 refuses.",
     ),
+    Variable(
+        "slurm_keep_found_files",
+        "cluster",
+        "bool",
+        True,
+        "Leave hand-kept files as they are for as long as they mean what the inventory says.",
+    ),
     Variable("slurm_generations", "cluster", "int", 5, "How many generations of its files each host keeps."),
     Variable(
         "slurm_rollback_to",

@@ -247,6 +247,8 @@ def _reexecutes(run: Run, host: str) -> bool:
 
 def _is_behind(run: Run, host: str) -> bool:
     """Its daemon may have loaded other files than the controller's, so the plan does not hold for it."""
+    if host in run.found_differing:
+        return bool(run.found_differing[host])
     status = run.status[host]
     own = status.files.get(f"{run.cluster.config_dir}/slurm.conf", "").partition(":")[
         0

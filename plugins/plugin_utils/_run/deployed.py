@@ -139,4 +139,6 @@ def _generation(number: int, stored: Mapping[str, Any]) -> Generation:
 def as_found(like: Bundle, config: Mapping[str, str], key: bytes) -> Bundle:
     """Files that we did not write, on the hosts of a bundle that we did."""
     services = {name: hosts for name, hosts in like.services.items() if name in ("slurmctld", "slurmd")}
-    return Bundle(dict(config), services, node_of=like.node_of, measured=like.measured, key=key)
+    told = (each.hosts for each in like.extras if each.path.endswith("/slurmwright-configless.conf"))
+    fetching = like.configless.difference(*told)
+    return Bundle(dict(config), services, [], fetching, like.node_of, like.measured, key)

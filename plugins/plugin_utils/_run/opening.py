@@ -98,7 +98,12 @@ def after_survey(run: Run, replies: Replies) -> Orders:
     note_survey(run, "survey", replies)
     if run.failed:
         return run.finish()
-    request = {"generation": run["slurm_rollback_to"] if run.mode == "rollback" else None}
+    undo = run.mode == "rollback"
+    request = {
+        "generation": run["slurm_rollback_to"] if undo else None,
+        "undo": undo,
+        "names": surveying.file_names(run.cluster),
+    }
     return Orders("read", same(request, run.locked))
 
 

@@ -11,7 +11,7 @@ from ...module_utils._change.plan import Plan, compare
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._findings import Finding, Rule
 from .._describe.faults import Faults, hostlist
-from . import applying, fitness, health, partial, preparation, report
+from . import applying, fitness, health, partial, preparation, report, takeover
 from .checking import check_nodes
 from .state import Orders, Replies, Run
 from .targets import choose_target, files_of
@@ -50,6 +50,7 @@ def plan(run: Run) -> Orders:
     run.ailing = health.ailing(run, short) | damaged | _short_of_gpus(run)
     run.plan = _compare(run, baselines)
     run.verdicts += [*findings, *unfit, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
+    run.verdicts += takeover.check(run)
     run.verdicts += applying.refusals(run, run.deployed.live, may_wait=bool(run["slurm_drain_timeout"]))
     if run.failed:
         return run.finish()
@@ -137,8 +138,10 @@ def _compare(run: Run, baselines: list[dict[str, str]]) -> Plan:
             each for each in other.hazards if each not in result.hazards and _is_real(run, each)
         ]
 
+    takeover.add_to_plan(run, result)
     earlier = deployed.current.bundle if deployed.current else None
-    if bundle.key != (earlier.key if earlier else deployed.key):
+    key = earlier.key if earlier else deployed.key
+    if bundle.key != key and (key or "munge" in run.aim.conf.get("AuthType", "auth/munge")):
         result.add("replaces the munge key", effects.COLD | effects.EVERYWHERE)
     old, new = (
         {(extra.path, extra.file.fingerprint) for extra in each.extras}

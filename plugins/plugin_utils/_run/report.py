@@ -9,6 +9,7 @@ from typing import Any
 from ...module_utils._findings import errors
 from ...module_utils._rules.secrets import is_sensitive
 from .._describe.faults import hostlist
+from . import takeover
 from .state import Run
 
 
@@ -18,9 +19,10 @@ def plan_lines(run: Run, unprepared: Collection[str]) -> list[str]:
         lines.append(f"returns to generation {run.generation} of {run.source}")
     if unprepared:
         lines.append(f"installs packages on {hostlist(unprepared)}")
+    lines += (taking_over := takeover.plan_lines(run))
     if run.plan.changes:
         lines.append(str(run.plan) if run.deployed.baselines() else run.plan.changes[0])
-    elif run.taking_part:
+    elif run.taking_part and not taking_over:
         lines.append(
             f"no change in meaning; brings files and daemons up to date on {hostlist(run.taking_part)}"
         )

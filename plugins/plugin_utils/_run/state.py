@@ -92,6 +92,8 @@ class Run:
     """The files that passed the trial start."""
     alive: set[str] = field(default_factory=set)
     """Absent hosts whose slurmd answers."""
+    found_differing: dict[str, list[str]] = field(default_factory=dict)
+    """For the hosts that are taken over: their files that say something else than the controller's."""
     foreseen: bool = False
     """Whether hosts have been asked what their new packages would do."""
     prepared: list[str] = field(default_factory=list)

@@ -11,6 +11,7 @@ from .._describe import job_tmp, pam_adopt
 from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN, Cluster, Host
 from .._describe.defaults import DEFAULTS
 from .._describe.gres import declared_lines, device_files
+from .._describe.site_files import is_plain_name
 
 _BUILT_IN = {"SlurmdSpoolDir": "/var/spool/slurmd", "StateSaveLocation": "/var/spool"}
 
@@ -39,6 +40,16 @@ def spank_plugins(cluster: Cluster) -> list[str]:
     return [str(each.get("path")) for each in entries if str(each.get("path")).startswith("/")]
 
 
+def file_names(cluster: Cluster) -> list[str]:
+    """The files that the inventory puts beside slurm.conf, and that a site may have there already."""
+    variables = cluster.variables
+    return [
+        *filter(is_plain_name, variables["slurm_files"]),
+        *(["job_submit.lua"] if variables["slurm_job_submit"] else []),
+        *(["plugstack.conf"] if variables["slurm_spank_plugins"] else []),
+    ]
+
+
 def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, Any]]:
     tmp_fs, guarded = typed_path(cluster, "TmpFS"), pam_adopt.guarded(cluster)
     of_nodes = [
@@ -49,7 +60,7 @@ def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, A
     # Without login hosts, people submit from the controller.
     submitting = LOGIN if cluster.role(LOGIN) else CONTROLLER
     shared: dict[str, Mapping[str, Any]] = {}
-    found = {}
+    found, beside = {}, file_names(cluster)
     for name in names:
         host = cluster.hosts[name]
         paths = [
@@ -64,6 +75,7 @@ def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, A
             "login": submitting in host.groups,
             "user": cluster.variables["slurm_doctor_user"],
             "packages": packages_of(host),
+            "names": beside,
             "pam": name in guarded,
         }
         found[name] = shared.setdefault(repr(request), request)

@@ -13,7 +13,7 @@ from ...module_utils._findings import Finding, Rule, errors
 from .._describe.bundle import Bundle
 from .._describe.faults import Faults
 from .._describe.render import render
-from . import versions
+from . import takeover, versions
 from .assignment import assign
 from .checking import check_files
 from .deployed import as_found
@@ -69,7 +69,7 @@ def _rendered(run: Run) -> tuple[Bundle | None, list[Finding]]:
     faults = Faults()
     with faults.caught():
         key, key_id = _munge_key(run)
-        bundle = bundle and replace(bundle, key=key, key_id=key_id)
+        bundle = bundle and takeover.adapt(run, replace(bundle, key=key, key_id=key_id))
     return bundle, [*findings, *faults.findings()]
 
 

@@ -1,0 +1,154 @@
+"""What a host had before the first run: how its daemons are started, and what its files say."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .._config import keys, slurm_conf
+from .._config.document import load
+from .._config.folder import CONFIG_FILES, Folder
+from .._doctor import processes
+from .._host.installation import CONFIGLESS_CACHE, compiled_config_dir
+from .._host.installation import current as here
+from .._host.storage import storage_facts
+from .._slurm.commands import HostError, run
+from .daemons import SERVICES
+from .files import MUNGE_KEY, File, destination
+from .store import Store
+
+
+def survey(store: Store, names: Iterable[str]) -> dict[str, Any]:
+    """`names` are further files of the configuration folder that the inventory describes."""
+    for path in (here.config_dir, here.slurm_conf):
+        if os.path.islink(path) and not os.path.exists(path) and not _leads_to_fetched(path):
+            raise HostError(f"{path} leads to {os.path.realpath(path)}, which does not exist. Mount it")
+    units, running, first = _units(), processes.daemons(), store.state.current is None
+    local = os.path.exists(here.slurm_conf) and not _leads_to_fetched(here.slurm_conf)
+    daemons = {}
+    for name, process in running.items():
+        fetches = bool(process.option("--conf-server")) or (
+            name != "slurmctld" and not local and not process.option("-f") and os.path.exists(CONFIGLESS_CACHE)
+        )
+        reads = None
+        if first and not fetches:
+            built_in = compiled_config_dir(Path(process.program).parent.parent)
+            reads = process.option("-f") or process.slurm_conf or (built_in and f"{built_in}/slurm.conf")
+        daemons[name] = {
+            "fetches": fetches,
+            "reads_instead": _unless_same(reads, here.slurm_conf),
+            "program": process.program,
+            "in_prefix": process.program.startswith(f"{os.path.realpath(here.prefix or '/')}/"),
+        }
+    storage = storage_facts([here.slurm_conf])[here.slurm_conf]
+    return {
+        "units": {name: each for name, each in units.items() if name != "munge"},
+        "daemons": daemons,
+        "key_instead": _unless_same(_key_file(units.get("munge", {}).get("pid", 0)), MUNGE_KEY),
+        "shared": storage["networked"] and storage["mount_point"] != "/",
+        "essences": essences(_read(names)) if first and local else None,
+    }
+
+
+def _leads_to_fetched(path: str) -> bool:
+    return os.path.islink(path) and os.readlink(path).startswith(CONFIGLESS_CACHE)
+
+
+def _unless_same(path: str | None, expected: str) -> str | None:
+    return path if path and os.path.realpath(path) != os.path.realpath(expected) else None
+
+
+def _units() -> dict[str, dict[str, Any]]:
+    asked = "--property=FragmentPath,User,ExecStart,MainPID"
+    blocks = run(["systemctl", "show", asked, *(f"{name}.service" for name in SERVICES)]).split("\n\n")
+    found = {}
+    for name, block in zip(SERVICES, blocks):
+        values = dict(line.partition("=")[::2] for line in block.splitlines())
+        if values.get("FragmentPath"):
+            start = values.get("ExecStart", "").partition("path=")[2].partition(" ")[0]
+            inside = os.path.realpath(start).startswith(f"{os.path.realpath(here.prefix or '/')}/")
+            found[name] = {"user": values.get("User", ""), "in_prefix": inside, "pid": int(values["MainPID"])}
+    return found
+
+
+def _key_file(munged: int) -> str | None:
+    with suppress(OSError):
+        arguments = Path(f"/proc/{munged}/cmdline").read_text(errors="replace").split("\0")
+        return processes.Process(0, arguments).option("--key-file")
+    return None
+
+
+def _read(names: Iterable[str]) -> Folder:
+    folder = Folder(here.config_dir)
+    for name in {*CONFIG_FILES, *names} - {"slurmdbd.conf"}:
+        folder.add(name)
+    return folder
+
+
+def essences(files: Mapping[str, str]) -> dict[str, str]:
+    """A digest of each file with its Includes, blind to the comments and spacing of those that we can read."""
+    found = {}
+    for name, text in files.items():
+        content: object = text
+        if name in keys.FILES:
+            statements = (each for each in load(files, name).statements if each.pairs or each.rest)
+            content = [[[(pair.key.lower(), pair.value) for pair in each.pairs], each.rest] for each in statements]
+        found[name] = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+    return found
+
+
+def is_sample(files: Mapping[str, str]) -> bool:
+    """Whether this is a slurm.conf for one machine, as some packages ship, on which no slurmctld has run."""
+    if "localhost" not in files.get("slurm.conf", ""):
+        return False
+    conf = slurm_conf.read(files)
+    state = Path(conf.get("StateSaveLocation", "/var/spool"), "node_state")
+    return [each.name for each in conf.controllers] == ["localhost"] and not state.exists()
+
+
+def includes_of(folder: Path) -> dict[str, str]:
+    """The files that a generation's configuration includes, as they are on the host now."""
+    files = Folder(here.config_dir)
+    for name in keys.FILES:
+        files.add(name, str(folder / name))
+    return {name: text for name, text in files.items() if name not in keys.FILES}
+
+
+def as_kept(store: Store, files: Mapping[str, File], on_disk: Mapping[str, File]) -> dict[str, File]:
+    """The files with the modes and owners that the site gave them, for as long as we ask for no others."""
+    asked, recorded = store.meta(store.state.current).get("asked", {}), store.recorded(store.state.current)
+    kept = dict(files)
+    for path, file in files.items():
+        found = on_disk.get(path)
+        if path != MUNGE_KEY and not path.startswith(f"{here.config_dir}/"):
+            continue
+        if path in asked and asked[path].split(":")[1:] == file.fingerprint.split(":")[1:]:
+            _, mode, owner = recorded[path].split(":")
+            kept[path] = replace(file, mode=int(mode, 8), owner=owner)
+        elif found and path not in recorded and _will_do(found, file):
+            kept[path] = replace(file, mode=found.mode, owner=found.owner)
+        # Bytes that are not UTF-8, in a comment say, did not survive the way to the control node.
+        if found and found.content.decode(errors="replace").encode() == file.content:
+            kept[path] = replace(kept[path], content=found.content)
+    return kept
+
+
+def _will_do(found: File, wanted: File) -> bool:
+    """A program must stay one, and a secret must be one."""
+    return bool(found.mode & 0o100 or not wanted.mode & 0o100) and bool(wanted.mode & 0o4 or not found.mode & 0o7)
+
+
+def left_to_controller(root: Path, paths: Iterable[str]) -> set[str]:
+    """The files that lie on storage which this host may only read, as when the controller exports it."""
+    found = set()
+    for path in paths:
+        folder = next(each for each in destination(root, path).parents if each.is_dir())
+        if path.startswith(f"{here.config_dir}/") and not os.access(folder, os.W_OK):
+            found.add(path)
+    return found

@@ -1,0 +1,73 @@
+"""Keeping a host's firewall in step with its list of ports. Only what we opened is ever closed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from .._host import firewall
+from .._host.address import address_facts
+from .._host.firewall import Firewall, Opening
+from .._slurm.commands import HostError
+from .files import PORTS_FILE, private, replace_file
+from .store import STORE_DIR
+
+FORMAT = 1
+_OPENED = Path(STORE_DIR, "opened.json")
+
+
+def _wanted() -> tuple[set[Opening], str | None]:
+    """The openings, and the interface that they are for."""
+    if not Path(PORTS_FILE).exists():
+        return set(), None
+    try:
+        listed = json.loads(Path(PORTS_FILE).read_bytes())
+        wanted = {Opening(ports, source) for ports in listed["ports"] for source in listed["sources"] or [""]}
+        return wanted, address_facts(listed["network"])["interface"]
+    except (ValueError, LookupError, TypeError):
+        return set(), None  # It was edited by hand, which the run reports and mends.
+
+
+def _opened() -> set[tuple[str, Opening]]:
+    if not _OPENED.exists():
+        return set()
+    try:
+        record = json.loads(_OPENED.read_bytes())
+        if record["format"] == FORMAT:
+            return {(name, Opening(*each)) for name, each in record["opened"]}
+    except (ValueError, LookupError, TypeError):
+        pass
+    raise HostError(f"{_OPENED} is damaged, or from a newer slurmwright. Remove it, or upgrade the collection")
+
+
+def _note(opened: Iterable[tuple[str, Opening]]) -> None:
+    replace_file(_OPENED, private(json.dumps({"format": FORMAT, "opened": sorted(opened)}).encode()))
+
+
+def _closed() -> list[tuple[Firewall, Opening]]:
+    wanted, interface = _wanted()
+    firewalls = firewall.active(interface) if wanted else ()
+    return [(each, opening) for each in firewalls for opening in sorted(wanted - each.openings())]
+
+
+def any_closed() -> bool:
+    return bool(_closed())
+
+
+def open_wanted() -> None:
+    if closed := _closed():
+        _note({*_opened(), *((each.name, opening) for each, opening in closed)})
+    for each, opening in closed:
+        each.open(opening)
+
+
+def close_unwanted() -> None:
+    """Only once the change is over, since daemons use their old ports until then."""
+    opened, (wanted, _) = _opened(), _wanted()
+    unwanted = {(name, opening) for name, opening in opened if opening not in wanted}
+    for name, opening in sorted(unwanted):
+        if each := firewall.named(name):
+            each.close(opening)
+            opened.remove((name, opening))
+            _note(opened)
