@@ -34,7 +34,10 @@ def survey(store: Store, names: Iterable[str]) -> dict[str, Any]:
     daemons = {}
     for name, process in running.items():
         fetches = bool(process.option("--conf-server")) or (
-            name != "slurmctld" and not local and not process.option("-f") and os.path.exists(CONFIGLESS_CACHE)
+            name != "slurmctld"
+            and not local
+            and not process.option("-f")
+            and os.path.exists(CONFIGLESS_CACHE)
         )
         reads = None
         if first and not fetches:
@@ -92,13 +95,15 @@ def _read(names: Iterable[str]) -> Folder:
 
 
 def essences(files: Mapping[str, str]) -> dict[str, str]:
-    """A digest of each file with its Includes, blind to the comments and spacing of those that we can read."""
+    """A digest of each file with its Includes, blind to comments and spacing where we know the syntax."""
     found = {}
     for name, text in files.items():
         content: object = text
         if name in keys.FILES:
             statements = (each for each in load(files, name).statements if each.pairs or each.rest)
-            content = [[[(pair.key.lower(), pair.value) for pair in each.pairs], each.rest] for each in statements]
+            content = [
+                [[(pair.key.lower(), pair.value) for pair in each.pairs], each.rest] for each in statements
+            ]
         found[name] = hashlib.sha256(json.dumps(content).encode()).hexdigest()
     return found
 
@@ -141,7 +146,9 @@ def as_kept(store: Store, files: Mapping[str, File], on_disk: Mapping[str, File]
 
 def _will_do(found: File, wanted: File) -> bool:
     """A program must stay one, and a secret must be one."""
-    return bool(found.mode & 0o100 or not wanted.mode & 0o100) and bool(wanted.mode & 0o4 or not found.mode & 0o7)
+    return bool(found.mode & 0o100 or not wanted.mode & 0o100) and bool(
+        wanted.mode & 0o4 or not found.mode & 0o7
+    )
 
 
 def left_to_controller(root: Path, paths: Iterable[str]) -> set[str]:

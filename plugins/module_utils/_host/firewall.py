@@ -71,8 +71,9 @@ class Firewalld(NamedTuple):
     def _rule(self, opening: Opening) -> str:
         if not opening.source:
             return f"port={opening.ports}/tcp"
+        family = "ipv6" if ":" in opening.source else "ipv4"
         return (
-            f'rich-rule=rule family="ipv{6 if ":" in opening.source else 4}" source address="{opening.source}" '
+            f'rich-rule=rule family="{family}" source address="{opening.source}" '
             f'port port="{opening.ports}" protocol="tcp" accept'
         )
 

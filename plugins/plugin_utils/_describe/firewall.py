@@ -46,13 +46,19 @@ def contribute(model: Model) -> None:
     for key, value, hosts in _listeners(model):
         if not re.fullmatch(r"[0-9]{1,5}(-[0-9]{1,5})?", value):
             raise RenderError(key, f"A firewall cannot open {value!r}.", "Write a port, or FIRST-LAST.")
-        for host in hosts:
-            ports.setdefault(host, set()).add("-".join(dict.fromkeys(str(int(each)) for each in value.split("-"))))
+        for name in hosts:
+            ports.setdefault(name, set()).add(
+                "-".join(dict.fromkeys(str(int(each)) for each in value.split("-")))
+            )
     alike: dict[str, list[str]] = {}
     for name, own in ports.items():
         host = cluster.hosts[name]
         with model.faults.caught(name):
-            listed = {"ports": sorted(own), "sources": _sources(host), "network": host.variables["slurm_network"]}
+            listed = {
+                "ports": sorted(own),
+                "sources": _sources(host),
+                "network": host.variables["slurm_network"],
+            }
             alike.setdefault(json.dumps({"format": FORMAT, **listed}), []).append(name)
     for text, names in alike.items():
         model.add_file(PORTS_FILE, File(f"{text}\n".encode()), names)
@@ -67,7 +73,9 @@ def _listeners(model: Model) -> Iterator[tuple[str, str, list[str]]]:
     yield setting("SlurmctldPort", "6817", cluster.role(CONTROLLER))
     yield setting("AccountingStoragePort", "6819", list(services.get("slurmdbd", ())))
     # A batch script runs srun on its first node.
-    yield setting("SrunPortRange", "", [host for role in (CONTROLLER, LOGIN, COMPUTE) for host in cluster.role(role)])
+    yield setting(
+        "SrunPortRange", "", [host for role in (CONTROLLER, LOGIN, COMPUTE) for host in cluster.role(role)]
+    )
     usual = model.setting("SlurmdPort") or "6818"
     for host, node in model.bundle.node_of.items():
         yield "slurm_conf.SlurmdPort", model.nodes[node].get("Port", usual), [host]

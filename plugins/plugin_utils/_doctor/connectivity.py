@@ -203,7 +203,11 @@ def _check_ports(picture: Picture, faults: Faults) -> None:
             ports = picture.slurm_conf.get("SrunPortRange")
             what = f"The ports on which srun listens ({ports or 'any, without SrunPortRange'})"
             fix = f"{'Open' if ports else 'Set SrunPortRange, and open'} those TCP ports to the nodes."
-        if len(blocked) == len(by_source):
+        if picture.planned and picture.cluster.variables["slurm_firewall"]:
+            message = f"{what} can't be reached from {_few(blocked)} now: {symptom}."
+            fix = "`install` opens it in firewalld and ufw. Run `doctor` afterwards."
+            faults.add(PORT_BLOCKED.finding(message, fix, severity="warning"), label)
+        elif len(blocked) == len(by_source):
             faults.add(
                 PORT_BLOCKED.finding(f"{what} can't be reached from other hosts: {symptom}.", fix), label
             )

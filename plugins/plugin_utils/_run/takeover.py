@@ -187,7 +187,7 @@ def check(run: Run) -> list[Finding]:
             message = (
                 f"{', '.join(names)} here says something else than on {run.source}, and would be replaced."
             )
-            fix = f"Put the difference into the inventory, then add {FILE_DIFFERS.name} to slurm_ignore_rules once."
+            fix = "Put the difference into the inventory, then ignore this rule for one run."
             severity: Severity = "error" if _found(run, host)["daemons"] else "warning"
             faults.add(FILE_DIFFERS.finding(message, fix, severity=severity), host)
     for host in run.reached:
