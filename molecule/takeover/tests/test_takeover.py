@@ -1,13 +1,15 @@
-"""A cluster that was set up by hand, with a job running, is imported and taken over. The tests run in order."""
+"""A cluster set up by hand is imported and taken over while a job runs. The tests run in order."""
 
+import io
 import re
-import subprocess
-import sys
+from contextlib import redirect_stdout
 from types import SimpleNamespace
 
 import pytest
 import yaml
 from lab.cluster import wait_until
+
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
 
 HOSTS = ("ctl", "n1", "n2")
 FILES = (
@@ -18,7 +20,8 @@ FILES = (
 PROCESSES = "systemctl show --property=MainPID munge slurmctld slurmd"
 # These differ from one moment to the next, or with each reconfigure.
 PASSING = re.compile(
-    r"Configuration data as of.*|(BOOT_TIME|NEXT_JOB_ID) .*|(CPULoad|FreeMem|SlurmdStartTime|LastBusyTime|BootTime)=\S+"
+    r"Configuration data as of.*|(BOOT_TIME|NEXT_JOB_ID) .*"
+    r"|(CPULoad|FreeMem|SlurmdStartTime|LastBusyTime|BootTime)=\S+"
 )
 NEWER = """\
 Package: slurm-wlm-basic-plugins
@@ -49,6 +52,11 @@ def live(cluster):
     return PASSING.sub("", shown)
 
 
+def for_hosts(**variables):
+    """The imported inventory names its hosts in ranges."""
+    return {"all": {"hosts": variables}}
+
+
 def said(result):
     return " ".join(result.output.split())
 
@@ -69,14 +77,9 @@ def site(cluster, tmp_path_factory):
     copy = tmp_path_factory.mktemp("slurm")
     cluster.run("ctl", "cp -rL /etc/slurm /shared/copy")
     (cluster.lab.shared / "copy").rename(copy / "etc")
-    command = "from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main; exit(main())"
-    imported = subprocess.run(
-        [sys.executable, "-c", command, "import", copy / "etc", "--slurm-version", cluster.release],
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    cluster.described = yaml.safe_load(imported.stdout.replace("[1:2]", "[1:2]"))
+    with redirect_stdout(io.StringIO()) as imported:
+        assert main(["import", str(copy / "etc"), "--slurm-version", cluster.release]) == 0
+    cluster.described = yaml.safe_load(imported.getvalue())
     return SimpleNamespace(
         job=job,
         running=cluster.run("ctl", "squeue --noheader --format '%T %S'"),
@@ -145,7 +148,7 @@ def test_a_package_that_would_upgrade_slurm_is_refused(cluster, site):
     )
 
     result = cluster.play(
-        "install", host_variables={"n2": {"slurm_packages": ["slurm-wlm-new-plugin"]}}, fails=True
+        "install", groups=for_hosts(n2={"slurm_packages": ["slurm-wlm-new-plugin"]}), fails=True
     )
 
     assert re.search(r"would .*take slurm-wlm-basic-plugins from \S+ to 99.05.1-1", said(result))
@@ -160,10 +163,9 @@ def test_a_plugin_comes_in_the_installed_version_and_firewalls_are_opened(cluste
     cluster.play(
         "install",
         variables={"slurm_firewall": True},
-        host_variables={
-            "ctl": {"slurm_firewall_sources": ["10.77.0.0/24"]},
-            "n2": {"slurm_packages": ["slurm-wlm-jwt-plugin"]},
-        },
+        groups=for_hosts(
+            ctl={"slurm_firewall_sources": ["10.77.0.0/24"]}, n2={"slurm_packages": ["slurm-wlm-jwt-plugin"]}
+        ),
     )
 
     versions = cluster.run(

@@ -13,6 +13,7 @@ from .._host import packages
 from .._host.commands import run as attempt
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
+from .._host.installed import available_version
 from .._host.job_survey import job_survey
 from .._host.node import node_facts
 from .._host.programs import check_programs
@@ -50,6 +51,8 @@ def survey(request: Request) -> Reply:
         raise HostError(f"slurm_network: {error}") from None
     if not os.path.isdir("/run/systemd/system"):
         raise HostError("this host does not run systemd, which Slurm's packages need")
+    if request["apt_name"] != "slurmd" and not (facts["slurm_installed"]["version"] or here.prefix):
+        facts["slurm_installed"]["available_version"] = available_version(package=request["apt_name"])
     store = Store()
     on_disk = store.on_disk(here.slurm_conf, MUNGE_KEY)
     files, units = store.as_asked(on_disk), systemd.units(SERVICES)

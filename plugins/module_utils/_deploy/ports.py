@@ -38,7 +38,7 @@ def _opened() -> set[tuple[str, Opening]]:
             return {(name, Opening(*each)) for name, each in record["opened"]}
     except (ValueError, LookupError, TypeError):
         pass
-    raise HostError(f"{_OPENED} is damaged, or from a newer slurmwright. Remove it, or upgrade the collection")
+    raise HostError(f"{_OPENED} is damaged or from a newer slurmwright. Remove it, or upgrade")
 
 
 def _note(opened: Iterable[tuple[str, Opening]]) -> None:

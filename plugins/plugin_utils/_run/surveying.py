@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from ...module_utils._config.writer import RenderError
-from .._describe import job_tmp, pam_adopt
+from ...module_utils._host.platforms import PLATFORMS
+from .._describe import job_tmp, origin, pam_adopt
 from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN, Cluster, Host
 from .._describe.defaults import DEFAULTS
 from .._describe.gres import declared_lines, device_files
@@ -27,6 +28,15 @@ def typed_path(cluster: Cluster, key: str) -> str:
 def packages_of(host: Host) -> list[str]:
     """Those beyond Slurm's and munge's own."""
     return list(map(str, host.variables["slurm_packages"]))
+
+
+def _apt_name(host: Host) -> str:
+    """The package by which a bare Debian host can tell which release it would get."""
+    with suppress(RenderError, LookupError):
+        return PLATFORMS["Debian"].names(origin.package_set(host) or "distribution", origin.own_names(host))[
+            "slurmd"
+        ][0]
+    return "slurmd"
 
 
 def devices_of(host: Host) -> list[str]:
@@ -75,6 +85,7 @@ def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, A
             "login": submitting in host.groups,
             "user": cluster.variables["slurm_doctor_user"],
             "packages": packages_of(host),
+            "apt_name": _apt_name(host),
             "names": beside,
             "pam": name in guarded,
         }
