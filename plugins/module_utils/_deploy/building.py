@@ -141,7 +141,6 @@ def unpack(archive: Path, prefix: Path, wanted: Mapping[str, Any]) -> None:
             for member in members:
                 _extract(members, member, prefix)
         attempt(["restorecon", "-R", str(prefix)], timeout=300)  # For SELinux, where there is one.
-        os.sync()
         note(True)
     archive.unlink()
 
@@ -157,6 +156,9 @@ def _extract(members: tarfile.TarFile, member: tarfile.TarInfo, prefix: Path) ->
     if member.issym():
         partial.symlink_to(member.linkname)
     elif stream := members.extractfile(member):
-        partial.write_bytes(stream.read())
+        with partial.open("wb") as copy:
+            copy.write(stream.read())
+            copy.flush()
+            os.fsync(copy.fileno())
         partial.chmod(member.mode & 0o755)
     partial.replace(place)

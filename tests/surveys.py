@@ -1,0 +1,64 @@
+"""A run that has measured its hosts, from literal data, for tests of what it then decides."""
+
+from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.found import essences
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run import planning
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run.deployed import Deployed
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run.state import Run, Status
+from tests.inventories import facts, read
+
+ACCOUNT = {"uid": 900, "gid": 900}
+
+
+def host(programs="", family="Debian", platform="debian-13-x86_64", packages=(), files=None, **more):
+    """`programs` are installed, and its daemons among them run. `files` are hand-kept. `more` is of the survey."""
+    daemons = [name for name in programs.split() if name in ("slurmctld", "slurmd")]
+    daemon = {"fetches": False, "reads_instead": None, "program": "/usr/sbin/daemon", "in_prefix": False}
+    found = {
+        "units": {name: {"user": "", "in_prefix": False, **more.get("unit", {})} for name in daemons},
+        "daemons": {name: {**daemon, **more.get("daemon", {})} for name in daemons if more.get("runs", True)},
+        "key_instead": more.get("key_instead"),
+        "shared": more.get("shared", False),
+        "essences": files and essences(files),
+    }
+    installed = {
+        "version": "24.11.5" if "scontrol" in programs else None,
+        "programs": {name: f"/usr/bin/{name}" for name in programs.split()},
+        "accounts": dict.fromkeys(("slurm", "munge", "sched"), ACCOUNT if programs else None),
+        "os_family": family,
+        "plugins": None,
+    }
+    survey = {
+        "storage": {},
+        "login_tmpdir": None,
+        "packages": dict.fromkeys(packages, "24.11.5-1"),
+        "platform": platform,
+        "compiled_config_dir": more.get("compiled_config_dir"),
+        "build": more.get("build"),
+        "found": found,
+    }
+    running = more.get("running", ["munge", *found["daemons"]])
+    paths = {f"/etc/slurm/{name}": "digest:644:root" for name in files or ()}
+    return installed, survey, Status(paths, [], "", True, running, running, {}), more.get("variables", {})
+
+
+def planned(hosts, deployed=None, groups=None, **variables):
+    """The run, and its first orders. ctl is the controller, and hosts whose name starts with n are nodes."""
+    nodes = {name: each[3] for name, each in hosts.items() if name.startswith("n")}
+    others = {name: each[3] for name, each in hosts.items() if name not in nodes}
+    (cluster,), findings = read(nodes, groups, others, **{"slurm_version": "24.11", **variables})
+    assert not findings
+    run = Run(cluster, "install", False, "run-1", frozenset(hosts), source="ctl")
+    run.deployed = Deployed(config=deployed or {}, key=b"k" * 32 if deployed else b"")
+    for number, (name, (installed, survey, status, _)) in enumerate(hosts.items(), 1):
+        cluster.hosts[name].facts = {
+            **facts(name, f"10.0.0.{number}"),
+            "slurm_installed": installed,
+            "slurm_gpus": [],
+            "slurm_cgroup": {"mode": "v2", "controllers": ["cpuset", "memory"]},
+        }
+        cluster.hosts[name].survey, run.status[name] = survey, status
+    return run, planning.plan(run)
+
+
+def faults(run):
+    return [(each.rule, each.host) for each in run.all_findings if each.severity == "error"]
