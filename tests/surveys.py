@@ -10,7 +10,7 @@ ACCOUNT = {"uid": 900, "gid": 900}
 
 
 def host(programs="", family="Debian", platform="debian-13-x86_64", packages=(), files=None, **more):
-    """`programs` are installed, and its daemons among them run. `files` are hand-kept. `more` is of the survey."""
+    """`programs` are installed, and the daemons among them run. `files` are hand-kept."""
     daemons = [name for name in programs.split() if name in ("slurmctld", "slurmd")]
     daemon = {"fetches": False, "reads_instead": None, "program": "/usr/sbin/daemon", "in_prefix": False}
     found = {

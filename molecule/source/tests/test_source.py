@@ -54,6 +54,7 @@ def test_a_job_runs_from_a_prefix_that_no_node_had_to_build(cluster, source):
     conf = f"{PREFIX}/conf/slurm.conf"
     assert cluster.run("ctl", JOB, user="alice").splitlines() == [f"n1 {conf}", f"n2 {conf}"]
     assert cluster.run("ctl", "ps --no-headers -o user -p $(pgrep -ox slurmctld)") == "sched"
+    assert "MpiDefault=pmix" in cluster.run("ctl", f"cat {conf}")
     for host in ("n1", "n2"):
         assert cluster.run(host, "readlink /proc/$(pgrep -x slurmd)/exe") == f"{PREFIX}/sbin/slurmd"
         assert cluster.attempt(host, "command -v gcc || dpkg -s slurmd || ls /etc/slurm").returncode
@@ -87,6 +88,17 @@ def test_a_sites_own_build_gets_units_and_files_in_the_folder_that_it_was_built_
 
 
 def test_a_prefix_without_slurm_is_refused(cluster):
-    result = cluster.play("preflight", variables={"slurm_prefix": "/opt/elsewhere"}, fails=True)
+    result = cluster.play(
+        "preflight",
+        variables={"slurm_prefix": "/opt/elsewhere", "slurm_config_dir": f"{PREFIX}/conf"},
+        fails=True,
+    )
 
     assert "The Slurm in /opt/elsewhere lacks bin/scontrol and sbin/slurmd" in " ".join(result.output.split())
+
+
+def test_the_configuration_folder_cannot_be_moved(cluster):
+    result = cluster.play("install", variables={"slurm_config_dir": "/etc/slurm"}, fails=True)
+
+    assert f"earlier runs kept slurm.conf in {PREFIX}/conf" in " ".join(result.output.split())
+    assert result.changed == {}

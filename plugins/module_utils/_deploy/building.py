@@ -72,7 +72,7 @@ def build(request: Mapping[str, Any]) -> dict[str, Any]:
         if not top or not (top / "src/slurmctld").is_dir():
             raise HostError("the tarball holds no folder with Slurm's source and its `configure`")
         jobs = f"--jobs={request['jobs'] or len(os.sched_getaffinity(0))}"
-        do(top, "./configure", *request["options"])
+        do(top, "./configure", *request["options"], *_pmix_option(request["options"]))
         do(top, "make", jobs)
         do(top, "make", jobs, "install", f"DESTDIR={work}/staged")
         tree = work / "staged" / request["installation"]["prefix"].lstrip("/")
@@ -80,6 +80,12 @@ def build(request: Mapping[str, Any]) -> dict[str, Any]:
             archive.add(tree, ".", filter=lambda each: None if each.name.endswith((".a", ".la")) else each)
         packages = _owners(_libraries(tree), request["manager"]) if request["manager"] else []
         return {"digest": digest_of(Path(ARCHIVE)), "packages": packages}
+
+
+def _pmix_option(given: Sequence[str]) -> list[str]:
+    """Debian keeps PMIx in a folder where `configure` does not look."""
+    folder = attempt(["pkg-config", "--variable=prefix", "pmix"]).stdout.strip()
+    return [f"--with-pmix={folder}"] if folder and not any("-pmix" in each for each in given) else []
 
 
 def cause(log: str) -> str:

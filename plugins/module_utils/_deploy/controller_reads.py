@@ -39,6 +39,7 @@ def read(request: Request) -> Reply:
     """The deployed files, the generations that matter, and the live queue. The reply holds secrets."""
     store = Store()
     state = store.state
+    found.require_folder(store)
     on_disk = store.on_disk(here.slurm_conf, MUNGE_KEY)
     config: dict[str, str] = {}
     with suppress(FileNotFoundError):

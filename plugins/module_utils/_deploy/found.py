@@ -26,9 +26,7 @@ from .store import Store
 
 def survey(store: Store, names: Iterable[str]) -> dict[str, Any]:
     """`names` are further files of the configuration folder that the inventory describes."""
-    for path in (here.config_dir, here.slurm_conf):
-        if os.path.islink(path) and not os.path.exists(path) and not _leads_to_fetched(path):
-            raise HostError(f"{path} leads to {os.path.realpath(path)}, which does not exist. Mount it")
+    require_folder(store)
     units, running, first = _units(), processes.daemons(), store.state.current is None
     local = os.path.exists(here.slurm_conf) and not _leads_to_fetched(here.slurm_conf)
     daemons = {}
@@ -57,6 +55,21 @@ def survey(store: Store, names: Iterable[str]) -> dict[str, Any]:
         "shared": storage["networked"] and storage["mount_point"] != "/",
         "essences": essences(_read(names)) if first and local else None,
     }
+
+
+def require_folder(store: Store) -> None:
+    """Without these checks, a cluster whose files we cannot see would be taken for a new one."""
+    for path in (here.config_dir, here.slurm_conf):
+        if os.path.islink(path) and not os.path.exists(path) and not _leads_to_fetched(path):
+            raise HostError(f"{path} leads to {os.path.realpath(path)}, which does not exist. Mount it")
+    kept = [
+        os.path.dirname(path) for path in store.recorded(store.state.current) if path.endswith("/slurm.conf")
+    ]
+    if kept and here.config_dir not in kept and store.meta(store.state.current).get("bundle"):
+        raise HostError(
+            f"earlier runs kept slurm.conf in {min(kept)}, and it cannot move to {here.config_dir}. "
+            "Correct slurm_config_dir or slurm_prefix"
+        )
 
 
 def _leads_to_fetched(path: str) -> bool:

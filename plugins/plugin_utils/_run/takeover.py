@@ -198,10 +198,6 @@ def check(run: Run) -> list[Finding]:
 
 def _of_daemons(run: Run, host: str) -> Iterator[Finding]:
     found, status, folder = _found(run, host), run.status[host], run.cluster.config_dir
-    managed = (posixpath.dirname(path) for path in status.files if posixpath.basename(path) == "slurm.conf")
-    if other := next((each for each in managed if not f"{each}/".startswith(f"{folder}/")), None):
-        message = f"Earlier runs kept slurm.conf in {other}, and it cannot be moved to {folder}."
-        yield READS_ELSEWHERE.finding(message, f"Set slurm_config_dir to {other}.")
     if path := found["key_instead"]:
         message = f"munged has its key in {path}, not in /etc/munge/munge.key."
         yield READS_ELSEWHERE.finding(message, "Make /etc/munge/munge.key a symbolic link to it.")

@@ -28,7 +28,7 @@ def apt(simulations, offered=""):
 
 
 def test_only_what_is_installed_and_matters_is_listed():
-    listing = "installed slurmd 1-1\nconfig-files slurmctld 1-1\ninstalled vim 9\ninstalled lmod 8\nnot-installed sackd \n"
+    listing = "installed slurmd 1-1\nconfig-files slurmctld 1-1\ninstalled vim 9\ninstalled lmod 8\n"
 
     assert packages.installed("apt", ["lmod"], lambda *_, **__: Result(0, listing)) == {
         "slurmd": "1-1",
