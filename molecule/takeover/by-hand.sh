@@ -13,7 +13,8 @@ systemctl unmask --runtime slurmctld slurmd munge firewalld
 
 echo "the key that this site has always had" >/etc/munge/munge.key
 chmod 0400 /etc/munge/munge.key
-install -d -o sched -m 0750 /srv/sched /srv/sched/state /srv/sched/log
+install -d -o sched /srv/sched
+install -d -o sched -m 0750 /srv/sched/state /srv/sched/log
 cd /etc/slurm
 cat >slurm.conf <<END
 # Kept by hand since 2019.

@@ -1,6 +1,5 @@
 """A cluster set up by hand is imported and taken over while a job runs. The tests run in order."""
 
-import io
 import re
 from contextlib import redirect_stdout
 from types import SimpleNamespace
@@ -77,9 +76,9 @@ def site(cluster, tmp_path_factory):
     copy = tmp_path_factory.mktemp("slurm")
     cluster.run("ctl", "cp -rL /etc/slurm /shared/copy")
     (cluster.lab.shared / "copy").rename(copy / "etc")
-    with redirect_stdout(io.StringIO()) as imported:
+    with (copy / "inventory.yml").open("w") as printed, redirect_stdout(printed):
         assert main(["import", str(copy / "etc"), "--slurm-version", cluster.release]) == 0
-    cluster.described = yaml.safe_load(imported.getvalue())
+    cluster.described = yaml.safe_load((copy / "inventory.yml").read_text())
     return SimpleNamespace(
         job=job,
         running=cluster.run("ctl", "squeue --noheader --format '%T %S'"),
