@@ -115,31 +115,6 @@ def test_taking_over_changes_no_file_daemon_or_job(cluster, site):
     assert cluster.play("install").changed == {}
 
 
-def test_the_rendered_files_mean_the_same_to_slurm(cluster, site):
-    result = cluster.play("install", variables={"slurm_keep_found_files": False})
-
-    assert "legacy: replaces the hand-kept files; reconfigure " in said(result)
-    assert live(cluster) == site.live
-    assert job_runs(cluster, site)
-    for host, after in everywhere(cluster, FILES).items():
-        assert "Include" not in cluster.run(host, "cat /etc/slurm/slurm.conf")
-        rewritten = set(after.splitlines()) - set(site.files[host].splitlines())
-        assert sorted(line.split()[:3] for line in rewritten) == [
-            ["/etc/slurm/cgroup.conf", "644", "root:root"],
-            ["/etc/slurm/slurm.conf", "664", "sched:adm"],
-        ]
-        assert len(after.splitlines()) == len(site.files[host].splitlines())
-
-
-def test_rollback_brings_the_hand_kept_files_back(cluster, site):
-    cluster.play("rollback")
-
-    for host in HOSTS:
-        assert cluster.run(host, "head -n 1 /etc/slurm/slurm.conf") == "# Kept by hand since 2019."
-    assert live(cluster) == site.live
-    assert job_runs(cluster, site)
-
-
 def test_a_package_that_would_upgrade_slurm_is_refused(cluster, site):
     (cluster.lab.shared / "Packages").write_text(NEWER)
     cluster.run(
@@ -154,30 +129,53 @@ def test_a_package_that_would_upgrade_slurm_is_refused(cluster, site):
     assert result.changed == {}
 
 
-def test_a_plugin_comes_in_the_installed_version_and_firewalls_are_opened(cluster, site):
+@pytest.fixture(scope="module")
+def changed(cluster, site):
+    """One run, to save time: it rewrites the files, opens two firewalls and adds a plugin."""
     cluster.run("ctl", "systemctl start firewalld && firewall-cmd --add-port=8080/tcp")
     cluster.run("n1", "ufw allow 22/tcp && ufw allow 7003/tcp && ufw --force enable")
     assert cluster.attempt("n2", "timeout 2 bash -c ': >/dev/tcp/ctl/7002'").returncode
-
-    cluster.play(
+    return cluster.play(
         "install",
-        variables={"slurm_firewall": True},
+        variables={"slurm_keep_found_files": False, "slurm_firewall": True},
         groups=for_hosts(
             ctl={"slurm_firewall_sources": ["10.77.0.0/24"]}, n2={"slurm_packages": ["slurm-wlm-jwt-plugin"]}
         ),
     )
 
-    versions = cluster.run(
-        "n2", "dpkg-query --show --showformat '${Version} ' slurm-wlm-jwt-plugin slurmd"
-    ).split()
-    assert versions[0] == versions[1] != "99.05.1-1"
-    assert cluster.run("ctl", "srun --nodelist n2 hostname", user="alice") == "n2"
-    assert cluster.run("n1", "srun --nodelist n2 hostname", user="alice") == "n2"
+
+def test_the_rendered_files_mean_the_same_to_slurm(cluster, site, changed):
+    assert re.search(r"legacy: replaces the hand-kept files; [^;]*ports.json; reconfigure ", said(changed))
+    assert live(cluster) == site.live
+    assert job_runs(cluster, site)
+    for host, after in everywhere(cluster, FILES).items():
+        assert "Include" not in cluster.run(host, "cat /etc/slurm/slurm.conf")
+        rewritten = set(after.splitlines()) - set(site.files[host].splitlines())
+        assert sorted(line.split()[:3] for line in rewritten) == [
+            ["/etc/slurm/cgroup.conf", "644", "root:root"],
+            ["/etc/slurm/slurm.conf", "664", "sched:adm"],
+        ]
+        assert len(after.splitlines()) == len(site.files[host].splitlines())
+
+
+def test_a_plugin_comes_in_the_installed_version(cluster, changed):
+    versions = cluster.run("n2", "dpkg-query --show --showformat '${Version} ' slurm-wlm-jwt-plugin slurmd")
+
+    assert versions.split()[0] == versions.split()[1] != "99.05.1-1"
+
+
+def test_jobs_pass_the_firewalls(cluster, changed):
+    for host in ("ctl", "n1"):
+        assert cluster.run(host, "srun --nodelist n2 hostname", user="alice") == "n2"
     assert cluster.run("ctl", "firewall-cmd --permanent --list-rich-rules").count("10.77.0.0/24") == 2
 
 
-def test_only_the_ports_that_we_opened_are_closed_again(cluster, site):
-    cluster.play("install")
+def test_rollback_brings_the_hand_kept_files_back_and_closes_only_our_ports(cluster, site, changed):
+    cluster.play("rollback")
 
+    for host in HOSTS:
+        assert cluster.run(host, "head -n 1 /etc/slurm/slurm.conf") == "# Kept by hand since 2019."
+    assert live(cluster) == site.live
+    assert job_runs(cluster, site)
     assert cluster.run("ctl", "firewall-cmd --list-rich-rules; firewall-cmd --list-ports") == "8080/tcp"
     assert re.findall(r"ufw allow (\S+)", cluster.run("n1", "ufw show added")) == ["22/tcp", "7003/tcp"]
