@@ -92,6 +92,7 @@ class Hosts:
             "platform": "debian-13-x86_64",
             "compiled_config_dir": None,
             "build": None,
+            "found": {"units": {}, "daemons": {}, "key_instead": None, "shared": False, "essences": None},
         }
         status = {
             "files": current.fingerprints if current else {},
