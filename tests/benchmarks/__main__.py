@@ -16,7 +16,7 @@ _WORK = (sys.executable, "-m", "tests.benchmarks.work")
 _COMMAND = (sys.executable, "-m", "ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main")
 _VERSION = ("--slurm-version", site.VERSION)
 _OFFLINE = {
-    "`check`": (*_COMMAND, "check", "old", "--strict", *_VERSION),
+    "`check`": (*_COMMAND, "check", "old", "--strict", "--ignore", "too-many-nodes", *_VERSION),
     "`diff`": (*_COMMAND, "diff", "old", "new", *_VERSION),
     "`import`": (*_COMMAND, "import", "old", *_VERSION),
     "The filters": (*_WORK, "filters"),
