@@ -29,6 +29,7 @@ from .files import (
     fingerprints,
     put_files,
     read_files,
+    replace_file,
     service_of,
 )
 from .store import Store
@@ -155,6 +156,12 @@ def _make_folder(folder: Path, owner: str, mode: int) -> None:
     folder.chmod(mode)
 
 
+def _make_log(path: str) -> None:
+    """For a daemon that runs as SlurmUser, in a folder that a package has given to another account."""
+    if path.startswith("/") and "%" not in path and not os.path.lexists(path):
+        replace_file(Path(path), File(b"", 0o600, here.user))
+
+
 def switch(request: Request) -> Reply:
     """Put the staged files in place, and restart what must not wait for the controller."""
     store = staged_store(request)
@@ -165,6 +172,8 @@ def switch(request: Request) -> Reply:
         ended -= set(store.meta(state.current).get("found", ()))
     _replace_files(store, request)
     ports.open_wanted()
+    for name in {"slurmctld", "slurmdbd"} & request["logs"].keys():
+        _make_log(request["logs"][name])
 
     if state.owed:
         systemd.systemctl("daemon-reload")

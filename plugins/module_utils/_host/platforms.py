@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Names = Mapping[str, tuple[str, ...]]
 """Packages by kind. A kind without any is part of another kind's package."""
@@ -38,6 +38,12 @@ class Platform:
     mariadb_service: str
     mariadb_drop_ins: str
     build_packages: tuple[str, ...]
+    not_offered: Names = field(default_factory=dict)
+    """Those of the build packages that a major version lacks."""
+
+    def to_build(self, platform_name: str) -> list[str]:
+        lacking = self.not_offered.get(next(iter(re.findall(r"-(\d+)", platform_name)), ""), ())
+        return [name for name in self.build_packages if name not in lacking]
 
     def names(self, package_set: str, own: Names) -> dict[str, tuple[str, ...]]:
         return {**self.beside, **self.sets[package_set], **own}
@@ -112,6 +118,7 @@ PLATFORMS = {
             *("lua-devel", "json-c-devel", "libyaml-devel", "libjwt-devel", "http-parser-devel"),
             *("mariadb-devel", "pmix-devel", "libcurl-devel"),
         ),
+        not_offered={"10": ("libjwt-devel", "http-parser-devel")},
     ),
 }
 PACKAGE_SETS = tuple(dict.fromkeys(name for each in PLATFORMS.values() for name in each.sets))

@@ -30,9 +30,10 @@ def contribute(model: Model) -> None:
     weeks = model.cluster.variables["slurm_log_weeks"]
     if weeks is None:
         weeks = 12 if model.opinionated else 0
+    packaged = {} if model.cluster.prefix else DEFAULTS
     for daemon, (role, keys) in _LOGS.items() if weeks else ():
         # logrotate refuses a file that two rules name.
-        paths = [model.setting(key) for key in keys if model.setting(key) != DEFAULTS.get(key)]
+        paths = [model.setting(key) for key in keys if model.setting(key) != packaged.get(key)]
         if quoted := " ".join(
             _quoted(path) for path in paths if path.startswith("/") and path != "/dev/null"
         ):

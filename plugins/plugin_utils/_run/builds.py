@@ -103,10 +103,9 @@ class Builds:
         for host in self.builders():
             assert self._source
             platform, own = platform_of(host), host.variables["slurm_build_packages"]
+            usual = platform.to_build(host.survey["platform"]) if platform else []
             found[host.name] = {
-                "install": list(
-                    map(str, own if own is not None else platform.build_packages if platform else ())
-                ),
+                "install": usual if own is None else list(map(str, own)),
                 "manager": platform and platform.manager,
                 "options": self._source.options,
                 "jobs": host.variables["slurm_build_jobs"],

@@ -20,6 +20,12 @@ def installs(hosts, **variables):
     return {name: " ".join(each["install"]) for name, each in preparation.requests(run).items()}
 
 
+def test_enterprise_linux_10_builds_without_the_libraries_that_it_lacks():
+    nine, ten = (set(PLATFORMS["RedHat"].to_build(f"rocky-{each}-x86_64")) for each in ("9.10", "10.0"))
+
+    assert nine - ten == {"libjwt-devel", "http-parser-devel"}
+
+
 def test_every_set_names_every_kind():
     for platform in PLATFORMS.values():
         for name in platform.sets:
