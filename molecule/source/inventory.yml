@@ -8,6 +8,6 @@ slurm_compute:
     n2:
 all:
   vars:
-    slurm_prefix: /opt/site/slurm
+    slurm_prefix: /shared/slurm
     slurm_conf:
       SlurmUser: sched

@@ -28,7 +28,7 @@
             src: "{{ __slurm_order.fetch.src }}"
             dest: "{{ __slurm_order.fetch.dest }}"
             flat: true
-          when: __slurm_built is changed
+          when: __slurm_built is not skipped
       rescue:
         - name: Note the failure for the report
           slurmwright.cluster._step:

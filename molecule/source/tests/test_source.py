@@ -8,8 +8,9 @@ from lab import images
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.platforms import PLATFORMS
 
+# The hosts share the prefix, and the configuration folder in it.
 HOSTS = ("ctl", "n1", "n2")
-PREFIX = "/opt/site/slurm"
+PREFIX = "/shared/slurm"
 JOB = "srun --nodes=2 sh -c 'echo $SLURMD_NODENAME $SLURM_CONF' | sort"
 
 
@@ -75,7 +76,7 @@ def test_a_sites_own_build_gets_units_and_files_in_the_folder_that_it_was_built_
     for host in HOSTS:
         cluster.run(
             host,
-            f"systemctl disable --now {'slurmctld' if host == 'ctl' else 'slurmd'} && rm -r {PREFIX}/conf "
+            f"systemctl disable --now {'slurmctld' if host == 'ctl' else 'slurmd'} && rm -rf {PREFIX}/conf "
             f"{PREFIX}/.slurmwright* /var/lib/slurmwright /etc/systemd/system/slurm* /var/spool/slurm* "
             "/etc/profile.d/slurm* && systemctl daemon-reload",
         )
@@ -85,6 +86,16 @@ def test_a_sites_own_build_gets_units_and_files_in_the_folder_that_it_was_built_
     assert cluster.run("ctl", JOB, user="alice").splitlines()[0] == f"n1 {PREFIX}/conf/slurm.conf"
     assert cluster.play("install").changed == {}
     cluster.play("doctor", variables={"slurm_doctor_user": "alice"})
+
+
+def test_a_site_with_units_of_its_own_keeps_them(cluster):
+    forget = "rm -r /var/lib/slurmwright /etc/profile.d/slurm*; sed -i 1d /etc/systemd/system/slurm*.service"
+    state = "systemctl show -p MainPID slurmctld slurmd; cat /etc/systemd/system/slurm*.service; ls /etc/profile.d"
+    before = [cluster.run(host, f"{forget}; systemctl daemon-reload; {state}") for host in HOSTS]
+
+    cluster.play("install")
+
+    assert [cluster.run(host, state) for host in HOSTS] == before
 
 
 def test_a_prefix_without_slurm_is_refused(cluster):
