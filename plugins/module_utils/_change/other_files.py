@@ -9,6 +9,7 @@ from .._config import keys
 from .._config.document import Document, Record, load
 from .._config.hostlist import HostlistError, expand, fold_sorted
 from .._config.releases import Release
+from .._config.slurm_conf import SlurmConf
 from .._config.syntax import statements
 from .._topology.changes import topology_changes
 from . import effects
@@ -23,12 +24,12 @@ _CGROUP_DEFAULTS = dict.fromkeys(
 
 
 def other_changes(
-    old: Mapping[str, str], new: Mapping[str, str], read: Collection[str], release: Release
+    old: Mapping[str, str], new: Mapping[str, str], confs: tuple[SlurmConf, SlurmConf], release: Release
 ) -> Iterator[tuple[str, Effects]]:
-    """`read` names slurm.conf and its Includes, which are compared elsewhere."""
-    done = {*read, *_TOPOLOGY_FILES}
+    """`confs` are slurm.conf and its Includes on both sides, which are compared elsewhere."""
+    done = {*confs[0].document.files, *confs[1].document.files, *_TOPOLOGY_FILES}
     if any(name in old or name in new for name in _TOPOLOGY_FILES):
-        for change in topology_changes(old, new, release):
+        for change in topology_changes(old, new, release, confs):
             yield change.removesuffix("."), effects.GENTLE
     for name in keys.FILES:
         if name not in done and (name in old or name in new):

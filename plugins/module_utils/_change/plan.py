@@ -52,7 +52,7 @@ def compare(old: Mapping[str, str], new: Mapping[str, str], release: Release) ->
     for kind in ("NodeSet", "DownNodes", "FrontendName", "PowerAction"):
         for change in record_changes(before.document, after.document, kind):
             plan.add(change, GENTLE)
-    for change, takes in other_changes(old, new, {*before.document.files, *after.document.files}, release):
+    for change, takes in other_changes(old, new, (before, after), release):
         plan.add(change, takes)
     unread = [[(each.pairs[1:], each.rest) for each in conf.document.unread()] for conf in (before, after)]
     if not plan.changes and unread[0] != unread[1]:
@@ -113,14 +113,19 @@ def _loses_gres(change: Difference) -> bool:
 
 def _node_differences(before: SlurmConf, after: SlurmConf) -> Iterator[tuple[str, Difference]]:
     of_lines: dict[tuple[int, int], list[Difference]] = {}
+    # A file with a line for each node has few kinds of line.
+    of_kinds: dict[object, list[Difference]] = {}
     for name, new in after.nodes.items():
         old = before.nodes.get(name)
         if old is None:
             continue
         pair = (id(old.line), id(new.line))
         if pair not in of_lines:
-            sides = (_shared_values(old.line), _shared_values(new.line))
-            of_lines[pair] = list(differences(_FILE, "NodeName", *sides, builtin.NODE))
+            kinds = (_kind(old.line), _kind(new.line))
+            if kinds not in of_kinds:
+                sides = (_shared_values(old.line), _shared_values(new.line))
+                of_kinds[kinds] = list(differences(_FILE, "NodeName", *sides, builtin.NODE))
+            of_lines[pair] = of_kinds[kinds]
         for change in of_lines[pair]:
             yield name, change
         own = (_own_values(old), _own_values(new))
@@ -128,8 +133,12 @@ def _node_differences(before: SlurmConf, after: SlurmConf) -> Iterator[tuple[str
             yield name, change
 
 
+def _kind(line: NodeLine) -> tuple[tuple[str, str], ...]:
+    return tuple((key, pair.value) for key, pair in line.pairs.items() if key not in slurm_conf.PER_NODE_KEYS)
+
+
 def _shared_values(line: NodeLine) -> dict[str, str]:
-    found = {key: value for key, value in line.values.items() if key not in slurm_conf.PER_NODE_KEYS}
+    found = dict(_kind(line))
     try:
         found.update(zip(LAYOUT_KEYS, map(str, line.layout)))
     except ValueError:

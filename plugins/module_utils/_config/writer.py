@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from . import keys, values
@@ -69,10 +69,8 @@ def read_keys(
     found: dict[str, str | None] = {}
     for typed, value in mapping(data, path).items():
         place = f"{path}.{typed}" if path else typed
-        read: Callable[..., tuple[str, str | None]] = (
-            _read_single if isinstance(value, (str, int)) else _read_key
-        )
-        name, text = read(file, record, typed, value, place, lenient)
+        known = _sound_key(file, record, typed, value) if isinstance(value, (str, int)) else None
+        name, text = known or _read_key(file, record, typed, value, place, lenient)
         if name in found:
             raise RenderError(place, f"{name} is given twice, in two spellings.", "Keep one.")
         found[name] = text
@@ -86,8 +84,13 @@ def _read_key(
     return key.canonical, format_value(key, value, path)
 
 
-# Thousands of hosts give the same few numbers and words.
-_read_single = lru_cache(maxsize=1024, typed=True)(_read_key)
+@lru_cache(maxsize=1024, typed=True)
+def _sound_key(file: str, record: str, typed: str, value: str | int) -> tuple[str, str | None] | None:
+    """Thousands of hosts give the same few numbers and words. None if there is more to say."""
+    try:
+        return _read_key(file, record, typed, value, "", lenient=False)
+    except RenderError:
+        return None
 
 
 def present(settings: Mapping[str, str | None]) -> Settings:

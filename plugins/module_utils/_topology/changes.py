@@ -6,16 +6,26 @@ from collections.abc import Iterator, Mapping
 
 from .._config.hostlist import fold
 from .._config.releases import Release
+from .._config.slurm_conf import SlurmConf
 from .model import BLOCK, CONF_FILE, FLAT, TREE, YAML_FILE, Topology, Unit, default_of
-from .reading import read_files
+from .reading import read, read_files
 from .report import listed
 
 
 def topology_changes(
-    old_files: Mapping[str, str], new_files: Mapping[str, str], release: Release
+    old_files: Mapping[str, str],
+    new_files: Mapping[str, str],
+    release: Release,
+    confs: tuple[SlurmConf, SlurmConf] | None = None,
 ) -> list[str]:
-    """A sentence for each difference. Comments, spelling of hostlists and the order of switches make none."""
-    old, new = read_files(old_files, release), read_files(new_files, release)
+    """A sentence for each difference. Comments, spelling of hostlists and the order of switches make none.
+
+    `confs` are the two slurm.conf, if they have been read already.
+    """
+    if confs:
+        old, new = read(old_files, release, confs[0]), read(new_files, release, confs[1])
+    else:
+        old, new = read_files(old_files, release), read_files(new_files, release)
     if not all(each.complete and all(t.complete for t in each.topologies) for each in (old, new)):
         changed = [name for name in (CONF_FILE, YAML_FILE) if old_files.get(name) != new_files.get(name)]
         return [f"{name} changes, and one version of it cannot be read in full." for name in changed]
