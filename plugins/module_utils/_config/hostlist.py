@@ -22,7 +22,7 @@ _DIGITS = "0123456789"
 _TERM = re.compile(r"(?:[^\[\], \t\n]|\[[^\[\]]*\])+|[\[\]]")
 _BRACKET = re.compile(r"\[([^\]]*)\]")
 _RANGE = re.compile(r"(\s*\+?([0-9]+)\s*(?=-)|\s*\+?([0-9]+))(?:-(?:\s*\+?([0-9]+))?)?", re.ASCII)
-_NOT_IN_A_NAME = re.compile(r"[\[\],\s\0]")
+_NOT_IN_A_NAME = re.compile(r"[\[\], \t\n\0]")
 _NEEDS_PARSING = re.compile(r"[\[\]\s]|[0-9]{20}")
 _NUMBER = re.compile(r"([0-9]+)")
 

@@ -48,6 +48,11 @@ def run(args: argparse.Namespace) -> int:
             "Nothing is imported" if result.text is None else f"Imported for Slurm {result.version}{guessed}"
         )
         print(f"{said}: {outcome if findings else 'rendered again, it means the same'}.", file=sys.stderr)
+        if result.doubts:
+            print(
+                f"`slurmwright check` has {counted(result.doubts, 'warning')} about the original.",
+                file=sys.stderr,
+            )
         if result.secrets:
             print(f"Set these secrets before `install`: {', '.join(result.secrets)}.", file=sys.stderr)
     return status(findings, args.strict)

@@ -89,7 +89,8 @@ def read_inventory(groups: Mapping[str, Sequence[str]], source: Source, faults: 
             each.name = str(typed.get("clustername") or each.name)
         _check_cluster(each, len(clusters), faults)
     if not clusters and not faults.has(GROUP_UNKNOWN):
-        fix = f"Pass one with -i, with hosts in the groups {CONTROLLER} and {COMPUTE}."
+        fix = f"Pass one with -i, with hosts in the groups {CONTROLLER} and {COMPUTE}. "
+        fix += "If you did, Ansible has said above why it could not read it; a YAML file's name ends in .yml."
         faults.add(GROUP_EMPTY.finding("The inventory describes no cluster.", fix))
     return clusters
 

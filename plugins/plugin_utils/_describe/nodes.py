@@ -27,7 +27,7 @@ FACT_MISSING = Rule(
 Declared = dict[str, "str | None"]
 LAYOUT = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
-_ANY_NAME = re.compile(r'[^\[\],\s"]{1,1024}')
+_ANY_NAME = re.compile(r'[^\[\], \t"]{1,1024}')
 
 
 def add_hosts(model: Model) -> None:

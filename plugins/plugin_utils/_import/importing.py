@@ -27,6 +27,8 @@ class Imported(NamedTuple):
     version: str
     secrets: list[str]
     """The variables that the inventory refers to."""
+    doubts: int = 0
+    """How many warnings a check of the original gives."""
 
 
 def import_folder(
@@ -34,10 +36,11 @@ def import_folder(
 ) -> Imported:
     """Without a version, it is the newest release that the files suit best. `origin` says whose it is."""
     if version is None:
-        version, faults = _best_release(files, ignored)
+        version, checked = _best_release(files, ignored)
         origin = "a guess: the newest that the files suit"
     else:
-        faults = errors(check_config(files, version, ignored))
+        checked = check_config(files, version, ignored)
+    faults = errors(checked)
     release, known = releases.resolve(version)
     site = Site(files, slurm_conf.read(files), version, release, not known)
     problems = {problem.code for problem in (*site.conf.problems, *site.conf.document.problems)}
@@ -47,24 +50,30 @@ def import_folder(
         return Imported(None, faults or [lacking], version, [])
     inventory = describe_site(site, origin)
     body = dump(inventory)
-    checked, lasting = verify(site, body, faults)
-    findings = without([*site.findings, *checked], ignored)
+    differing, lasting = verify(site, body, faults)
+    findings = without([*site.findings, *differing], ignored)
     findings.sort(key=lambda each: (each.file is None, each.file or "", each.line or 0))
     if lasting:
         # The cluster may well run with these, as on a plugin of its own, and the files don't change.
         note = "The original's errors are let through. Correct each, and take its rule off this list."
         inventory["all"]["vars"].update({Comment(note): None, "slurm_ignore_rules": sorted(lasting)})
         body = dump(inventory)
-    return Imported(f"---\n{dump(_preface(site, findings))}{body}", findings, version, list(site.secrets))
+    return Imported(
+        f"---\n{dump(_preface(site, findings))}{body}",
+        findings,
+        version,
+        list(site.secrets),
+        len(checked) - len(faults),
+    )
 
 
 def _best_release(files: Folder, ignored: Collection[str]) -> tuple[str, list[Finding]]:
     tried: dict[str, list[Finding]] = {}
     for release in map(str, reversed(releases.RELEASES)):
-        tried[release] = errors(check_config(files, release, ignored))
-        if not tried[release] or any(fault.rule in _HOPELESS for fault in tried[release]):
+        tried[release] = check_config(files, release, ignored)
+        if not errors(tried[release]) or any(fault.rule in _HOPELESS for fault in tried[release]):
             break
-    return min(tried.items(), key=lambda item: len(item[1]))
+    return min(tried.items(), key=lambda item: len(errors(item[1])))
 
 
 def _preface(site: Site, findings: list[Finding]) -> Data:

@@ -87,7 +87,8 @@ def _update_option(site: Site, found: Data, pair: Pair, name: str, old: str, new
 def _value(site: Site, file: str, key: Key | None, pair: Pair) -> object:
     """None for a key that is left out. That is reported unless it changes nothing."""
     name = key.canonical if key else pair.key
-    if not site.lenient and not (key and key.standing(site.release) in (Standing.OK, Standing.DEFUNCT)):
+    read = key and key.standing(site.release) in (Standing.OK, Standing.DEFUNCT)
+    if not read and not (site.lenient and name.isalnum() and name[0].isalpha()):
         message = f"{quote(name)} is left out: Slurm {site.release} does not take it in {file}."
         site.lose(pair, message, _OTHER_RELEASE, name)
         return None

@@ -19,7 +19,7 @@ from .._describe.gres import read_line
 from .._describe.site_files import is_plain_name
 from .secrets import without_secrets
 from .settings import global_keys, record_keys
-from .site import FILE_LEFT, Data, Site
+from .site import FILE_LEFT, NOT_CARRIED, Data, Site
 
 _SLURMS_OWN = re.compile(
     r"(acct_gather|burst_buffer|cgroup_allowed_devices_file|helpers|knl_generic|oci|plugstack)\.conf"
@@ -39,7 +39,10 @@ def document_of(site: Site, name: str) -> Document:
 def report_unread(site: Site, document: Document) -> None:
     for statement in document.unread():
         message = "Slurm cannot read this line to its end, so part of it may be left out."
-        site.lose(statement, message, "Correct it, and import again. `slurmwright check` names the cause.")
+        fix = "Correct it, and import again. `slurmwright check` names the cause."
+        site.report(
+            NOT_CARRIED.finding(message, fix, file=statement.file, line=statement.line, severity="error")
+        )
 
 
 def cgroup_conf(site: Site) -> Data:

@@ -103,9 +103,7 @@ def _differences(site: Site, files: Mapping[str, str]) -> Iterator[Finding]:
     compared = {name: each for name, each in files.items() if name in site.files or name in CONFIG_FILES}
     reported = site.left_out - {""}
     for change in compare(site.files, compared, site.release).changes:
-        if reported.isdisjoint(re.findall(r"\w+", change)) and not (
-            site.left_out and "cannot read" in change
-        ):
+        if reported.isdisjoint(re.findall(r"\w+", change)) and "Slurm cannot read" not in change:
             message = f"The inventory differs from the original: {quote(change)}."
             yield NOT_CARRIED.finding(message, "Correct the inventory, unless this is what was meant.")
 

@@ -55,3 +55,7 @@ def test_a_folder_without_slurm_conf_is_misuse(diff):
     done = diff("")
 
     assert (done.returncode, "holds no slurm.conf" in done.stderr) == (2, True)
+
+
+def test_a_name_with_a_no_break_space_is_compared_like_any_other(diff):
+    assert "adds n3\xa0CPUs=2" in diff(f"{OLD}NodeName=n3\xa0CPUs=2\n").stdout

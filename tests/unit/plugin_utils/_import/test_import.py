@@ -286,6 +286,8 @@ def test_where_slurm_lies(imported):
     [
         (BASE, 0, True, "it means the same"),
         (f"{BASE}Include gone.conf\n", 1, True, "gone.conf does not exist"),
+        (f"{BASE}NodeName=a b\n", 1, True, "cannot read this line"),
+        (f"{BASE}NodeName=a\xa0CPUs=2\n", 0, True, "has 1 warning about the original"),
         ("NodeName=n1\n", 1, False, "Nothing is imported"),
         ("\0", 1, False, "NUL bytes"),
         (f"{HEAD}NodeName=n[1-60000][1-60000]\n", 1, False, "limit"),
