@@ -80,7 +80,9 @@ def _records(document: Document, kind: str) -> dict[str, Counter[object]]:
     for record in document.of_kind(kind):
         known = ((keys.lookup(document.kind, kind, name), name, pair) for name, pair in record.pairs.items())
         content = frozenset(
-            (key.canonical if key else name, meaning(key, pair.value)) for key, name, pair in known
+            (key.canonical if key else name, meaning(key, pair.value))
+            for key, name, pair in known
+            if not key or key.canonical == name or key.canonical not in record.pairs
         )
         for name in _subjects(record):
             found.setdefault(name, Counter())[content] += 1

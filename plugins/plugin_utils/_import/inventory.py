@@ -9,7 +9,7 @@ from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN
 from .hosts import Hosts, cloud_nodes, compute_group, is_absent, name_groups, read_hosts
 from .installation import installation
 from .records import read_records
-from .settings import slurm_settings
+from .settings import CONTROLLER_KEYS, slurm_settings
 from .side_files import cgroup_conf, gres_lines, report_unread, whole_files
 from .site import Data, Site
 from .text import Comment
@@ -99,6 +99,14 @@ def _controllers(site: Site, hosts: Hosts, settings: Data) -> Data:
                 own["NodeAddr"] = address
             found[host] = {"slurm_node": own} if own else None
             implied.append(f"{name}({address})" if "NodeAddr" in own else name)
+    document = site.conf.document
+    for key in CONTROLLER_KEYS[1:] if document.pair("SlurmctldHost") else ():
+        if pair := document.pair(key):
+            site.lose(
+                pair,
+                f"{key} is left out: beside SlurmctldHost, Slurm ignores it.",
+                "Nothing, unless that host was meant to be a controller.",
+            )
     if lines != implied or len(found) != len(lines):
         settings["SlurmctldHost"] = lines
     return found

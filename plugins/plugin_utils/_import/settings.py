@@ -46,6 +46,8 @@ def record_keys(site: Site, file: str, kind: str, pairs: Mapping[str, Pair]) -> 
     found: Data = {}
     for name, pair in pairs.items():
         key = keys.lookup(file, kind, name)
+        if key and key.canonical != name and key.canonical in pairs:
+            continue  # Slurm takes the new spelling.
         if (value := _value(site, file, key, pair)) is not None:
             found[key.canonical if key else name] = value
     return found

@@ -149,7 +149,7 @@ def test_gres_cloud_nodes_topology_and_cgroups_become_variables(imported):
             "slurm.conf": f"{HEAD}GresTypes=gpu\nTopologyPlugin=topology/tree\n"
             "NodeName=g[1-2] CPUs=2 Gres=gpu:1\n"
             "NodeName=c[1-9] State=CLOUD Gres=gpu:1\nNodeName=f1 State=FUTURE\nPartitionName=p Nodes=ALL\n",
-            "gres.conf": "AutoDetect=off\nNodeName=g[1-2],c[1-9] Name=gpu File=/dev/nvidia0\n",
+            "gres.conf": "AutoDetect=off\nNodeName=g[1-2],c[1-9] Name=gpu File=/dev/nvidia0 Files=/dev/x\n",
             "topology.conf": "SwitchName=top Switches=s1\nSwitchName=s1 Nodes=g[1-2]\n",
             "cgroup.conf": "constraincores=yes\n",
         }
@@ -241,6 +241,7 @@ def test_scripts_that_slurm_runs_are_carried_and_other_files_are_named(folder, t
         ("AccountingStoreJobComment=YES", "job_comment", {"AccountingStoreFlags": ["job_comment"]}),
         ("SelectType=select/cons_res", "cons_tres", {"SelectType": "select/cons_tres"}),
         ("TaskPluginParam=Sched,Cores", "no Sched", {"TaskPluginParam": "Cores"}),
+        ("BackupController=old", "Slurm ignores it", None),
         ("KillWait=soon", "KillWait is left out", None),
     ],
 )
