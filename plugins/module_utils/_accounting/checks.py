@@ -1,0 +1,168 @@
+"""Whether a declaration can be carried out, judged before any of it is."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+
+from .._config import values
+from .._config.writer import did_you_mean
+from .._findings import Finding, Rule
+from . import fields
+from .changes import deletions, parents, with_founding
+from .records import LEAVING, Found, Settings, Subject, Wanted
+
+UNDECLARED = Rule(
+    "accounting-name-unknown",
+    "error",
+    "A QOS, account, cluster or resource is named that is neither declared nor in the database.",
+    "slurmctld exits over a partition's unknown QOS, and sacctmgr would stop halfway. `render` cannot ask "
+    "the database, so there a name must be declared; an entry without keys changes nothing.",
+)
+CONTRADICTION = Rule(
+    "accounting-contradiction",
+    "error",
+    "The declared accounts cannot all hold, or would delete more than they say.",
+    "Examples are accounts that are each other's parent, a default account that the user is not in, and "
+    "deleting an account that has others below it.",
+)
+STILL_LEAVING = Rule(
+    "federation-leaving",
+    "warning",
+    "A cluster is draining out of its federation.",
+    "It accepts no new jobs until its federated ones have ended, and then leaves by itself. Declaring the "
+    "same federation again calls that off. It can join another only once it has left.",
+)
+MOST_MEMBERS = 63
+_NAMED = 5
+
+
+def outcome(wanted: Wanted, found: Found) -> dict[Subject, Settings]:
+    """The records as they will be."""
+    records = with_founding(wanted, found)
+    for subject, settings in wanted.records.items():
+        if settings is not None:
+            records[subject] = {**records.get(subject, {}), **settings}
+    for subject in deletions(wanted, found):
+        if wanted.records.get(subject) is None:
+            del records[subject]
+    return records
+
+
+def unknown(name: Subject, users: str, records: Collection[Subject]) -> Finding:
+    others = (each.name for each in records if (each.kind, each.cluster) == (name.kind, name.cluster))
+    message = f"The {name} is not declared, and not known to be in the database. It is named by {users}."
+    return UNDECLARED.finding(message, did_you_mean(name.name, set(others), "Declare it."))
+
+
+def check(wanted: Wanted, found: Found, coming_tres: Collection[str] = ()) -> list[Finding]:
+    """`coming_tres` are resources that a controller is about to register."""
+    records = outcome(wanted, found)
+    missing: dict[Subject, list[Subject]] = defaultdict(list)
+    untracked = set()
+    for subject, settings in wanted.records.items():
+        for name in _references(subject, settings):
+            if name not in records:
+                missing[name].append(subject)
+        for key, value in (settings or {}).items():
+            if fields.BY_KIND[subject.kind][key].type == "tres":
+                untracked.update(fields.tres(value).keys() - {*found.tres, *coming_tres})
+    findings = [unknown(name, _some(users), records) for name, users in missing.items()]
+    for resource in sorted(untracked):
+        message = f"A limit is set on {resource}, which the database does not track."
+        findings.append(UNDECLARED.finding(message, "Add it to AccountingStorageTRES in slurm.conf."))
+    conflicts = (*_of_accounts(wanted, found, records), *_of_users(wanted, found, records))
+    conflicts += (*_of_clusters(wanted, found, records), *_of_pruning(wanted))
+    return [*findings, *(CONTRADICTION.finding(message, fix) for message, fix in conflicts)]
+
+
+def _some(subjects: Collection[Subject]) -> str:
+    more = f" and {len(subjects) - _NAMED} more" if len(subjects) > _NAMED else ""
+    return ", ".join(map(str, list(subjects)[:_NAMED])) + more
+
+
+def _references(subject: Subject, settings: Settings | None) -> Iterator[Subject]:
+    if settings is None:
+        return
+    if subject.kind == "association" and subject.user:
+        yield Subject(*subject[:3])
+    elif subject.cluster:
+        yield Subject("cluster", subject.cluster)
+    if "Parent" in settings:
+        yield subject._replace(name=settings["Parent"])
+    for key in ("QOS", "DefaultQOS", "Preempt"):
+        yield from (Subject("qos", name) for name in values.items(settings.get(key, "")))
+    yield from (Subject("user", name) for name in values.items(settings.get("Coordinators", "")))
+
+
+def _of_accounts(wanted: Wanted, found: Found, records: dict[Subject, Settings]) -> Iterator[tuple[str, str]]:
+    above = parents(wanted, found)
+    rooted: set[Subject] = set()
+    for account in above:
+        path: dict[Subject, None] = {}
+        while account in above and account not in rooted and account not in path:
+            path[account] = None
+            account = above[account]
+        if account in path:
+            yield f"The {account} would lie below itself.", "Correct its Parent, or that of one above it."
+        rooted.update(path)
+    for account, parent in above.items():
+        if account in records and parent not in records and "Parent" not in (wanted.records.get(account) or ()):
+            yield f"Deleting the {parent} would delete the {account} too.", "Declare it absent, or move it."
+    for subject, settings in wanted.records.items():
+        allowed, default = (settings or {}).get("QOS"), (settings or {}).get("DefaultQOS")
+        if allowed and default and default not in allowed.split(","):
+            yield f"The {subject} may not use its DefaultQOS {default}.", "Add that to its QOS."
+
+
+def _of_users(wanted: Wanted, found: Found, records: dict[Subject, Settings]) -> Iterator[tuple[str, str]]:
+    accounts = defaultdict(set)
+    for subject in records:
+        if subject.user:
+            accounts[Subject("member", subject.user, subject.cluster)].add(subject.name)
+    members = {each: own for each, own in wanted.records.items() if each.kind == "member" and own is not None}
+    if homeless := [member for member in members if member not in accounts]:
+        yield f"No account is given for {_some(homeless)}.", "Name one in `accounts`, or set state to absent."
+    for member, settings in members.items():
+        if member in accounts and settings and settings["DefaultAccount"] not in accounts[member]:
+            yield f"The {member} is not in its DefaultAccount.", "Add that to its `accounts`."
+    if capitals := [member for member in members if not found.keeps_case and member.name != member.name.lower()]:
+        message = f"Slurm would store the name of {_some(capitals)} in lower case, which is another login."
+        yield message, "Write it in lower case, or add PreserveCaseUser to slurmdbd's Parameters."
+
+
+def _of_clusters(wanted: Wanted, found: Found, records: dict[Subject, Settings]) -> Iterator[tuple[str, str]]:
+    sizes = Counter(each.get("Federation") for subject, each in records.items() if subject.kind == "cluster")
+    for subject, settings in wanted.records.items():
+        if subject.kind == "federation" and sizes[subject.name] > MOST_MEMBERS:
+            yield f"The {subject} would have over {MOST_MEMBERS} clusters, Slurm's limit.", "Split it."
+        if settings is not None:
+            continue
+        members = [each for each, own in found.records.items() if own.get("Federation") == subject.name]
+        if subject.kind == "federation" and members:
+            yield f"The {subject} still holds {_some(members)}.", "Let them leave first, so that they drain."
+        if subject.kind == "cluster" and found.cluster(subject.name).get("ControlHost"):
+            yield f"The {subject} is to be deleted with its history, but it runs.", "Stop its slurmctld first."
+
+
+def _of_pruning(wanted: Wanted) -> Iterator[tuple[str, str]]:
+    declared = {
+        ("qos" if each.kind == "qos" else "users" if each.user else "accounts", each.cluster)
+        for each in wanted.records
+        if each.kind in ("qos", "association")
+    }
+    for kind, clusters in wanted.prune.items():
+        if kind != "limits" and any((kind, "" if kind == "qos" else each) not in declared for each in clusters):
+            yield f"Pruning would delete all {kind}, since none is declared.", "Declare those that are to stay."
+
+
+def leaving(wanted: Wanted, found: Found) -> list[Finding]:
+    clusters = (each for each in wanted.records if each.kind == "cluster")
+    return [
+        STILL_LEAVING.finding(
+            f"The {each} accepts no jobs until its federated ones have ended, and then leaves.",
+            "Wait for them. To have it join another federation, run this again afterwards.",
+        )
+        for each in clusters
+        if found.cluster(each.name).get("FedState") == LEAVING
+    ]

@@ -1,0 +1,95 @@
+"""Bringing the database to what is wanted, and reading it again to see that it is."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from .._findings import Finding, errors
+from .._host.commands import Result
+from . import checks, fields
+from .changes import Change, changes, summary
+from .records import Found, Wanted
+from .sacctmgr import Sacctmgr
+from .script import Command, Script, script
+
+_SESSIONS = 8
+_COMMANDS_PER_SESSION = 25
+_COMPLAINT = re.compile(r"error|problem|unknown|invalid|bad |n[o']t |must|JobID =|DefQOS = .* C =", re.IGNORECASE)
+
+
+@dataclass
+class Outcome:
+    changes: list[Change] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    """With an error among them, nothing was changed."""
+    failure: str = ""
+    """What Slurm refused. The other changes were made."""
+
+
+def reconcile(client: Sacctmgr, wanted: Wanted, *, dry: bool = False, early: bool = False) -> Outcome:
+    """`early` does only what a controller needs before it starts."""
+    found = client.read()
+    if early:
+        wanted = _before_controllers(wanted, found)
+    if errors(findings := checks.check(wanted, found)):
+        return Outcome(findings=findings)
+    planned = left = changes(wanted, found)
+    # A second pass mends what depended on a later command, such as a DefaultQOS on its parent's QOS.
+    said: list[str] = []
+    for _ in range(0 if dry else 2):
+        if left:
+            said = _perform(client, script(left, wanted, found))
+            found = client.read()
+            left = changes(wanted, found)
+    outcome = Outcome(planned, [*findings, *checks.leaving(wanted, found)])
+    if left and not dry:
+        undone = {change.subject for change in left}
+        outcome.changes = [change for change in planned if change.subject not in undone]
+        words = " | ".join(list(dict.fromkeys(said))[:10]) or "nothing"
+        outcome.failure = f"Slurm did not do this: {summary(left)}. sacctmgr said: {words}"
+    return outcome
+
+
+def _before_controllers(wanted: Wanted, found: Found) -> Wanted:
+    """Only a controller can have a resource tracked. And nothing goes, or federates, until it is verified."""
+    early = Wanted()
+    for subject, settings in wanted.records.items():
+        if settings is not None and subject.kind != "federation":
+            table = fields.BY_KIND[subject.kind]
+            early.records[subject] = {
+                key: value
+                for key, value in settings.items()
+                if subject.kind != "cluster"
+                and (table[key].type != "tres" or set(fields.tres(value)) <= set(found.tres))
+            }
+    return early
+
+
+def _perform(client: Sacctmgr, steps: Script) -> list[str]:
+    """Go on after a refusal, and return what sacctmgr complained of."""
+    results = _session(client, steps.founding)
+    for text in steps.loads:
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".cfg") as file:
+            file.write(text)
+            file.flush()
+            results.append(client.attempt("load", f"file={file.name}"))
+    results += _session(client, steps.ordered)
+    count = min(len(steps.independent) // _COMMANDS_PER_SESSION + 1, _SESSIONS)
+    with ThreadPoolExecutor(count) as pool:
+        for each in pool.map(lambda start: _session(client, steps.independent[start::count]), range(count)):
+            results += each
+    results += _session(client, steps.closing)
+    lines = (line for each in results if each.status for line in f"{each.stderr}\n{each.stdout}".splitlines())
+    return [" ".join(line.split())[:200] for line in lines if _COMPLAINT.search(line)]
+
+
+def _session(client: Sacctmgr, commands: Sequence[Command]) -> list[Result]:
+    """sacctmgr's line editor would take other characters than ASCII for keys, so those go as arguments."""
+    lines = {" ".join(command): command for command in commands}
+    typed = "".join(f"{line}\n" for line in lines if line.isascii())
+    results = [client.attempt(stdin=typed)] if typed else []
+    return [*results, *(client.attempt(*command) for line, command in lines.items() if not line.isascii())]

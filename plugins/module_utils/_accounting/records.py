@@ -1,0 +1,79 @@
+"""What the accounting database holds, and what is wanted of it, in one shape."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+Kind = Literal["federation", "cluster", "qos", "account", "user", "member", "association"]
+Settings = dict[str, str]
+"""Values in the one form in which they are compared, by canonical key."""
+
+ROOT = "root"
+NORMAL = "normal"
+LEAVING = "DRAIN+REMOVE"
+BUILT_IN_TRES = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
+
+
+class Subject(NamedTuple):
+    """One thing in the database.
+
+    An `account` or a `user` is shared by all clusters. A `member` is a user on one cluster. An
+    `association` is an account on one cluster or, with `user`, that user's share of it.
+    """
+
+    kind: Kind
+    name: str
+    cluster: str = ""
+    user: str = ""
+    partition: str = ""
+
+    def __str__(self) -> str:
+        where = f" on {self.cluster}" if self.cluster else ""
+        if self.user:
+            partition = f" for partition {self.partition}" if self.partition else ""
+            return f"user {self.user} in {self.name}{partition}{where}"
+        noun = {"association": "account", "member": "user", "qos": "QOS"}.get(self.kind, self.kind)
+        return f"{noun} {self.name}{where}"
+
+
+@dataclass
+class Wanted:
+    records: dict[Subject, Settings | None] = field(default_factory=dict)
+    """None for what is to be deleted. A key that is not given is left as it is."""
+    prune: dict[str, list[str]] = field(default_factory=dict)
+    """By `users`, `accounts`, `qos` or `limits`: the clusters on which the undeclared ones are to go."""
+
+    def pack(self) -> dict[str, Any]:
+        return {"records": list(self.records.items()), "prune": self.prune}
+
+    @classmethod
+    def unpack(cls, packed: Mapping[str, Any]) -> Wanted:
+        return cls({Subject(*subject): each for subject, each in packed["records"]}, packed["prune"])
+
+
+@dataclass
+class Found:
+    records: dict[Subject, Settings]
+    tres: list[str]
+    version: str = ""
+    """Of the running slurmdbd."""
+    keeps_case: bool = False
+    """Whether user names keep their capitals."""
+
+    @classmethod
+    def new(cls, *, keeps_case: bool = False) -> Found:
+        """What a database holds after slurmdbd's first start."""
+        built_in: tuple[tuple[Kind, str], ...] = (("qos", NORMAL), ("account", ROOT), ("user", ROOT))
+        return cls({Subject(*each): {} for each in built_in}, list(BUILT_IN_TRES), keeps_case=keeps_case)
+
+    def cluster(self, name: str) -> Settings:
+        return self.records.get(Subject("cluster", name.lower()), {})
+
+    def pack(self) -> dict[str, Any]:
+        return {**vars(self), "records": list(self.records.items())}
+
+    @classmethod
+    def unpack(cls, packed: Mapping[str, Any]) -> Found:
+        return cls(**{**packed, "records": {Subject(*subject): each for subject, each in packed["records"]}})
