@@ -22,7 +22,9 @@ class Change(NamedTuple):
 
     def __str__(self) -> str:
         if self.action == "changes":
-            steps = (f"{key} {self.old.get(key) or 'unset'} -> {new or 'unset'}" for key, new in self.new.items())
+            steps = (
+                f"{key} {self.old.get(key) or 'unset'} -> {new or 'unset'}" for key, new in self.new.items()
+            )
         else:
             steps = (f"{key}={new}" for key, new in self.new.items())
         return f"{self.action} {self.subject}: {', '.join(steps)}".removesuffix(": ")
@@ -100,12 +102,18 @@ def deletions(wanted: Wanted, found: Found) -> list[Subject]:
     for subject in filter(lambda each: each.user, found.records):
         member, account = Subject("member", subject.user, subject.cluster), Subject(*subject[:3])
         whole = subject._replace(partition="")
-        if member in doomed or account in doomed or (records.get(whole, {}) is None and subject not in records):
+        if (
+            member in doomed
+            or account in doomed
+            or (records.get(whole, {}) is None and subject not in records)
+        ):
             doomed.add(subject)
         elif subject not in doomed:
             remaining.add(member)
     remaining.update(
-        Subject("member", each.user, each.cluster) for each in records if each.user and records[each] is not None
+        Subject("member", each.user, each.cluster)
+        for each in records
+        if each.user and records[each] is not None
     )
     doomed.update(each for each in found.records if each.kind == "member" and each not in remaining)
     return [subject for subject in found.records if subject in doomed]
@@ -126,7 +134,12 @@ def parents(wanted: Wanted, found: Found) -> dict[Subject, Subject]:
     """The account above each, once the changes are made."""
     above = {}
     for subject, settings in (*found.records.items(), *wanted.records.items()):
-        if subject.kind == "association" and not subject.user and subject.name != ROOT and settings is not None:
+        if (
+            subject.kind == "association"
+            and not subject.user
+            and subject.name != ROOT
+            and settings is not None
+        ):
             known = found.records.get(subject, {}).get("Parent", ROOT)
             above[subject] = subject._replace(name=settings.get("Parent", known))
     return above
@@ -143,7 +156,9 @@ def _ancestors(wanted: Wanted, found: Found) -> set[Subject]:
     return needed
 
 
-def _new_defaults(wanted: Wanted, records: dict[Subject, Settings], doomed: list[Subject]) -> Iterator[Change]:
+def _new_defaults(
+    wanted: Wanted, records: dict[Subject, Settings], doomed: list[Subject]
+) -> Iterator[Change]:
     """Slurm refuses to delete the association that is a user's default while the user has others."""
     going = set(doomed)
     left: dict[Subject, list[str]] = defaultdict(list)
@@ -164,7 +179,9 @@ def worth_telling(changes: Sequence[Change]) -> list[Change]:
 
 def summary(changes: Sequence[Change]) -> str:
     """One line, however many there are."""
-    told = sorted(worth_telling(changes), key=lambda each: (each.action != "deletes", bool(each.subject.user)))
+    told = sorted(
+        worth_telling(changes), key=lambda each: (each.action != "deletes", bool(each.subject.user))
+    )
     rest = [each.action for each in told[_NAMED:]]
     counts = ", ".join(f"{action} {rest.count(action)} more" for action in dict.fromkeys(rest))
     return "; ".join([*map(str, told[:_NAMED]), *([counts] if counts else [])])
@@ -172,10 +189,17 @@ def summary(changes: Sequence[Change]) -> str:
 
 def diff(changes: Sequence[Change]) -> dict[str, str]:
     def line(subject: Subject, settings: Settings) -> str:
-        return " ".join([f"{subject}:", *(f"{key}={value}" for key, value in settings.items() if value)]) + "\n"
+        return (
+            " ".join([f"{subject}:", *(f"{key}={value}" for key, value in settings.items() if value)]) + "\n"
+        )
 
     told = worth_telling(changes)
     before = (line(each.subject, each.old) for each in told if each.action != "adds")
     after = (line(each.subject, {**each.old, **each.new}) for each in told if each.action != "deletes")
     header = "the accounting database"
-    return {"before_header": header, "after_header": header, "before": "".join(before), "after": "".join(after)}
+    return {
+        "before_header": header,
+        "after_header": header,
+        "before": "".join(before),
+        "after": "".join(after),
+    }

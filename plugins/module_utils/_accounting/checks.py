@@ -107,7 +107,11 @@ def _of_accounts(wanted: Wanted, found: Found, records: dict[Subject, Settings])
             yield f"The {account} would lie below itself.", "Correct its Parent, or that of one above it."
         rooted.update(path)
     for account, parent in above.items():
-        if account in records and parent not in records and "Parent" not in (wanted.records.get(account) or ()):
+        if (
+            account in records
+            and parent not in records
+            and "Parent" not in (wanted.records.get(account) or ())
+        ):
             yield f"Deleting the {parent} would delete the {account} too.", "Declare it absent, or move it."
     for subject, settings in wanted.records.items():
         allowed, default = (settings or {}).get("QOS"), (settings or {}).get("DefaultQOS")
@@ -126,7 +130,9 @@ def _of_users(wanted: Wanted, found: Found, records: dict[Subject, Settings]) ->
     for member, settings in members.items():
         if member in accounts and settings and settings["DefaultAccount"] not in accounts[member]:
             yield f"The {member} is not in its DefaultAccount.", "Add that to its `accounts`."
-    if capitals := [member for member in members if not found.keeps_case and member.name != member.name.lower()]:
+    if capitals := [
+        member for member in members if not found.keeps_case and member.name != member.name.lower()
+    ]:
         message = f"Slurm would store the name of {_some(capitals)} in lower case, which is another login."
         yield message, "Write it in lower case, or add PreserveCaseUser to slurmdbd's Parameters."
 
@@ -142,7 +148,10 @@ def _of_clusters(wanted: Wanted, found: Found, records: dict[Subject, Settings])
         if subject.kind == "federation" and members:
             yield f"The {subject} still holds {_some(members)}.", "Let them leave first, so that they drain."
         if subject.kind == "cluster" and found.cluster(subject.name).get("ControlHost"):
-            yield f"The {subject} is to be deleted with its history, but it runs.", "Stop its slurmctld first."
+            yield (
+                f"The {subject} is to be deleted with its history, but it runs.",
+                "Stop its slurmctld first.",
+            )
 
 
 def _of_pruning(wanted: Wanted) -> Iterator[tuple[str, str]]:
@@ -152,8 +161,13 @@ def _of_pruning(wanted: Wanted) -> Iterator[tuple[str, str]]:
         if each.kind in ("qos", "association")
     }
     for kind, clusters in wanted.prune.items():
-        if kind != "limits" and any((kind, "" if kind == "qos" else each) not in declared for each in clusters):
-            yield f"Pruning would delete all {kind}, since none is declared.", "Declare those that are to stay."
+        if kind != "limits" and any(
+            (kind, "" if kind == "qos" else each) not in declared for each in clusters
+        ):
+            yield (
+                f"Pruning would delete all {kind}, since none is declared.",
+                "Declare those that are to stay.",
+            )
 
 
 def leaving(wanted: Wanted, found: Found) -> list[Finding]:

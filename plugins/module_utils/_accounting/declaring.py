@@ -29,7 +29,12 @@ def want(wanted: Wanted, subject: Subject, settings: Settings | None, path: str)
 def declare_qos(wanted: Wanted, data: object, path: str) -> None:
     for name, own, place in _named(data, path):
         absent = _is_absent(own, place, name.lower() == NORMAL)
-        want(wanted, Subject("qos", name.lower()), None if absent else fields.read(fields.QOS, own, place), place)
+        want(
+            wanted,
+            Subject("qos", name.lower()),
+            None if absent else fields.read(fields.QOS, own, place),
+            place,
+        )
 
 
 def declare_accounts(wanted: Wanted, cluster: str, data: object, path: str) -> None:
@@ -73,7 +78,9 @@ def _associate(wanted: Wanted, subject: Subject, shared: Settings, own: Data, pa
     if _is_absent(own, path, subject.user == subject.name == ROOT):
         want(wanted, subject, None, path)
         return
-    partitions = list(_named(None if subject.partition else _take(own, "partitions", path), f"{path}.partitions"))
+    partitions = list(
+        _named(None if subject.partition else _take(own, "partitions", path), f"{path}.partitions")
+    )
     settings = {**shared, **fields.read(fields.ASSOCIATION, own, path)}
     for partition, of_partition, place in partitions:
         _associate(wanted, subject._replace(partition=partition.lower()), settings, of_partition, place)
@@ -94,7 +101,12 @@ def declare_clusters(wanted: Wanted, data: object, path: str) -> None:
 def declare_federations(wanted: Wanted, data: object, path: str) -> None:
     for name, own, place in _named(data, path):
         absent, members = _is_absent(own, place), _take(own, "clusters", place)
-        want(wanted, Subject("federation", name.lower()), None if absent else fields.read({}, own, place), place)
+        want(
+            wanted,
+            Subject("federation", name.lower()),
+            None if absent else fields.read({}, own, place),
+            place,
+        )
         for cluster, of_cluster, cluster_place in _named(None if absent else members, f"{place}.clusters"):
             federation = "" if _is_absent(of_cluster, cluster_place) else name.lower()
             settings = {**fields.read(fields.CLUSTER, of_cluster, cluster_place), "Federation": federation}

@@ -172,7 +172,9 @@ def shown(field: Field, text: str) -> str:
 def sent(field: Field, old: str, new: str) -> str:
     """The value that takes a key from one canonical value to another."""
     if field.type == "tres":
-        return ",".join(f"{kind}={count}" for kind, count in {**dict.fromkeys(tres(old), -1), **tres(new)}.items())
+        return ",".join(
+            f"{kind}={count}" for kind, count in {**dict.fromkeys(tres(old), -1), **tres(new)}.items()
+        )
     if new or field.type == "names" or field.name == "Federation":
         return new
     return "-1"

@@ -18,7 +18,9 @@ from .script import Command, Script, script
 
 _SESSIONS = 8
 _COMMANDS_PER_SESSION = 25
-_COMPLAINT = re.compile(r"error|problem|unknown|invalid|bad |n[o']t |must|JobID =|DefQOS = .* C =", re.IGNORECASE)
+_COMPLAINT = re.compile(
+    r"error|problem|unknown|invalid|bad |n[o']t |must|JobID =|DefQOS = .* C =", re.IGNORECASE
+)
 
 
 @dataclass

@@ -109,7 +109,12 @@ def _coordinators(change: Change) -> Iterator[Command]:
         old, new = (set(values.items(side.get("Coordinators", ""))) for side in (change.old, change.new))
         for verb, names in (("add", new - old), ("delete", old - new)):
             if names:
-                yield [verb, "coordinator", f"account={change.subject.name}", f"names={','.join(sorted(names))}"]
+                yield [
+                    verb,
+                    "coordinator",
+                    f"account={change.subject.name}",
+                    f"names={','.join(sorted(names))}",
+                ]
 
 
 def _deletions(of: Mapping[tuple[str, str], list[Change]], depth: Mapping[Subject, int]) -> Iterator[Command]:

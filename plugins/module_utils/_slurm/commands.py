@@ -7,24 +7,30 @@ import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from .._host.commands import run as attempt
+from .._host import commands
 
 # Slurm's clients take filters, formats and even another cluster from such variables.
-_CLIENT_SETTING = re.compile(r"(SLURM|SCONTROL|SINFO|SQUEUE)_")
+_CLIENT_SETTING = re.compile(r"(SLURM|SACCTMGR|SCONTROL|SINFO|SQUEUE)_")
 
 
 class HostError(Exception):
     """Something on a host went wrong, said in words for its administrator."""
 
 
+def attempt(
+    argv: Sequence[str], *, timeout: float = 60, env: Mapping[str, str] | None = None, stdin: str = ""
+) -> commands.Result:
+    for name in filter(_CLIENT_SETTING.match, list(os.environ)):
+        os.environ.pop(name, None)
+    return commands.run(argv, env=env, stdin=stdin, timeout=timeout)
+
+
 def run(argv: Sequence[str], *, timeout: float = 60, env: Mapping[str, str] | None = None) -> str:
     """Return a program's output, or raise HostError with what it complained of."""
-    for name in filter(_CLIENT_SETTING.match, list(os.environ)):
-        del os.environ[name]
     done = attempt(argv, env=env, timeout=timeout)
     if done.status:
         said = (done.stderr.strip() or done.stdout.strip())[-2000:]
-        raise HostError(f"`{' '.join(argv[:3])}` failed: {said}")
+        raise HostError(f"`{' '.join(argv[:4])}` failed: {said}")
     return done.stdout
 
 

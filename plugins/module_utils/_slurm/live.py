@@ -71,6 +71,7 @@ class Job:
     partitions: str
     nodes: str
     required_nodes: str = ""
+    account: str = ""
 
     @property
     def on_nodes(self) -> bool:
@@ -105,7 +106,7 @@ def parse_nodes(text: str) -> list[NodeStatus]:
 
 def parse_jobs(text: str) -> list[Job]:
     """Read the lines that Client.jobs asks squeue for."""
-    return [Job(*line.replace("(null)", "").split("|")) for line in text.splitlines()]
+    return [Job(*line.replace("(null)", "").split("|", 6)) for line in text.splitlines()]
 
 
 class Client:
@@ -115,7 +116,8 @@ class Client:
         self._env = {"SLURM_CONF": conf} if conf else {}
 
     def scontrol(self, *arguments: str, timeout: float = 120) -> str:
-        return run(["scontrol", *arguments], env=self._env, timeout=timeout)
+        # With fed_display, it would otherwise show the whole federation's nodes as this cluster's.
+        return run(["scontrol", "--local", *arguments], env=self._env, timeout=timeout)
 
     def answers(self, *question: str) -> bool:
         try:
@@ -145,7 +147,7 @@ class Client:
 
     def jobs(self, *, ended: bool = False) -> list[Job]:
         """The queue; with `ended`, also the jobs that the controller still remembers."""
-        argv = ["squeue", "--all", "--local", "--noheader", "--format=%A|%u|%T|%P|%N|%n"]
+        argv = ["squeue", "--all", "--local", "--noheader", "--format=%A|%u|%T|%P|%N|%n|%a"]
         return parse_jobs(run([*argv, *(["--states=all"] if ended else [])], env=self._env, timeout=120))
 
     def update_nodes(self, names: Iterable[str], *settings: str) -> None:

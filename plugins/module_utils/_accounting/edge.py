@@ -1,0 +1,47 @@
+"""What the accounting modules share: reading their options, and reporting."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from .._config.writer import RenderError
+from .._findings import errors
+from .._slurm.commands import HostError
+from . import changes, fields
+from .reconcile import reconcile
+from .records import Wanted
+from .sacctmgr import Sacctmgr
+
+PRUNE = {"prune": {"type": "bool", "default": False}, "prune_limits": {"type": "bool", "default": False}}
+CLUSTER = {"cluster": {"type": "str"}}
+
+
+def serve(module: Any, option: str, declare: Callable[..., None]) -> None:
+    """End a module whose `option` holds the declarations. With a cluster option, `declare` takes one."""
+    params, wanted = module.params, Wanted()
+    client = Sacctmgr(os.environ.get("SLURM_CONF"))
+    try:
+        cluster = ""
+        if "cluster" in params:
+            cluster = fields.name(params["cluster"] or client.own_cluster(), "cluster").lower()
+        declare(wanted, *([cluster] if cluster else []), params[option], option)
+        asked = {option: params.get("prune"), "limits": params.get("prune_limits")}
+        wanted.prune = {kind: [cluster] for kind in asked if asked[kind]}
+        outcome = reconcile(client, wanted, dry=module.check_mode)
+    except RenderError as error:
+        module.fail_json(msg=str(error))
+    except HostError as error:
+        module.fail_json(msg=f"{error} Run this where slurm.conf names a running slurmdbd.")
+    result = {
+        "changed": bool(outcome.changes),
+        "changes": list(map(str, changes.worth_telling(outcome.changes))),
+        "findings": [finding.as_dict() for finding in outcome.findings],
+        "diff": changes.diff(outcome.changes),
+    }
+    if failure := "\n".join(map(str, errors(outcome.findings))) or outcome.failure:
+        module.fail_json(msg=failure, **result)
+    for finding in outcome.findings:
+        module.warn(str(finding))
+    module.exit_json(**result)
