@@ -13,8 +13,8 @@ author: The Slurmwright maintainers
 options:
   users:
     description:
-      - Keys by name, as in the variable C(slurm_users). Those are C(DefaultAccount), C(AdminLevel), and limits
-        for each of the user's associations.
+      - Keys by name, as in the variable C(slurm_users). Those are C(DefaultAccount), C(AdminLevel), and
+        limits for each of the user's associations.
       - C(accounts) is a list, or a mapping to the limits in that account and its C(partitions).
     type: dict
     required: true

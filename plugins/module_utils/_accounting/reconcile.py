@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from .._findings import Finding, errors
@@ -16,8 +15,6 @@ from .records import Found, Wanted
 from .sacctmgr import Sacctmgr
 from .script import Command, Script, script
 
-_SESSIONS = 8
-_COMMANDS_PER_SESSION = 25
 _COMPLAINT = re.compile(
     r"error|problem|unknown|invalid|bad |n[o']t |must|JobID =|DefQOS = .* C =", re.IGNORECASE
 )
@@ -42,9 +39,9 @@ def reconcile(client: Sacctmgr, wanted: Wanted, *, dry: bool = False, early: boo
     planned = left = changes(wanted, found)
     # A second pass mends what depended on a later command, such as a DefaultQOS on its parent's QOS.
     said: list[str] = []
-    for _ in range(0 if dry else 2):
+    for first in () if dry else (True, False):
         if left:
-            said = _perform(client, script(left, wanted, found))
+            said = _perform(client, script(left, wanted, found, load_changes=first))
             found = client.read()
             left = changes(wanted, found)
     outcome = Outcome(planned, [*findings, *checks.leaving(wanted, found)])
@@ -79,11 +76,6 @@ def _perform(client: Sacctmgr, steps: Script) -> list[str]:
             file.write(text)
             file.flush()
             results.append(client.attempt("load", f"file={file.name}"))
-    results += _session(client, steps.ordered)
-    count = min(len(steps.independent) // _COMMANDS_PER_SESSION + 1, _SESSIONS)
-    with ThreadPoolExecutor(count) as pool:
-        for each in pool.map(lambda start: _session(client, steps.independent[start::count]), range(count)):
-            results += each
     results += _session(client, steps.closing)
     lines = (line for each in results if each.status for line in f"{each.stderr}\n{each.stdout}".splitlines())
     return [" ".join(line.split())[:200] for line in lines if _COMPLAINT.search(line)]

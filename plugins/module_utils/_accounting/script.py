@@ -1,7 +1,7 @@
 """Changes become few sacctmgr commands, in an order that Slurm accepts.
 
-Each command costs a commit, about 50 ms. So new associations go into one file for `sacctmgr load`, and
-records that get the same values are named together.
+Each command costs a commit, about 50 ms. So associations go into one file for `sacctmgr load` where they can,
+and records that get the same values are named together.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from .changes import Change, parents
 from .records import ROOT, Found, Settings, Subject, Wanted
 
 Command = list[str]
+_MANY_COMMANDS = 40
 _NAMES_LENGTH = 2000  # Without readline, sacctmgr reads lines of 4,096 bytes.
 
 
@@ -24,13 +25,10 @@ class Script:
     founding: list[Command]
     """Clusters, federations and QOS, which associations refer to."""
     loads: list[str]
-    ordered: list[Command]
-    independent: list[Command]
-    """On users' associations, so that they may run side by side."""
     closing: list[Command]
 
 
-def script(changes: Sequence[Change], wanted: Wanted, found: Found) -> Script:
+def script(changes: Sequence[Change], wanted: Wanted, found: Found, *, load_changes: bool) -> Script:
     of: dict[tuple[str, str], list[Change]] = defaultdict(list)
     for change in changes:
         of["share" if change.subject.user else change.subject.kind, change.action].append(change)
@@ -46,17 +44,39 @@ def script(changes: Sequence[Change], wanted: Wanted, found: Found) -> Script:
     ]
     accounts = sorted(of["association", "adds"], key=lambda change: depth[change.subject])
     moved = sorted(of["association", "changes"], key=lambda change: depth.get(change.subject, 0))
+    loaded = _loadable(of["share", "changes"], found) if load_changes else {}
     return Script(
         founding=[*founding, *_modify(setting("qos"))],
-        loads=list(_loads([*accounts, *of["share", "adds"]], wanted, found)),
-        ordered=[
+        loads=list(_loads([*accounts, *of["share", "adds"], *loaded.values()], wanted, found)),
+        closing=[
             *(command for change in moved for command in _modify([change])),
             *_modify([*of["account", "changes"], *of["user", "changes"], *of["member", "changes"]]),
             *(command for change in setting("account") for command in _coordinators(change)),
+            *_modify(change for change in of["share", "changes"] if change.subject not in loaded),
+            *_modify(setting("cluster")),
+            *_deletions(of, depth),
         ],
-        independent=list(_modify(of["share", "changes"])),
-        closing=[*_modify(setting("cluster")), *_deletions(of, depth)],
     )
+
+
+def _loadable(changes: Sequence[Change], found: Found) -> dict[Subject, Change]:
+    """If they take many commands, those that `load` gets right: it unsets nothing, and only adds to lists."""
+    if len(list(_modify(changes))) < _MANY_COMMANDS:
+        return {}
+    # A line without a partition would change the user's associations for every partition.
+    partitioned = {each._replace(partition="") for each in found.records if each.partition}
+
+    def sets(change: Change, key: str) -> bool:
+        kind, new = fields.ASSOCIATION[key].type, change.new[key]
+        if kind == "tres":
+            return fields.tres(change.old.get(key, "")).keys() <= fields.tres(new).keys()
+        return bool(new) and kind in ("count", "share", "minutes")
+
+    return {
+        change.subject: change
+        for change in changes
+        if change.subject not in partitioned and all(sets(change, key) for key in change.new)
+    }
 
 
 def _depths(above: Mapping[Subject, Subject]) -> dict[Subject, int]:
@@ -129,15 +149,15 @@ def _deletions(of: Mapping[tuple[str, str], list[Change]], depth: Mapping[Subjec
         yield from _together("delete", [(each, ())])
 
 
-def _loads(additions: Sequence[Change], wanted: Wanted, found: Found) -> Iterator[str]:
-    """A file for each cluster. It only adds: no line names what the cluster has already."""
+def _loads(changes: Sequence[Change], wanted: Wanted, found: Found) -> Iterator[str]:
+    """A file for each cluster."""
 
     def final(subject: Subject, *keys: str) -> Settings:
         settings = {**found.records.get(subject, {}), **(wanted.records.get(subject) or {})}
         return {key: settings[key] for key in keys if settings.get(key)}
 
     lines: dict[str, list[str]] = defaultdict(list)
-    for _, subject, _, new in additions:
+    for _, subject, _, new in changes:
         settings = dict(new)
         if subject.user:
             parent, head = subject.name, f"User - '{subject.user}'"
