@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import testinfra  # type: ignore[import-untyped]
+import yaml
 
 from . import images, inventory
 from .lab import Lab
@@ -105,6 +106,16 @@ class Cluster:
         result = self.start(playbook, *arguments, **changes).wait()
         assert bool(result.rc) == fails, f"{playbook} exited {result.rc}:\n{result.output}"
         return result
+
+    def play_tasks(
+        self, hosts: str, tasks: list[Any], *arguments: str, fails: bool = False
+    ) -> PlaybookResult:
+        """Run some tasks as one play."""
+        playbook = self._scratch / f"tasks-{len(self._started) + 1}.yml"
+        playbook.write_text(
+            yaml.safe_dump([{"hosts": hosts, "gather_facts": False, "tasks": tasks}]), "utf-8"
+        )
+        return self.play(playbook, *arguments, fails=fails)
 
     def start(
         self,

@@ -20,7 +20,7 @@
         name: survey
 
 - name: Check and plan
-  hosts: "{{ lookup('slurmwright.cluster._orders', 'survey', 'read', 'examine', want='lead') }}"
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'survey', 'read', 'consult', 'examine', want='lead') }}"
   gather_facts: false
   tasks:
     - name: Decide what follows
@@ -32,6 +32,12 @@
       vars:
         __slurm_step: read
         __slurm_title: Read the deployed files and the queue
+
+    - name: Read the accounting database
+      ansible.builtin.import_tasks: ../tasks/on_controllers.yml
+      vars:
+        __slurm_step: consult
+        __slurm_title: Read the accounting database
 
     - name: Try the new files on the real slurmctld
       ansible.builtin.import_tasks: ../tasks/on_controllers.yml

@@ -9,12 +9,18 @@
         name: switch
 
 - name: Bring up the controllers
-  hosts: "{{ lookup('slurmwright.cluster._orders', 'switch', 'start', want='lead') }}"
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'switch', 'serve', 'start', want='lead') }}"
   gather_facts: false
   tasks:
     - name: Decide what follows
       slurmwright.cluster._conduct:
         after: switch
+
+    - name: Start the accounting database
+      ansible.builtin.import_tasks: ../tasks/on_controllers.yml
+      vars:
+        __slurm_step: serve
+        __slurm_title: Start the accounting database
 
     - name: Start or reconfigure slurmctld
       ansible.builtin.import_tasks: ../tasks/on_controllers.yml

@@ -1,5 +1,5 @@
 ---
-# Controllers take their steps one after the other, and even if --limit leaves them out.
+# Controllers and the database host take their steps in turn, and even if --limit leaves them out.
 - name: "{{ __slurm_title }}"
   slurmwright.cluster._step:
     name: "{{ __slurm_step }}"
@@ -8,8 +8,8 @@
   delegate_to: "{{ item }}"
   delegate_facts: true
   become: true
-  # The reply to `read` holds the munge key, which -vvv would print.
-  no_log: "{{ __slurm_step == 'read' }}"
+  # These replies hold keys and the database's password, which -vvv would print.
+  no_log: "{{ __slurm_step in ('read', 'consult') }}"
 
 - name: Decide what follows
   slurmwright.cluster._conduct:

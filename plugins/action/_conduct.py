@@ -115,12 +115,17 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         return {"changed": True, "diff": diff} if diff and runs[0].mode != "preflight" else {"changed": False}
 
     def _report(self, runs: list[Run]) -> dict[str, Any]:
-        findings = [finding for run in runs for finding in run.all_findings]
+        findings = list(dict.fromkeys(finding for run in runs for finding in run.all_findings))
         _warn(findings)
-        result = _result([line for run in runs for line in report.closing_lines(run)], findings)
+        result = _result(
+            list(dict.fromkeys(line for run in runs for line in report.closing_lines(run))), findings
+        )
         if not result["failed"]:
             display.display(result["msg"])
-        would_change = any(run.dry and run.mode != "preflight" and run.taking_part for run in runs)
+        would_change = any(
+            run.dry and run.mode != "preflight" and (run.taking_part or report.accounting_changes(run))
+            for run in runs
+        )
         clusters = {run.cluster.name: report.summary(run) for run in runs}
         return {**result, "changed": would_change and not result["failed"], "clusters": clusters}
 

@@ -14,6 +14,7 @@ from ansible.utils.display import Display
 from ..plugin_utils._run.mailbox import Mailbox
 
 display = Display()
+_OF_DATABASE = ("consult", "serve", "declare")
 _CHANGING = frozenset(("build", "stop", "switch", "start", "reload"))
 
 
@@ -27,7 +28,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             str(arguments["name"]),
             str(arguments.get("controller") or task_vars["inventory_hostname"]),
         )
-        module = f"slurmwright.cluster._{'controller' if 'controller' in arguments else 'node'}_step"
+        kind = "database" if step in _OF_DATABASE else "controller" if "controller" in arguments else "node"
+        module = f"slurmwright.cluster._{kind}_step"
         self._facts: dict[str, Any] = {}
         reply: dict[str, Any]
         if "error" in arguments:
@@ -43,7 +45,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 f"failed: [{host}] (the cause is reported at the end)", color=constants.COLOR_ERROR
             )
             return {"skipped": True, "msg": reply["error"]}
-        return {"changed": step in _CHANGING, "ansible_facts": {**self._facts, **reply.get("facts", {})}}
+        return {
+            "changed": step in _CHANGING or bool(reply.get("changed")),
+            "ansible_facts": {**self._facts, **reply.get("facts", {})},
+        }
 
     def _converse(self, module: str, step: str, request: dict[str, Any], task_vars: Any) -> dict[str, Any]:
         """Send the request again for as long as the host is waiting for something and has patience left."""

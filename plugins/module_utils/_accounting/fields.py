@@ -138,17 +138,21 @@ def read(fields: Mapping[str, Field], data: Mapping[str, object], path: str) -> 
     """Keys as typed become canonical keys and values. Null unsets."""
     known = {alias.lower(): each for each in fields.values() for alias in (each.name, *each.aliases)}
     found = {}
-    for typed, value in data.items():
-        place = f"{path}.{typed}"
-        if not (field := known.get(typed.lower())):
-            fix = did_you_mean(typed, fields, f"Use one of: {', '.join(sorted(fields)) or 'state'}.")
-            raise RenderError(place, f"{typed} is not a key here.", fix)
+    for key, value in data.items():
+        place = f"{path}.{key}"
+        if not (field := known.get(key.lower())):
+            fix = did_you_mean(key, fields, f"Use one of: {', '.join(sorted(fields)) or 'state'}.")
+            raise RenderError(place, f"{key} is not a key here.", fix)
         if field.name in found:
             raise RenderError(place, f"{field.name} is given twice, in two spellings.", "Keep one.")
-        text = "" if value is None else _TYPED[field.type](field, value, place)
+        text = typed(field, value, place)
         if text or field.unset is not None:
             found[field.name] = text or field.unset or ""
     return found
+
+
+def typed(field: Field, value: object, path: str) -> str:
+    return "" if value is None else _TYPED[field.type](field, value, path)
 
 
 def shown(field: Field, text: str) -> str:
@@ -224,17 +228,17 @@ def _limits(field: Field, value: object, path: str) -> str:
     else:
         pairs = [(each.partition("=")[0], each.partition("=")[2] or "?") for each in entries(value, path)]
     found = {}
-    for typed, count in pairs:
-        kind, text = typed.strip().lower(), text_value(count, f"{path}.{typed}").strip()
+    for given, count in pairs:
+        kind, text = given.strip().lower(), text_value(count, f"{path}.{given}").strip()
         if not _TRES.fullmatch(kind):
             fix = did_you_mean(kind, ("cpu", "mem", "node", "billing", "gres/gpu"), "")
             fix = fix or "Name cpu, mem, node, billing, or a resource such as gres/gpu or license/NAME."
-            raise RenderError(f"{path}.{typed}", f"{typed!r} is no trackable resource.", fix)
+            raise RenderError(f"{path}.{given}", f"{given!r} is no trackable resource.", fix)
         if text.lower() in _NO_LIMIT:
             continue
         if (amount := _amount(kind, text)) is None or kind in found:
             fix = "Give each resource once, with a whole number or a size such as 64G."
-            raise RenderError(f"{path}.{typed}", f"{text!r} is no amount of {kind}, or a second one.", fix)
+            raise RenderError(f"{path}.{given}", f"{text!r} is no amount of {kind}, or a second one.", fix)
         found[kind] = amount
     return _tres_text(found)
 

@@ -7,7 +7,7 @@ from enum import Enum
 
 from .._config import values
 from .._config.releases import Release
-from .._deploy.files import HOOKS, service_of
+from .._deploy.files import HOOKS, JWT_KEY, service_of
 from .meaning import Difference
 
 
@@ -26,6 +26,7 @@ Effects = frozenset[Effect]
 GENTLE: Effects = frozenset({Effect.RECONFIGURE})
 CONTROLLER: Effects = GENTLE | {Effect.RESTART_CONTROLLER}
 NODES: Effects = GENTLE | {Effect.RESTART_NODES}
+DATABASE: Effects = frozenset({Effect.RESTART_DATABASE})
 BOTH: Effects = CONTROLLER | NODES
 COLD: Effects = BOTH | {Effect.STOP_FIRST}
 EVERYWHERE: Effects = frozenset({Effect.EVERYWHERE})
@@ -122,7 +123,7 @@ def of_file(name: str, key: str, release: Release) -> Effects:
     if name.startswith(f"{HOOKS}/"):
         return frozenset()
     if name == "slurmdbd.conf":
-        return frozenset({Effect.RESTART_DATABASE})
+        return DATABASE
     if name in ("job_container.conf", "namespace.yaml"):
         return NODES
     if release >= (23, 11):
@@ -134,8 +135,10 @@ def of_file(name: str, key: str, release: Release) -> Effects:
 
 def of_path(path: str) -> Effects:
     """A file outside the configuration. Hosts restart the daemons that read theirs only at a start."""
-    service = service_of(path) or ""
-    return {"slurmctld": CONTROLLER, "slurmd": NODES}.get(service, frozenset())
+    if path.endswith(f"/{JWT_KEY}"):
+        return CONTROLLER
+    takes = {"slurmctld": CONTROLLER, "slurmd": NODES, "slurmdbd": DATABASE, "mariadb": DATABASE}
+    return takes.get(service_of(path) or "", frozenset())
 
 
 def action(effects: Collection[Effect]) -> str:

@@ -11,6 +11,7 @@ from dataclasses import astuple
 from typing import Any
 
 from .._config.folder import read_folder
+from .._doctor import network
 from .._host.installation import current as here
 from .._host.installed import installed_facts
 from .._slurm import systemd
@@ -134,9 +135,15 @@ def examine(request: Request) -> Reply:
         answers = pool.map(_listens, request["probe"].values())
     return {
         "findings": [finding.as_dict() for finding in findings],
+        "peers": {name: _way_to(place) for name, place in request["peers"].items()},
         "tried": bool(request["files"]),
         "alive": [name for name, alive in zip(request["probe"], answers) if alive],
     }
+
+
+def _way_to(place: tuple[str, int]) -> str:
+    address = network.literal(place[0]) or network.resolve([place[0]], socket.AF_UNSPEC).get(place[0])
+    return network.knock([(address, place[1])])[address, place[1]] if address else "the name does not resolve"
 
 
 def _listens(place: tuple[str, int]) -> bool:

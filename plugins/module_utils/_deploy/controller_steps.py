@@ -102,10 +102,14 @@ def start(request: Request) -> Reply:
         return client.controllers_up()[request["position"] : request["position"] + 1] == [True]
 
     daemon = Daemon("slurmctld", answers, store.state.marks, request["timeout"])
+    if request["forget_id_in"] and request["how"] != "nothing":
+        forget_id(Path(request["forget_id_in"]))
     if request["how"] == "restart" or "slurmctld" in store.state.owed or not daemon.running:
         if not daemon.running and request["state"]:
             old, new, name = request["state"]
             carry_state(Path(old), Path(new), name)
+            if request["forget_id_in"]:
+                forget_id(Path(new))
         restart(store, daemon)
         # Cloud and dynamic nodes get new files only by a reconfigure; a start does not push them.
         pushed = request["push"] and client.answers("reconfigure")
@@ -124,6 +128,14 @@ def start(request: Request) -> Reply:
             raise daemon.failure("has not loaded the new files")
     daemon.wait_until_ready()
     return {"reconfigured": request["how"] == "reconfigure"}
+
+
+def forget_id(state: Path) -> None:
+    """From 24.11 a cluster makes up an ID, and dies if slurmdbd has another. Without one it takes that."""
+    with suppress(FileNotFoundError):
+        name, separator, _ = (state / "clustername").read_bytes().partition(b"|")
+        if separator:
+            os.truncate(state / "clustername", len(name))
 
 
 def carry_state(old: Path, new: Path, rename: str) -> None:

@@ -7,6 +7,7 @@ import signal
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from .._host.commands import run as attempt
@@ -42,6 +43,16 @@ def munge_works() -> bool:
 
 def slurmd_answers() -> bool:
     return Client().answers("show", "slurmd")
+
+
+def listens(name: str) -> bool:
+    """Whether a service's process has a TCP port open, wherever that is."""
+    process = Path("/proc", str(systemd.unit(name).pid))
+    with suppress(OSError):
+        own = {os.readlink(each) for each in (process / "fd").iterdir()}
+        rows = (line.split() for table in process.glob("net/tcp*") for line in table.read_text().splitlines())
+        return any(row[3] == "0A" and f"socket:[{row[9]}]" in own for row in rows)
+    return False
 
 
 class Daemon:

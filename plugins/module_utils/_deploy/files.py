@@ -19,12 +19,15 @@ from .._slurm.commands import HostError
 
 HOOKS = "hooks"
 """The folder beside slurm.conf for scripts, which Slurm reads anew each time."""
+DATABASE_CONF = "slurmdbd.conf"
+JWT_KEY = "jwt_hs256.key"
+MARIADB_CONF = "90-slurmwright.cnf"
 MUNGE_KEY = "/etc/munge/munge.key"
 UNIT_DIR = "/etc/systemd/system"
 PORTS_FILE = "/etc/slurmwright/ports.json"
 
 _UNIT_FILE = re.compile(rf"{UNIT_DIR}/([^/]+)\.service(\.d/.*)?")
-_READ_AT_START = {"munge.key": "munge", "slurmdbd.conf": "slurmdbd"}
+_READ_AT_START = {"munge.key": "munge", DATABASE_CONF: "slurmdbd", MARIADB_CONF: "mariadb"}
 
 
 @dataclass(frozen=True)

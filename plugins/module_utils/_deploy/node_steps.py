@@ -40,6 +40,7 @@ Reply = dict[str, Any]
 _PROBES: dict[str, Callable[[], bool]] = {
     "munge": daemons.munge_works,
     "slurmd": daemons.slurmd_answers,
+    "slurmrestd": lambda: daemons.listens("slurmrestd"),
     "sackd": lambda: os.path.exists(f"{CONFIGLESS_CACHE}/slurm.conf"),
 }
 
@@ -251,6 +252,10 @@ def reload(request: Request) -> Reply:
             daemon.reload(reexecutes=request["reexecutes"], requested=request["requested"])
         if request["fetch"]:
             _fetch(store, daemon, request)
+    if "slurmrestd" in store.meta(state.current)["services"]:
+        daemon = _daemon(store, "slurmrestd", request)  # It reads slurm.conf only when it starts.
+        if daemon.name in state.owed or not daemon.running or request["restart"] or request["reload"]:
+            restart(store, daemon)
     if request["fetch"]:
         _remove_local_files([path for path in state.leaving if not os.access(path, os.X_OK)])
     return {}

@@ -12,7 +12,7 @@ from .._host import installation
 from .._slurm.commands import HostError
 from .lock import alone
 
-_READ_ONLY = frozenset(("survey", "foresee", "read", "examine"))
+_READ_ONLY = frozenset(("survey", "foresee", "read", "consult", "examine"))
 
 
 def serve(steps: Mapping[str, Callable[[Any], dict[str, Any]]], step: str, text: str) -> str:

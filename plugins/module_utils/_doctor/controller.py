@@ -7,7 +7,7 @@ import time
 from dataclasses import asdict
 from typing import Any
 
-from .._slurm.commands import HostError
+from .._slurm.commands import HostError, run
 from .._slurm.live import Client, parse_nodes
 
 _DETAIL = re.compile(r"^ {3}(?:NodeAddr|Partitions)=.*", re.MULTILINE)
@@ -23,7 +23,19 @@ def live_state(conf_path: str | None) -> dict[str, Any]:
         partitions = client.partitions()
     except HostError as error:
         return {"problem": str(error).replace("\n", " | ")[-400:]}
-    return {**parse_config(config), "nodes": parse_node_details(nodes), "partitions": partitions}
+    state = {**parse_config(config), "nodes": parse_node_details(nodes), "partitions": partitions}
+    accounted = re.search(r"^AccountingStorageType += \S*slurmdbd", config, re.MULTILINE)
+    return {**state, "accounting": _accounting(conf_path)} if accounted else state
+
+
+def _accounting(conf_path: str | None) -> dict[str, Any]:
+    """The clusters whose controllers slurmdbd knows, or why it cannot be asked."""
+    argv = ["sacctmgr", "--parsable2", "--noheader", "show", "cluster", "format=Cluster,ControlHost"]
+    try:
+        rows = run(argv, env={"SLURM_CONF": conf_path} if conf_path else None, timeout=30).splitlines()
+    except HostError as error:
+        return {"problem": str(error).splitlines()[-1][-300:]}
+    return {"registered": [name for name, _, address in (row.partition("|") for row in rows) if address]}
 
 
 def parse_config(text: str) -> dict[str, Any]:

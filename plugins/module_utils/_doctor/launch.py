@@ -61,7 +61,7 @@ def launch(request: Mapping[str, Any], runner: Runner = run) -> dict[str, Any]:
     missing = [node for node in nodes if node not in answered]
     failed = bool(done.status or missing)
     mpi = _launch_mpi(request, runner) if request["mpi"] and not failed else {}
-    return {"failed": failed, "missing": missing, "said": _said(done), "mpi": mpi}
+    return {"failed": failed, "missing": missing, "said": said(done), "mpi": mpi}
 
 
 def _launch_mpi(request: Mapping[str, Any], runner: Runner) -> dict[str, Any]:
@@ -95,7 +95,7 @@ def _launch_mpi(request: Mapping[str, Any], runner: Runner) -> dict[str, Any]:
             "failed": bool(done.status) or sums != [(ranks, ranks * (ranks + 1) // 2)],
             "timed_out": done.status in (TIMED_OUT, _KILLED),
             "sums": sums,
-            "said": _said(done),
+            "said": said(done),
         }
     return outcomes
 
@@ -115,18 +115,22 @@ def _allocation(request: Mapping[str, Any], nodes: Sequence[str], per_node: int)
     ]
 
 
+def user_shell(request: Mapping[str, Any]) -> list[str]:
+    """A login shell, so that the user's own limits, modules and path to Slurm apply, but no other cluster."""
+    script = f'{request["setup"] or ":"}\nunset SLURM_CLUSTERS\nexec "$@"'
+    return ["runuser", "--login", "--shell=/bin/bash", "--command", script, "--", request["user"], "bash"]
+
+
 def _as_user(request: Mapping[str, Any], argv: Sequence[str], runner: Runner) -> Result:
-    """In a login shell, so that the user's own limits, modules and path to Slurm apply."""
     user, seconds = request["user"], request["seconds"]
-    script = f'{request["setup"] or ":"}\nexec "$@"'
-    shell = ["runuser", "--login", "--shell=/bin/bash", "--command", script, "--", user, "bash"]
+    shell = user_shell(request)
     done = runner([*shell, "timeout", "--kill-after=5", str(seconds), *argv], timeout=seconds + 30)
     if done.status:
         runner([*shell, "scancel", f"--name={request['job_name']}", f"--user={user}"])
     return done
 
 
-def _said(done: Result) -> list[str]:
+def said(done: Result) -> list[str]:
     lines = (line.strip().removeprefix("srun: ") for line in done.stderr.splitlines())
     telling = (line[:300] for line in lines if line.strip("-") and not line.startswith("runuser: warning"))
     return list(dict.fromkeys(telling))[:100]

@@ -24,6 +24,7 @@ from .._rules.hardware import node_path
 from .._slurm.commands import HostError
 from . import controller, files, munge, network, processes
 from .launch import launch
+from .round_trip import round_trips
 
 Request = Mapping[str, Any]
 Reply = dict[str, Any]
@@ -154,6 +155,7 @@ def probe(request: Request) -> Reply:
         "accepts": {host: munge.accepts(each, request["munge_socket"]) for host, each in credentials},
         "accounts": {name: account(name) for name in request["accounts"]},
         "aliases": network.own_aliases() if request["aliases"] else [],
+        "round_trips": round_trips(request["round_trips"]) if request.get("round_trips") else {},
         "launch": launch(request["launch"]) if request["launch"] else None,
     }
 

@@ -12,7 +12,17 @@ from typing import Any
 from . import installation
 from .commands import Runner, find_program, run
 
-_PROGRAMS = ("slurmctld", "slurmd", "scontrol", "sackd", "slurmdbd", "slurmrestd", "munged")
+_PROGRAMS = (
+    "slurmctld",
+    "slurmd",
+    "scontrol",
+    "sackd",
+    "slurmdbd",
+    "slurmrestd",
+    "munged",
+    "mariadb",
+    "mysql",
+)
 _ACCOUNTS = ("slurm", "munge")
 _VERSION = r"(\d{2}\.\d{2}\.\d+)"
 _FAMILIES = {

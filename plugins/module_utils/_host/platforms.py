@@ -20,8 +20,8 @@ PROGRAMS = {
     "mariadb": "mariadbd",
 }
 """The program that shows a kind to be installed, however it got there."""
-KINDS = (*PROGRAMS, "jwt", "pam")
-BESIDE_SLURM = ("munge", "mariadb")
+KINDS = (*PROGRAMS, "jwt", "pam", "sql")
+BESIDE_SLURM = ("munge", "mariadb", "sql")
 """The kinds that come from packages even if Slurm is in a prefix."""
 PROTECTED = re.compile(
     r"(lib(pam-)?)?(slurm|munge)|sackd|mariadb-(server|client|common)|mariadb$|mysql-server"
@@ -88,7 +88,11 @@ PLATFORMS = {
                 "pam": ("slurm-smd-libpam-slurm-adopt",),
             },
         },
-        beside={"munge": ("munge",), "mariadb": ("mariadb-server", "mariadb-client")},
+        beside={
+            "munge": ("munge",),
+            "mariadb": ("mariadb-server", "mariadb-client"),
+            "sql": ("mariadb-client",),
+        },
         mariadb_service="mariadb",
         mariadb_drop_ins="/etc/mysql/mariadb.conf.d",
         build_packages=(
@@ -109,7 +113,7 @@ PLATFORMS = {
         manager="dnf",
         # EPEL's names are those of SchedMD's own spec file.
         sets={"distribution": _rpms(), "schedmd": _rpms(), "openhpc": _rpms("-ohpc")},
-        beside={"munge": ("munge",), "mariadb": ("mariadb-server", "mariadb")},
+        beside={"munge": ("munge",), "mariadb": ("mariadb-server", "mariadb"), "sql": ("mariadb",)},
         mariadb_service="mariadb",
         mariadb_drop_ins="/etc/my.cnf.d",
         build_packages=(

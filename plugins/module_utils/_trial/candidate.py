@@ -18,6 +18,7 @@ ROOT = "/run/slurmwright-trial"
 CONF_DIR = f"{ROOT}/conf"
 WORK_DIR = f"{ROOT}/work"
 STATE_DIR = f"{WORK_DIR}/state"
+JWT_KEY = f"{WORK_DIR}/jwt.key"
 HARMLESS_PROGRAM = "/bin/true"
 
 _OWN_PATHS = {
@@ -47,8 +48,13 @@ def staged_path(name: str) -> str:
     return f"{CONF_DIR}/{name}"
 
 
-def isolate(files: Mapping[str, str], document: Document, programs: Collection[Pair]) -> dict[str, str]:
-    """The files to start with, by staged path. `programs` are the pairs whose program must not run."""
+def isolate(
+    files: Mapping[str, str], document: Document, programs: Collection[Pair], coming: Collection[str] = ()
+) -> dict[str, str]:
+    """The files to start with, by staged path. `programs` are the pairs whose program must not run.
+
+    `coming` are the paths of files that are yet to be installed.
+    """
     lines = {name: text.split("\n") for name, text in files.items()}
 
     def put(statement: Statement, text: str) -> None:
@@ -62,6 +68,11 @@ def isolate(files: Mapping[str, str], document: Document, programs: Collection[P
                 put(statement, f"Include {staged_path(name)}")
 
     substitutes = _substitutes(document)
+    tokens = document.get("AuthAltParameters").split(",")
+    if own := [each for each in tokens if each.startswith("jwt_key=") and each.partition("=")[2] in coming]:
+        substitutes["authaltparameters"] = ",".join(
+            f"jwt_key={JWT_KEY}" if each in own else each for each in tokens
+        )
     stubbed = {(pair.file, pair.line, pair.key.lower()) for pair in programs}
     unread = {(statement.file, statement.line) for statement in document.unread()}
     for statement in document.statements:

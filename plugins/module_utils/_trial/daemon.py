@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 from . import names
-from .candidate import CONF_DIR, ROOT, STATE_DIR, WORK_DIR
+from .candidate import CONF_DIR, JWT_KEY, ROOT, STATE_DIR, WORK_DIR
 from .sandbox import ADDRESS_V4, ADDRESS_V6, bind
 
 Outcome = Literal["started", "died", "hung"]
@@ -73,6 +73,7 @@ def _furnish(setup: Setup) -> None:
     for name, target in setup.links.items():
         if not os.path.lexists(link := Path(CONF_DIR, name)):
             link.symlink_to(target)
+    _write_private(Path(JWT_KEY), os.urandom(32), setup.uid, setup.gid)
     if setup.make_slurm_key:
         _write_private(Path(CONF_DIR, "slurm.key"), os.urandom(1024), setup.uid, setup.gid)
     if setup.cluster_name_file:

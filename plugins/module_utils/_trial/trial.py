@@ -107,7 +107,7 @@ def trial_start(
         hostname=_primary_name(conf),
         uid=owner.pw_uid if owner else 0,
         gid=owner.pw_gid if owner else 0,
-        files=candidate.isolate(files, document, programs),
+        files=candidate.isolate(files, document, programs, expected),
         links=links,
         cluster_name_file=None if renaming else _cluster_name_file(document),
         users=[f"{entry.pw_name}:x:{entry.pw_uid}:{entry.pw_gid}::/:/bin/false\n" for entry in users],

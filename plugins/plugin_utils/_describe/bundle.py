@@ -40,6 +40,10 @@ class Bundle:
     chained: list[tuple[str, str]] = field(default_factory=list)
     """Keys and paths of the site's own programs that a script of ours runs."""
 
+    def secret(self, name: str) -> bytes:
+        """The content of the extra file of that name, or nothing."""
+        return next((each.file.content for each in self.extras if each.path.endswith(f"/{name}")), b"")
+
     def record(self) -> dict[str, Any]:
         """What controllers store beside a generation's files. Part of the store's format."""
         return {

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._accounting.records import Wanted
 from ...module_utils._config.writer import RenderError, did_you_mean
 from ...module_utils._host.installation import CONFIG_DIR
 
@@ -29,6 +30,35 @@ class Host:
     """What this run found about the paths, packages and logins that the inventory names."""
 
 
+@dataclass(eq=False, repr=False)
+class Database:
+    """A slurmdbd, and the inventory's clusters that use it."""
+
+    host: Host | None
+    """None if it is someone else's."""
+    home: Cluster
+    """The cluster of that host, whose variables describe it."""
+    clusters: list[Cluster] = field(default_factory=list)
+    # A run fills in the rest, from what it finds there.
+    address: str = ""
+    os_family: str = ""
+    password: str | None = None
+    new_password: str | None = None
+    """For a login that is yet to be made."""
+    left_alone: bool = False
+    """The host runs a slurmdbd that the inventory does not describe."""
+
+    @property
+    def declared_address(self) -> str:
+        typed = self.host.variables["slurm_node"] if self.host else {}
+        return next((str(value or "") for key, value in typed.items() if key.lower() == "nodeaddr"), "")
+
+    def is_called(self, name: str) -> bool:
+        own = (self.host.name if self.host else "", self.declared_address)
+        short = "" if name.replace(".", "").isdigit() else name.partition(".")[0]
+        return name in own or (bool(short) and short.lower() == own[0].partition(".")[0].lower())
+
+
 @dataclass
 class Cluster:
     name: str
@@ -37,6 +67,11 @@ class Cluster:
     """Every variable of cluster scope, with its default where it is not set."""
     groups: Mapping[str, list[str]]
     """Each group of the inventory, with those of its hosts that are in this cluster."""
+    database: Database | None = None
+    declared: Wanted = field(default_factory=Wanted)
+    """What it wants of that database."""
+    jwt_key: bytes = field(default=b"", repr=False)
+    """The one that a run has found or made."""
     _nesting: dict[tuple[str, str], bool] = field(default_factory=dict)
 
     @property
@@ -59,6 +94,18 @@ class Cluster:
         return str(
             typed.get("slurmuser", "slurm" if self.variables.get("slurm_defaults", True) else None) or "root"
         )
+
+    def typed(self, key: str, variable: str = "slurm_conf") -> str | None:
+        """A key's value before it is checked: None if it is not given, and empty if it is null."""
+        given = (value for name, value in self.variables[variable].items() if name.lower() == key.lower())
+        return next(("" if value is None else str(value).strip() for value in given), None)
+
+    def folder_of(self, program: str) -> str:
+        """Where the hosts have one of Slurm's commands, or will have it."""
+        if self.prefix:
+            return f"{self.prefix}/bin"
+        facts = (host.facts.get("slurm_installed", {}).get("programs", {}) for host in self.hosts.values())
+        return next((posixpath.dirname(each[program]) for each in facts if program in each), "/usr/bin")
 
     def installation(self) -> dict[str, str]:
         """What each request tells a host about where Slurm lies."""

@@ -6,6 +6,7 @@ Each module declares its `VARIABLES`, and its `contribute(model)` may raise Rend
 from __future__ import annotations
 
 from . import (
+    accounting,
     boot_script,
     cgroup,
     cloud,
@@ -20,9 +21,12 @@ from . import (
     origin,
     pam_adopt,
     plugins,
+    restd,
     site_files,
+    slurmdbd,
     topology,
     units,
+    wrappers,
 )
 
 FEATURES = (
@@ -39,6 +43,10 @@ FEATURES = (
     pam_adopt,
     plugins,
     log_rotation,
+    accounting,
+    restd,
+    slurmdbd,
+    wrappers,
     site_files,
     boot_script,
     firewall,

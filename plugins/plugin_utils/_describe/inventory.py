@@ -10,8 +10,9 @@ from typing import Any, Protocol
 from ...module_utils._config.keys import closest
 from ...module_utils._config.writer import RenderError, did_you_mean
 from ...module_utils._findings import Rule
-from .cluster import COMPUTE, CONTROLLER, ROLES, Cluster, Host
+from .cluster import COMPUTE, CONTROLLER, LOGIN, ROLES, Cluster, Host
 from .faults import Faults
+from .sharing import link
 from .variables import VARIABLES
 
 VARIABLE_UNKNOWN = Rule(
@@ -34,6 +35,14 @@ GROUP_EMPTY = Rule(
     "A cluster has no controller, or no node.",
     "Every cluster needs a host in slurm_controller and something to run jobs on. A host whose "
     "slurm_cluster_name differs from the others' forms a cluster of its own. This rule cannot be ignored.",
+)
+
+DEFAULT_CLUSTER = Rule(
+    "default-cluster-assumed",
+    "warning",
+    "A login host serves several clusters, and none is named as its own.",
+    "Its slurm_cluster_name decides where jobs go without -M or SLURM_CLUSTERS. Without one that is the "
+    "cluster of the inventory's first controller, which changes with the order of hosts.",
 )
 
 _FACTS = re.compile(r"slurm_(memory|address|cpu|tmp_disk|installed|gpus|cgroup|storage|fabric|infiniband)")
@@ -74,6 +83,7 @@ def read_inventory(groups: Mapping[str, Sequence[str]], source: Source, faults: 
             if not seen or (raw is not seen[0][1] and len(seen) < 8 and _is_new(raw, seen)):
                 seen.append((name, raw))
 
+    _adopt_unnamed(hosts, shared, faults)
     clusters = [
         Cluster(
             name,
@@ -88,11 +98,28 @@ def read_inventory(groups: Mapping[str, Sequence[str]], source: Source, faults: 
             typed = {key.lower(): value for key, value in each.variables["slurm_conf"].items()}
             each.name = str(typed.get("clustername") or each.name)
         _check_cluster(each, len(clusters), faults)
+    link(clusters, faults)
     if not clusters and not faults.has(GROUP_UNKNOWN):
         fix = f"Pass one with -i, with hosts in the groups {CONTROLLER} and {COMPUTE}. "
         fix += "If you did, Ansible has said above why it could not read it; a YAML file's name ends in .yml."
         faults.add(GROUP_EMPTY.finding("The inventory describes no cluster.", fix))
     return clusters
+
+
+def _adopt_unnamed(
+    hosts: dict[str, dict[str, Host]], shared: dict[str, dict[str, list[tuple[str, Any]]]], faults: Faults
+) -> None:
+    """Database and login hosts that name no cluster join the first. What they set is a default for all."""
+    unnamed = VARIABLES["slurm_cluster_name"].default
+    named, members = [name for name in hosts if name != unnamed], hosts.get(unnamed, {})
+    if not named or not members or any({CONTROLLER, COMPUTE} & set(each.groups) for each in members.values()):
+        return
+    hosts[named[0]].update(hosts.pop(unnamed))
+    for name in named:
+        shared[name] = {**shared[unnamed], **shared[name]}
+    if named[1:] and (logins := [name for name, host in members.items() if LOGIN in host.groups]):
+        message = f"It names no cluster, so its commands go to {named[0]} by default."
+        faults.add(DEFAULT_CLUSTER.finding(message, "Give it that slurm_cluster_name, or another."), *logins)
 
 
 def _is_new(raw: Any, seen: list[tuple[str, Any]]) -> bool:

@@ -23,6 +23,8 @@ class Model:
     lenient: bool
     """The real release is one that we don't know, so it may have keys that we don't."""
     faults: Faults
+    version: str = ""
+    """As the hosts or the inventory give it, which may be older than any `release`."""
     bundle: Bundle = field(default_factory=Bundle)
     typed: dict[str, str | None] = field(default_factory=dict)
     """slurm_conf, checked."""

@@ -46,7 +46,7 @@ def render(
     """`deployed` is what earlier runs measured. `offline` files are for reading, and reach no host."""
     release, known = releases.resolve(version)
     faults = Faults()
-    model = Model(cluster, release, not known, faults)
+    model = Model(cluster, release, not known, faults, version)
     with faults.caught():
         _describe(model, deployed or {})
     faults.extend(unset_secrets(cluster.variables, offline))

@@ -11,6 +11,7 @@ from .._describe.cluster import COMPUTE, CONTROLLER
 from .._describe.faults import Faults
 from .._describe.render import ignored_rules
 from . import probing
+from .clusters import check_clusters
 from .connectivity import check_connectivity
 from .daemons import check_controllers, check_daemons
 from .jobs import check_jobs
@@ -66,7 +67,7 @@ def judge(picture: Picture) -> list[Finding]:
         findings += [*check_connectivity(picture), *check_trust(picture)]
     if picture.probes and not picture.planned:
         findings += check_daemons(picture)
-        findings += [*check_nodes(picture, findings), *check_jobs(picture)]
+        findings += [*check_nodes(picture, findings), *check_jobs(picture), *check_clusters(picture)]
     return sorted(without(findings, ignored_rules(picture.cluster)), key=lambda f: f.severity != "error")
 
 

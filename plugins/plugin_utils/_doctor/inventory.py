@@ -43,7 +43,8 @@ def read_clusters(groups: Mapping[str, Sequence[str]], source: Source) -> tuple[
     clusters = read_inventory(groups, _Narrowed(source), faults)
     for cluster in clusters:
         faults.extend(check_ignored_names(cluster))
-        if cluster.variables["slurm_doctor_mpi"] and not cluster.variables["slurm_doctor_user"]:
-            message = "slurm_doctor_mpi: An MPI job needs a user to run as."
-            faults.add(VALUE_INVALID.finding(message, "Set slurm_doctor_user too."))
+        for variable in ("slurm_doctor_mpi", "slurm_doctor_clusters"):
+            if cluster.variables[variable] and not cluster.variables["slurm_doctor_user"]:
+                message = f"{variable}: Its jobs need a user to run as."
+                faults.add(VALUE_INVALID.finding(message, "Set slurm_doctor_user too."))
     return clusters, errors(faults.findings())

@@ -15,6 +15,7 @@ from ...module_utils._config.values import leading_integer
 from ...module_utils._doctor.network import literal
 from ...module_utils._rules.formats import port_range
 from .._describe.cluster import COMPUTE
+from .clusters import round_trips
 from .picture import Endpoint, Picture
 
 _T = TypeVar("_T")
@@ -79,6 +80,8 @@ def requests(picture: Picture, run_id: str) -> dict[str, dict[str, Any]]:
     if launch := _launch(picture, run_id):
         picture.launched = launch["nodes"]
         found[submit_hosts[0]]["launch"] = launch
+    if submit_hosts and (trips := round_trips(picture, run_id)):
+        found[submit_hosts[0]]["round_trips"] = trips
     return found
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from ...module_utils._findings import Finding, errors
 from .._describe.faults import hostlist
 from .._reports import as_json, as_junit
+from .clusters import trips_of
 from .jobs import LAUNCHERS
 from .picture import Picture
 
@@ -38,6 +39,8 @@ def summary(picture: Picture, findings: Sequence[Finding]) -> str:
         step += (
             "" if outcome["failed"] else f" MPI ran by {LAUNCHERS[launcher]} on {hostlist(outcome['nodes'])}."
         )
+    if sound := [name for name, trip in trips_of(picture)[1].items() if not trip["failed"]]:
+        step += f" A job was submitted, listed and cancelled on {', '.join(sound)}."
     return f"{picture.cluster.name}: {counts if findings else 'No findings'} on {examined}.{step}"
 
 

@@ -48,6 +48,13 @@ VARIABLES = (
         "After that step, also run an MPI program across nodes, by `srun --mpi=pmix` and by `mpirun`.",
     ),
     Variable(
+        "slurm_doctor_clusters",
+        "cluster",
+        "list",
+        [],
+        "Clusters, or `all`, on which that user submits, lists and cancels a job through SLURM_CLUSTERS.",
+    ),
+    Variable(
         "slurm_doctor_setup",
         "cluster",
         "str",

@@ -15,7 +15,7 @@ from ...module_utils._config.hostlist import fold_sorted
 from ...module_utils._findings import Finding, Rule, errors, without
 from .._describe.faults import hostlist
 from .._describe.render import ignored_rules
-from . import health
+from . import health, readiness
 from .assignment import Assignment
 from .deployed import Live
 from .state import Orders, Replies, Run, same
@@ -115,7 +115,7 @@ def after_stage(run: Run, replies: Replies) -> Orders:
     if kept := {host: reply["kept"] for host, reply in replies.items() if "kept" in reply}:
         run.news.append(f"keeps the files that it found on {hostlist(kept)} as a generation")
     if not _survives(run, "stage", replies) or refused:
-        return _abandon(run)
+        return abandon(run)
     return _stop(run) if run.restoring else _hold(run)
 
 
@@ -143,7 +143,7 @@ def _hold(run: Run) -> Orders:
 
 def after_hold(run: Run, replies: Replies) -> Orders:
     if run.note_failures("hold", replies):
-        return _abandon(run)
+        return abandon(run)
     findings = []
     if unshared := [host for host, reply in replies.items() if reply["unshared"]]:
         message = f"{run.aim.conf.get('StateSaveLocation')} is not one folder shared by all controllers."
@@ -153,10 +153,10 @@ def after_hold(run: Run, replies: Replies) -> Orders:
         run.before, run.held_at = Live.of(looked), time.time()
         findings += refusals(run, run.before)
     run.findings += findings
-    return _abandon(run) if without(findings, ignored_rules(run.cluster)) else _stop(run)
+    return abandon(run) if without(findings, ignored_rules(run.cluster)) else _stop(run)
 
 
-def _abandon(run: Run) -> Orders:
+def abandon(run: Run) -> Orders:
     """Nothing was switched. Hosts that an interrupted run left half done must stay marked so."""
     run.outcome = "Nothing was switched."
     orders = _release(run, run.acting if run.deployed.live else "")
@@ -190,8 +190,15 @@ def after_stop(run: Run, replies: Replies) -> Orders:
 
 
 def after_switch(run: Run, replies: Replies) -> Orders:
-    if not _survives(run, "switch", replies):
-        return _restore(run)
+    return Orders("serve", {}) if _survives(run, "switch", replies) else _restore(run)
+
+
+def after_serve(run: Run, replies: Replies) -> Orders:
+    if failed := run.note_failures("serve", replies):
+        if not run.restoring:
+            return _restore(run)
+        run.harmed.update(failed)
+    forgetting = readiness.changes_database(run)
     hosts, effects = _controllers(run), run.plan.effects
     requests = {}
     for host in hosts:
@@ -205,6 +212,7 @@ def after_switch(run: Run, replies: Replies) -> Orders:
             "position": _position(run, host),
             "reexecutes": _reexecutes(run, host),
             "state": _state_move(run) if host == hosts[0] else None,
+            "forget_id_in": run.aim.conf.get("StateSaveLocation", "/var/spool") if forgetting else "",
             "push": _position(run, host) == 0 and _has_unvisited_nodes(run),
         }
     return Orders("start", requests)
@@ -268,7 +276,7 @@ def after_start(run: Run, replies: Replies) -> Orders:
     requests = {}
     for host in run.taking_part:
         each = run.aim.assignments[host]
-        if {"slurmd", "sackd"} & set(each.services):
+        if {"slurmd", "sackd", "slurmrestd"} & set(each.services):
             restart = Effect.RESTART_NODES in run.plan.effects or _is_behind(run, host)
             request = {
                 "restart": restart,

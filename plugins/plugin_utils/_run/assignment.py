@@ -9,12 +9,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...module_utils._config import document
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.syntax import Pair
-from ...module_utils._deploy.files import MUNGE_KEY, File, fingerprints
+from ...module_utils._deploy.files import DATABASE_CONF, MUNGE_KEY, File, fingerprints
 from ...module_utils._host.programs import node_programs
 from ...module_utils._rules.hardware import node_path
 from .._describe.bundle import Bundle
+from .._describe.slurmdbd import conf_in
 
 # What every release that knows the file serves to configless hosts.
 _SERVED = frozenset(
@@ -106,6 +108,11 @@ def _assignment(
         logs["slurmctld"] = conf.get("SlurmctldLogFile")
         folders.append((conf.get("StateSaveLocation", "/var/spool"), user, 0o700))
         folders.append((posixpath.dirname(logs["slurmctld"]), user, 0o755))
+
+    if "slurmdbd" in services:
+        database = document.load(conf_in(bundle), DATABASE_CONF)
+        logs["slurmdbd"] = database.get("LogFile")
+        folders.append((posixpath.dirname(logs["slurmdbd"]), database.get("SlurmUser", "root"), 0o755))
 
     chained = [Pair(key, path, "slurm_conf", 0) for key, path in bundle.chained]
     prints = fingerprints(files)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from ...module_utils._config import document, slurm_conf, values
@@ -79,6 +80,14 @@ class Deployed:
     def verified(self) -> Generation | None:
         """The newest generation that has been in force."""
         return self.generations[self.history[-1]] if self.history else None
+
+    @cached_property
+    def conf(self) -> slurm_conf.SlurmConf | None:
+        """The slurm.conf on disk."""
+        return slurm_conf.read(self.config) if "slurm.conf" in self.config else None
+
+    def secret(self, name: str) -> bytes:
+        return self.current.bundle.secret(name) if self.current else b""
 
     @property
     def managed(self) -> set[str]:

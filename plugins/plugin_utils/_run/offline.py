@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,11 +14,14 @@ from ...module_utils._config.writer import RenderError
 from ...module_utils._deploy.files import File, put_files
 from ...module_utils._findings import Finding, Rule, errors, without
 from ...module_utils._slurm.commands import HostError
+from .._describe.bundle import Bundle
 from .._describe.cluster import Cluster
 from .._describe.faults import Faults
 from .._describe.render import ignored_rules, render
+from .._describe.slurmdbd import conf_in
 from . import versions
 from .checking import check_files, check_nodes
+from .readiness import check_offline
 from .report import diff_files
 
 VERSION_ASSUMED = Rule(
@@ -65,10 +69,16 @@ def _checked(cluster: Cluster) -> tuple[Mapping[str, str], list[Finding]]:
             faults.add(VERSION_ASSUMED.finding(message, "Set slurm_version."))
     bundle, findings = render(cluster, version, offline=True)
     if bundle:
-        findings += check_files(cluster, bundle.config, version)
+        bundle.config.update(_shown_database(bundle))
+        findings += [*check_files(cluster, bundle.config, version), *check_offline(cluster, bundle.config)]
         if any(host.facts for host in cluster.hosts.values()):
             findings += check_nodes(cluster, bundle, slurm_conf.read(bundle.config), version)[0]
     return bundle.config if bundle else {}, [*faults.findings(), *findings]
+
+
+def _shown_database(bundle: Bundle) -> dict[str, str]:
+    """Rendered folders end up in repositories and pipelines' artifacts, so the password stays out."""
+    return {name: re.sub(r"(?m)^StoragePass=.*\n", "", text) for name, text in conf_in(bundle).items()}
 
 
 def _write(folder: Path, config: Mapping[str, str], dry: bool) -> list[dict[str, str]]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import getpass
 import os
+import secrets
 import socket
 from contextlib import suppress
 from pathlib import Path
 
+from ...module_utils._deploy.files import JWT_KEY
 from ...module_utils._findings import Rule
 from .._describe.faults import hostlist
 from . import planning, surveying
@@ -120,6 +122,12 @@ def after_read(run: Run, replies: Replies) -> Orders:
     run.deployed.elsewhere = [reply["config"] for reply in others if "slurm.conf" in reply["config"]]
     if not run.deployed.live and run.acting:
         run.deployed.live = Deployed.of(replies[run.acting]).live
+    return Orders("consult", {})
+
+
+def after_consult(run: Run, replies: Replies) -> Orders:
+    kept = run.books.jwt_key if run.books else run.deployed.secret(JWT_KEY)
+    run.cluster.jwt_key = kept or secrets.token_bytes(32)
     return planning.plan(run)
 
 

@@ -59,6 +59,8 @@ class Packaging:
 
 def _has(host: Host, kind: str) -> bool:
     facts = installed(host)
+    if kind == "sql":
+        return not {"mariadb", "mysql"}.isdisjoint(facts["programs"])
     if kind == "jwt":
         # Plugins that lie where we don't look are left to the trial start.
         return "scontrol" in facts["programs"] if facts["plugins"] is None else "auth_jwt" in facts["plugins"]

@@ -9,9 +9,11 @@ from ...module_utils._change.effects import Effect
 from ...module_utils._change.hazards import Hazard
 from ...module_utils._change.plan import Plan, compare
 from ...module_utils._config import releases, slurm_conf
+from ...module_utils._deploy.files import DATABASE_CONF
 from ...module_utils._findings import Finding, Rule
 from .._describe.faults import Faults, hostlist
-from . import applying, fitness, health, partial, preparation, report, takeover
+from .._describe.slurmdbd import conf_in
+from . import applying, fitness, health, partial, peers, preparation, readiness, report, takeover, versions
 from .checking import check_nodes
 from .state import Orders, Replies, Run
 from .targets import choose_target, files_of
@@ -49,6 +51,8 @@ def plan(run: Run) -> Orders:
     unfit, damaged = fitness.check(run)
     run.ailing = health.ailing(run, short) | damaged | _short_of_gpus(run)
     run.plan = _compare(run, baselines)
+    readiness.extend_plan(run)
+    run.verdicts += [*readiness.check(run), *versions.check_order(run)]
     run.verdicts += [*findings, *unfit, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
     run.verdicts += takeover.check(run)
     run.verdicts += applying.refusals(run, run.deployed.live, may_wait=bool(run["slurm_drain_timeout"]))
@@ -60,7 +64,8 @@ def plan(run: Run) -> Orders:
     trial = bool(run.deployed.version or run.prepared) and files != run.tried
     trial = trial and (files not in baselines[:1] or not run.acting or run.mode == "preflight")
     probe = partial.nodes_to_probe(run)
-    if not trial and not probe:
+    others = peers.to_probe(run)
+    if not trial and not probe and not others:
         return decide(run)
     request = {
         "files": files if trial else None,
@@ -68,6 +73,7 @@ def plan(run: Run) -> Orders:
         "expected": [extra.path for extra in run.aim.bundle.extras],
         "renaming": any(hazard.key == "ClusterName" for hazard in run.plan.hazards),
         "probe": probe,
+        "peers": others,
     }
     return Orders("examine", {run.source: request})
 
@@ -87,6 +93,7 @@ def after_examine(run: Run, replies: Replies) -> Orders:
         return run.finish()
     reply = replies[run.source]
     run.alive = set(reply["alive"])
+    run.findings += peers.judge(run, reply.get("peers", {}))
     if reply["tried"]:
         run.tried = files_of(run, run.aim.bundle)
     return decide(run)
@@ -115,6 +122,7 @@ def decide(run: Run) -> Orders:
     run.news += preparation.build_lines(run)
     run.news += report.plan_lines(run, needs)
     run.diff = report.diff(run)
+    readiness.plan_accounts(run)
     if run.dry or not run.taking_part:
         run.findings += health.of_untouched(run)
     if not run.taking_part:
@@ -147,7 +155,8 @@ def _compare(run: Run, baselines: list[dict[str, str]]) -> Plan:
         {(extra.path, extra.file.fingerprint) for extra in each.extras}
         for each in (earlier or replace(bundle, extras=[]), bundle)
     )
-    for path in sorted({path for path, _ in old ^ new}):
+    database = f"{run.cluster.config_dir}/{DATABASE_CONF}" if conf_in(bundle) else ""  # Compared by meaning.
+    for path in sorted({path for path, _ in old ^ new} - {database}):
         result.add(
             f"{'writes' if any(path == each for each, _ in new) else 'removes'} {path}", effects.of_path(path)
         )
@@ -183,7 +192,7 @@ def _of_hosts(run: Run, deployed: bool) -> list[Finding]:
 
 def _takes_part(run: Run, host: str) -> bool:
     status, wanted = run.status[host], run.aim.assignments[host]
-    return not (
+    return readiness.needs_starting(run, host) or not (
         status.settled
         and not (run.plan.effects & effects.BOTH and len(wanted.services) > 1)
         and (status.identity, status.files) == (wanted.meta["identity"], wanted.fingerprints)

@@ -6,9 +6,11 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from ...module_utils._deploy.files import DATABASE_CONF
 from ...module_utils._findings import errors
 from ...module_utils._rules.secrets import is_sensitive
 from .._describe.faults import hostlist
+from .._describe.slurmdbd import conf_in
 from . import takeover
 from .state import Run
 
@@ -27,7 +29,7 @@ def plan_lines(run: Run, unprepared: Collection[str]) -> list[str]:
             f"no change in meaning; brings files and daemons up to date on {hostlist(run.taking_part)}"
         )
     else:
-        lines.append("no change")
+        lines.append("no change to the files" if run.cluster.declared.records else "no change")
     return lines
 
 
@@ -38,6 +40,9 @@ def diff(run: Run) -> list[dict[str, str]]:
         **managed,
         **{name: run.deployed.config[name] for name in config if name in run.deployed.config},
     }
+    if (database := conf_in(run.aim.bundle)) and run.books and run.books.seen:
+        before[DATABASE_CONF] = run.books.seen["files"].get(DATABASE_CONF, "")
+        config = {**config, **database}
     return diff_files(before, config, run.cluster.config_dir)
 
 
@@ -56,10 +61,16 @@ def diff_files(old: Mapping[str, str], new: Mapping[str, str], folder: str) -> l
 
 def _without_secrets(text: str) -> str:
     text = re.sub(r"(://[^/:@\s]*:)\S*@", r"\1(hidden)@", text)
+    lines = re.findall(r"(?:.*\\[ \t\r]*\n)*.*\n|.+", text)  # A continued line counts as one.
     return "".join(
         f"{line.partition('=')[0]}=(hidden)\n" if "=" in line and is_sensitive(line) else line
-        for line in text.splitlines(keepends=True)
+        for line in lines
     )
+
+
+def accounting_changes(run: Run) -> list[str]:
+    """Those planned for its database, which may be other clusters' too."""
+    return run.books.changes if run.books and run in run.books.declaring else []
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -67,6 +78,7 @@ def summary(run: Run) -> dict[str, Any]:
     return {
         "action": run.plan.action,
         "changes": run.plan.changes,
+        "accounting": accounting_changes(run),
         "hosts": run.taking_part,
         "behind": run.absent if run.plan.changes else list(run.unreachable),
         "generation": run.generation,
@@ -77,7 +89,9 @@ def summary(run: Run) -> dict[str, Any]:
 
 def closing_lines(run: Run) -> list[str]:
     faults = errors(run.all_findings)
-    if run.outcome:
+    if run.halted:
+        outcome = f"Nothing was {'switched' if run.staged or run.prepared else 'changed'}, as {run.halted}."
+    elif run.outcome:
         outcome = run.outcome
     elif faults:
         outcome = (
@@ -85,6 +99,8 @@ def closing_lines(run: Run) -> list[str]:
             if run.prepared
             else "Nothing was changed."
         )
+    elif accounting_changes(run) and not run.taking_part:
+        outcome = "Nothing was changed. The plan is for the accounting database alone."
     else:
         outcome = "Nothing to do." if not run.taking_part else f"Nothing was changed. The plan: {run.plan}."
     return [*map(str, faults), f"{run.cluster.name}: {outcome}"]

@@ -14,6 +14,7 @@ from .._describe.cluster import CONTROLLER, Cluster
 from .._describe.faults import Faults
 from .._describe.render import ignored_rules
 from .assignment import Assignment
+from .books import Books
 from .deployed import Deployed, Live
 
 HOST_FAILED = Rule(
@@ -57,7 +58,7 @@ class Target:
     assignments: dict[str, Assignment]
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     cluster: Cluster
     mode: Mode
@@ -82,6 +83,8 @@ class Run:
     acting: str = ""
     """The controller whose slurmctld is in charge."""
     deployed: Deployed = field(default_factory=Deployed)
+    books: Books | None = None
+    """Of its accounting database."""
 
     version: str = ""
     target: Target | None = None
@@ -94,6 +97,7 @@ class Run:
     """Absent hosts whose slurmd answers."""
     found_differing: dict[str, list[str]] = field(default_factory=dict)
     """For the hosts that are taken over: their files that say something else than the controller's."""
+    peers_tried: bool = False
     foreseen: bool = False
     """Whether hosts have been asked what their new packages would do."""
     prepared: list[str] = field(default_factory=list)
@@ -111,6 +115,8 @@ class Run:
     """The files that failed."""
     harmed: set[str] = field(default_factory=set)
     """Hosts on which restoring failed."""
+    halted: str = ""
+    """Why it did not go ahead, although nothing is wrong with it."""
     outcome: str = ""
     """What became of the change, as a sentence."""
     generation: int | None = None
@@ -165,6 +171,10 @@ class Run:
         self.findings += faults.findings()
 
     def finish(self) -> Orders:
+        sound = not (self.dry or self.failed or self.halted or self.restoring)
+        return Orders("declare", {}) if self.books and sound else self.unlock()
+
+    def unlock(self) -> Orders:
         return Orders("unlock", {} if self.dry else same({}, self.locked))
 
 
@@ -194,9 +204,11 @@ _DOING = {
     "hold": "looking at the queue",
     "stop": "stopping the controller",
     "switch": "switching to the new files",
+    "serve": "starting the accounting database",
     "start": "starting the controller",
     "reload": "loading the new files",
     "verify": "verifying",
     "release": "reopening nodes and partitions",
+    "declare": "declaring the accounts",
     "settle": "recording the change",
 }

@@ -13,6 +13,7 @@ from ...module_utils._findings import Finding, Rule, errors
 from .._describe.bundle import Bundle
 from .._describe.faults import Faults
 from .._describe.render import render
+from .._describe.slurmdbd import conf_in
 from . import takeover, versions
 from .assignment import assign
 from .checking import check_files
@@ -51,7 +52,7 @@ def choose_target(run: Run) -> None:
     for run.version in candidates:
         bundle, findings = _earlier(run) if run.mode == "rollback" else _rendered(run)
         if bundle:
-            findings += check_files(run.cluster, files_of(run, bundle), run.version)
+            findings += check_files(run.cluster, {**files_of(run, bundle), **conf_in(bundle)}, run.version)
         attempts.append(findings)
         if bundle and not errors(findings):
             run.target = target_of(run, bundle, "rollback" if run.mode == "rollback" else "install")
@@ -85,6 +86,8 @@ def _munge_key(run: Run) -> tuple[bytes, str]:
             fix = "Make one with: head -c 128 /dev/urandom | base64"
             raise RenderError("slurm_munge_key", "This must be 32 to 1024 bytes, in base64.", fix)
         return key, key_id
+    if run.books and (shared := run.books.munge_key(run)):
+        return shared, key_id
     kept = current.key if current else run.deployed.key
     if len(kept) < _KEY_SIZES.start or (current and key_id != current.key_id):
         kept = run.aim.bundle.key if run.target else secrets.token_bytes(128)

@@ -1,0 +1,114 @@
+"""The SQL server behind slurmdbd: making its database and login, and telling which release last used it."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from typing import NamedTuple
+
+from .._config import values
+from .._config.document import Document
+from .._host.commands import find_program, run
+from .._slurm.commands import HostError
+
+_TLS_OPTIONS = ("ssl_ca", "ssl_capath", "ssl_cert", "ssl_key", "ssl_cipher")
+
+
+class Schema(NamedTuple):
+    number: int
+    """What slurmdbd goes by when it converts. 0 for a database from before it kept one."""
+    protocol: int
+    """The newest that any controller has registered with, or 0."""
+
+
+class Server:
+    """The one that a slurmdbd.conf names."""
+
+    def __init__(self, conf: Document) -> None:
+        self._conf = conf
+        self._database = conf.get("StorageLoc", "slurm_acct_db")
+        self._user = conf.get("StorageUser") or conf.get("SlurmUser", "root")
+        self._host = conf.get("StorageHost", "localhost")
+
+    def answers_root(self) -> bool:
+        """Whether the local server is up, if only to refuse."""
+        done = run([client(), "--execute=SELECT 1"])
+        return not done.status or "Access denied" in done.stderr
+
+    def make_login(self) -> None:
+        """As the local server's root. The statement holds the password's hash alone."""
+        password = self._conf.get("StoragePass").encode()
+        digest = hashlib.sha1(hashlib.sha1(password).digest()).hexdigest().upper()
+        login = f"{_text(self._user)}@{_text(self._host)}"
+        pattern = re.sub(r"([\\_%])", r"\\\1", self._database)
+        statements = (
+            f"CREATE USER IF NOT EXISTS {login} IDENTIFIED BY PASSWORD '*{digest}';"
+            f"ALTER USER {login} IDENTIFIED BY PASSWORD '*{digest}';"
+            f"GRANT ALL ON {_name(pattern)}.* TO {login};"
+        )
+        if (done := run([client(), "--batch"], stdin=statements)).status:
+            raise HostError(
+                f"MariaDB did not let root make slurmdbd's login: {_complaint(done.stderr)}. Put root's "
+                "password in /root/.my.cnf, or make the login and set slurm_database_install to false"
+            )
+
+    def schema(self) -> Schema | None:
+        """None if slurmdbd has never used the database."""
+        where = f"FROM information_schema.tables WHERE table_schema = {_text(self._database)}"
+        tables = self._ask(f"SELECT table_name {where}").split()
+        if "cluster_table" not in tables:
+            return None
+        numbers = (
+            values.leading_integer(self._ask(f"SELECT MAX({column}) FROM {_name(self._database)}.{table}"))
+            if table in tables
+            else 0
+            for column, table in (("version", "convert_version_table"), ("rpc_version", "cluster_table"))
+        )
+        return Schema(*numbers)
+
+    def make_database(self) -> None:
+        """With libmariadb 11.8, a slurmdbd that has to make it itself dies on its first query."""
+        self._ask(f"CREATE DATABASE IF NOT EXISTS {_name(self._database)}")
+
+    def _ask(self, statement: str) -> str:
+        given = values.options(self._conf.get("StorageParameters"))
+        argv = [
+            client(),
+            "--no-defaults",
+            "--batch",
+            "--skip-column-names",
+            "--connect-timeout=10",
+            f"--user={self._user}",
+            f"--host={self._host}",
+            # A port would make the client use TCP even for localhost, which slurmdbd does not.
+            *([] if self._host == "localhost" else [f"--port={self._conf.get('StoragePort', '3306')}"]),
+            *(f"--{name.replace('_', '-')}={given[name]}" for name in _TLS_OPTIONS if name in given),
+        ]
+        env = {"MYSQL_PWD": self._conf.get("StoragePass")}
+        done = run(argv, env=env, stdin=f"{statement};", timeout=60)
+        if done.status and "TLS/SSL" in done.stderr and not given:
+            # From 11.4 MariaDB's client insists on a certificate that it can verify. slurmdbd does not.
+            done = run([*argv, "--skip-ssl"], env=env, stdin=f"{statement};", timeout=60)
+        if done.status:
+            raise HostError(
+                f"{self._user} cannot use the database on {self._host}: {_complaint(done.stderr)}"
+            )
+        return done.stdout
+
+
+def client() -> str:
+    return find_program("mariadb") or "mysql"
+
+
+def _complaint(stderr: str) -> str:
+    """The error alone, without the statement that some clients print before it."""
+    lines = stderr.strip().splitlines() or ["no reason was given"]
+    return next((line for line in lines if line.startswith("ERROR")), lines[-1])[:300]
+
+
+def _name(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _text(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"

@@ -1,0 +1,76 @@
+"""Accounting, and jobs sent to other clusters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._findings import Finding, Rule
+from .._run.accounting import NOT_REGISTERED
+from .._run.readiness import UNAVAILABLE
+from .picture import Picture
+
+ROUND_TRIP_FAILED = Rule(
+    "cluster-round-trip-failed",
+    "error",
+    "With SLURM_CLUSTERS set, a job could not be submitted, listed and cancelled on that cluster.",
+    "Workflow engines choose a cluster by that variable alone. If scancel ignores it, as it did before "
+    "20.02.4, a cancelled pipeline leaves its jobs running. It is a warning if only sacct misses the job.",
+)
+_WRAPPERS = "Set slurm_cluster_wrappers on this host, and see that their folder comes first on PATH."
+_FAILURES = {
+    "sbatch": (
+        "sbatch refused a job",
+        "Give the user an association there, or use slurm_doctor_srun_options.",
+    ),
+    "elsewhere": (
+        "sbatch sent the job to another cluster",
+        "Look for an alias, a wrapper or SBATCH_CLUSTERS.",
+    ),
+    "squeue": ("squeue did not list the job", "Look for an alias, a wrapper or SQUEUE_ variables."),
+    "scancel": ("the job was still queued after scancel", _WRAPPERS),
+}
+
+
+def round_trips(picture: Picture, run_id: str) -> dict[str, Any] | None:
+    variables = picture.cluster.variables
+    names = list(map(str, variables["slurm_doctor_clusters"]))
+    if "all" in names:
+        names = picture.live.get("accounting", {}).get("registered", [])
+    if picture.planned or not variables["slurm_doctor_user"] or not names:
+        return None
+    return {
+        "clusters": names,
+        "user": variables["slurm_doctor_user"],
+        "options": list(map(str, variables["slurm_doctor_srun_options"])),
+        "seconds": max(variables["slurm_doctor_timeout"], 1),
+        "setup": variables["slurm_doctor_setup"],
+        "job_name": f"slurmwright-{run_id}-{picture.cluster.name}",
+    }
+
+
+def trips_of(picture: Picture) -> tuple[str, Mapping[str, Any]]:
+    """The host that made the round trips, and how each fared."""
+    made = ((host, each["round_trips"]) for host, each in picture.probes.items() if each.get("round_trips"))
+    return next(made, ("", {}))
+
+
+def check_clusters(picture: Picture) -> Iterator[Finding]:
+    accounting, name = picture.live.get("accounting"), picture.slurm_conf.get("ClusterName").lower()
+    if accounting and "problem" in accounting:
+        message = f"slurmdbd cannot be asked, so the controller is holding back its records: {accounting['problem']}"
+        yield UNAVAILABLE.finding(message, "Start slurmdbd and its database.", host=picture.reference)
+    elif accounting and name not in accounting["registered"]:
+        message = f"slurmdbd knows no running controller of {name}."
+        yield NOT_REGISTERED.finding(message, "Look at both daemons' logs.", host=picture.reference)
+    host, trips = trips_of(picture)
+    for cluster, trip in trips.items():
+        given = f"With SLURM_CLUSTERS={cluster}"
+        if trip["failed"]:
+            what, fix = _FAILURES[trip["failed"]]
+            said = f": {' | '.join(trip['said'][:3])}" if trip["said"] else ""
+            yield ROUND_TRIP_FAILED.finding(f"{given}, {what}{said}.", fix, host=host)
+        elif not trip["sacct"]:
+            fix = _WRAPPERS if trip["recorded"] else f"Look at `sdiag -M {cluster}` for records that wait."
+            message = f"{given}, sacct did not show the job {trip['job']}."
+            yield ROUND_TRIP_FAILED.finding(message, fix, host=host, severity="warning")

@@ -1,0 +1,74 @@
+"""Whether a controller can reach its slurmdbd and the other controllers, tried before it depends on them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ...module_utils._config import values
+from ...module_utils._doctor.network import CLOSED, OPEN
+from ...module_utils._findings import Finding, Rule
+from .._describe.sharing import federation_of
+from .readiness import is_on_accounting, uses_slurmdbd
+from .state import Run
+
+UNREACHABLE = Rule(
+    "peer-unreachable",
+    "error",
+    "A controller cannot reach slurmdbd, or a controller that it is to be federated with.",
+    "A controller waits for a slurmdbd that it has never reached, and jobs get stuck between federated "
+    "clusters. It is tried when a cluster joins either, and by `preflight`. With slurm_firewall it is a "
+    "warning, since the run may yet open the port.",
+)
+_DATABASE = "slurmdbd"
+
+
+def to_probe(run: Run) -> dict[str, tuple[str, int]]:
+    books, conf = run.books, run.aim.conf
+    if not books or run.peers_tried or run not in books.declaring or not uses_slurmdbd(conf):
+        return {}
+    always, places = run.mode == "preflight", {}
+    if always or not is_on_accounting(run):
+        port = values.leading_integer(conf.get("AccountingStoragePort")) or 6819
+        places[_DATABASE] = (conf.get("AccountingStorageHost", "localhost"), port)
+    federation = federation_of(run.cluster)
+    known = (
+        {each.name: own for each, own in books.found.records.items() if each.kind == "cluster"}
+        if books.found
+        else {}
+    )
+    members = {name for name, own in known.items() if own.get("Federation") == federation}
+    joining = {
+        each.cluster.name.lower(): each
+        for each in books.declaring
+        if federation_of(each.cluster) == federation
+    }
+    if not federation or (joining.keys() <= members and not always):
+        return places
+    for name in (members | joining.keys()) - {run.cluster.name.lower()}:
+        if (own := known.get(name, {})).get("ControlHost"):
+            places[f"the controller of {name}"] = (own["ControlHost"], int(own.get("ControlPort", 6817)))
+        elif other := joining.get(name):
+            facts = other.cluster.hosts[other.controllers[0]].facts.get("slurm_address", {})
+            port = values.leading_integer(other.cluster.typed("SlurmctldPort") or "") or 6817
+            places.update(
+                {f"the controller of {name}": (facts["address"], port)} if facts.get("address") else {}
+            )
+    return places
+
+
+def judge(run: Run, answers: Mapping[str, str]) -> list[Finding]:
+    """A closed port will do where the run is yet to start the daemon."""
+    places, foreign = to_probe(run), run.books is not None and not run.books.database.host
+    run.peers_tried = True
+    return [
+        UNREACHABLE.finding(
+            f"It cannot reach {name} at {places[name][0]}, port {places[name][1]}: {answer}.",
+            "Open that port, or choose the address with slurm_network.",
+            host=run.source,
+            severity="warning"
+            if run.cluster.variables.get("slurm_firewall") or (name == _DATABASE and is_on_accounting(run))
+            else None,
+        )
+        for name, answer in answers.items()
+        if answer != OPEN and (answer != CLOSED or (foreign and name == _DATABASE))
+    ]

@@ -1,0 +1,281 @@
+"""What a cluster's plan owes to its database, and whether the two can work together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._accounting import changes, checks
+from ...module_utils._accounting.records import Found, Subject
+from ...module_utils._change import effects
+from ...module_utils._change.hazards import name_jobs
+from ...module_utils._change.other_files import other_changes
+from ...module_utils._config import document, order, releases, slurm_conf, values
+from ...module_utils._config.slurm_conf import SlurmConf
+from ...module_utils._deploy.files import DATABASE_CONF, JWT_KEY, MARIADB_CONF
+from ...module_utils._findings import Finding, Rule
+from .._describe import sharing, slurmdbd
+from .._describe.cluster import Cluster
+from .._describe.faults import hostlist
+from .books import Books
+from .state import Run
+
+UNAVAILABLE = Rule(
+    "database-unavailable",
+    "error",
+    "slurmdbd cannot be asked, and the run will not start it.",
+    "A controller that has never reached its slurmdbd waits for it and schedules nothing. For a cluster that "
+    "already uses it this is a warning: its files are changed, and its accounts are left for a later run.",
+)
+KEY_DIFFERS = Rule(
+    "database-key-differs",
+    "error",
+    "A run would leave a cluster with another munge key than its slurmdbd.",
+    "Clusters that share a database share the key, so it is replaced for all of them in one run.",
+)
+NAME_TAKEN = Rule(
+    "cluster-name-taken",
+    "error",
+    "Another controller is registered with slurmdbd under this cluster's name.",
+    "The two would overwrite each other's job records.",
+)
+WOULD_CONVERT = Rule(
+    "database-would-convert",
+    "error",
+    "Starting slurmdbd may convert its database to a newer release.",
+    "A conversion can take hours and cannot be undone, so no run starts one. Back up the database and start "
+    "slurmdbd by hand. Ignoring this rule for one run lets that run do it.",
+)
+NO_ASSOCIATION = Rule(
+    "jobs-without-association",
+    "error",
+    "Associations are about to be enforced, and queued jobs have none.",
+    "Slurm holds such pending jobs with the reason InvalidAccount, and their users can submit no more.",
+)
+
+_QOS_KEYS = ("QOS", "AllowQos", "DenyQos")
+_ENFORCING = frozenset(("associations", "limits", "qos", "safe", "wckeys", "all", "1", "2"))
+
+
+def uses_slurmdbd(conf: SlurmConf) -> bool:
+    return conf.get("AccountingStorageType").endswith("slurmdbd")
+
+
+def is_on_accounting(run: Run) -> bool:
+    """Whether its controller has already worked with the database that it is to use."""
+    before, keys = run.deployed.conf, ("AccountingStorageHost", "AccountingStoragePort")
+    if not before or not uses_slurmdbd(before) or (run.deployed.current and not run.deployed.history):
+        return False
+    if run.books and run.books.found:
+        return bool(run.books.found.cluster(run.cluster.name).get("RPC"))
+    return all(before.get(key) == run.aim.conf.get(key) for key in keys)
+
+
+def changes_database(run: Run) -> bool:
+    """Whether the controller may be about to meet a slurmdbd that knows it by another ID than its own."""
+    before = run.deployed.conf
+    if not before or not uses_slurmdbd(run.aim.conf):
+        return False
+    moved = before.get("AccountingStorageHost") != run.aim.conf.get("AccountingStorageHost")
+    return moved or run.restoring or not run.deployed.settled or not is_on_accounting(run)
+
+
+def needs_starting(run: Run, host: str) -> bool:
+    """Whether this is a database host whose daemons are not as they should be, whatever its files."""
+    books = run.books
+    if not books or books.home is not run or host != books.clerk or "slurmdbd" not in run.aim.bundle.services:
+        return False
+    tuned = bool(run.aim.bundle.secret(MARIADB_CONF))
+    return not books.found or (tuned and not books.seen["mariadb"]) or run.plan.effects >= effects.DATABASE
+
+
+def extend_plan(run: Run) -> None:
+    books, plan = run.books, run.plan
+    if not books or not run.deployed.baselines():
+        return
+    if (new := slurmdbd.conf_in(run.aim.bundle)) and books.seen:
+        if books.seen["files"] and (books.seen["ours"] or books.seen["running"]):
+            for change, takes in other_changes(
+                books.seen["files"], new, (), releases.resolve(run.version)[0]
+            ):
+                plan.add(change, takes)
+        else:
+            plan.add(f"sets up slurmdbd on {books.clerk}", effects.DATABASE)
+    if new and any(change.endswith(f"/{JWT_KEY}") for change in plan.changes):
+        plan.effects |= effects.DATABASE
+    if (
+        run in books.declaring
+        and _will_answer(books)
+        and uses_slurmdbd(run.aim.conf)
+        and not is_on_accounting(run)
+    ):
+        plan.add("registers with slurmdbd", effects.CONTROLLER)
+
+
+def _will_answer(books: Books) -> bool:
+    return bool(books.found or (books.home and books.seen))
+
+
+def _expected(books: Books) -> Found | None:
+    """What the database holds or, if it is new, will hold. None if it is not known."""
+    if (
+        books.found
+        or not books.home
+        or not books.home.target
+        or books.seen.get("schema")
+        or books.seen.get("ours")
+    ):
+        return books.found
+    if (
+        not books.seen
+        or "mariadbd" in books.seen["installed"]["programs"]
+        or not slurmdbd.installs_mariadb(books.database)
+    ):
+        return None
+    return new_database(slurmdbd.conf_in(books.home.aim.bundle))
+
+
+def new_database(files: Mapping[str, str]) -> Found:
+    parameters = document.load({DATABASE_CONF: "", **files}, DATABASE_CONF).get("Parameters")
+    return Found.new(keeps_case="preservecaseuser" in parameters.lower())
+
+
+def check(run: Run) -> list[Finding]:
+    books = run.books
+    if not books or not uses_slurmdbd(run.aim.conf):
+        return []
+    findings = [*_availability(run, books), *_keys(run, books), *_conversion(run, books), *_name(run, books)]
+    if found := _expected(books):
+        wanted = books.wanted(books.declaring)
+        records = checks.outcome(wanted, found)
+        findings += [*check_partitions(run.cluster, run.aim.conf, records), *_queue(run, records)]
+        if run in books.declaring[:1]:
+            findings += [*checks.check(wanted, found, _coming_tres(books)), *checks.leaving(wanted, found)]
+    return findings
+
+
+def _coming_tres(books: Books) -> set[str]:
+    """Clusters that are yet to be rendered will track what their limits name."""
+    confs = (run.aim.conf for run in books.runs if run.target)
+    tracked = {kind for conf in confs for kind in conf.options("AccountingStorageTRES")}
+    return tracked.union(*(sharing.tres_of(run.cluster) for run in books.runs if run["slurm_defaults"]))
+
+
+def plan_accounts(run: Run) -> None:
+    """Tell what will change in the database, once for all its clusters."""
+    books = run.books
+    if not books or run not in books.declaring[:1] or not (wanted := books.wanted(books.declaring)).records:
+        return
+    if found := _expected(books):
+        planned = changes.changes(wanted, found)
+        books.changes = list(map(str, changes.worth_telling(planned)))
+        run.news += [f"accounting: {changes.summary(planned)}"] if planned else []
+        run.diff += [changes.diff(planned)] if planned else []
+    elif _will_answer(books):
+        run.news.append("accounting: is compared with the inventory once slurmdbd runs")
+
+
+def check_partitions(cluster: Cluster, conf: SlurmConf, records: Mapping[Subject, Any]) -> list[Finding]:
+    naming: dict[Subject, list[str]] = {}
+    for name, partition in conf.partitions.items():
+        qos = (Subject("qos", each.lower()) for key in _QOS_KEYS for each in values.items(partition.get(key)))
+        for subject in qos:
+            if subject not in records and subject.name not in ("all", "n/a"):
+                naming.setdefault(subject, []).append(name)
+    return [
+        checks.unknown(subject, f"the partition {hostlist(names)} of {cluster.name}", records)
+        for subject, names in naming.items()
+    ]
+
+
+def _availability(run: Run, books: Books) -> Iterator[Finding]:
+    host, new = books.database.host, not is_on_accounting(run)
+    if _will_answer(books) or not (host or run.cluster.declared.records):
+        return
+    if not host and new and (not run.deployed.conf or "replaces the munge key" in run.plan.changes):
+        return  # Its controller cannot ask before it has the clients and the key.
+    where = host.name if host else run.aim.conf.get("AccountingStorageHost")
+    message = f"slurmdbd on {where} cannot be asked: {books.trouble.rstrip('.')}."
+    fix = (
+        f"See that {where} is up, and within --limit."
+        if host
+        else "See that it runs, and has the same munge key."
+    )
+    yield UNAVAILABLE.finding(message, fix, severity=None if new else "warning")
+
+
+def _keys(run: Run, books: Books) -> Iterator[Finding]:
+    database, key = books.database, run.aim.bundle.key
+    if not database.host:
+        invented = not run.deployed.conf and run["slurm_munge_key"] is None and key != run.deployed.key
+        apart = run.aim.conf.get("AccountingStoragePass") or "slurm" in run.aim.conf.get("AuthType")
+        if invented and not apart:
+            message = "The cluster would get a new key, which someone else's slurmdbd cannot know."
+            yield KEY_DIFFERS.finding(message, "Give slurmdbd's key as slurm_munge_key.")
+        return
+    fix = "Replace the key in one run over all the clusters, without --limit."
+    if run.cluster is database.home:
+        present = {each.cluster.name for each in books.runs}
+        others = [each.name for each in database.clusters if each.name not in present]
+        others = [name for name in others if not books.found or books.found.cluster(name).get("RPC")]
+        if others and books.key_in_use not in (b"", key):
+            yield KEY_DIFFERS.finding(f"slurmdbd would get a key that {hostlist(others)} would lack.", fix)
+    elif books.munge_key(run) not in (b"", key):
+        yield KEY_DIFFERS.finding(f"The cluster {run.cluster.name} would get a key that slurmdbd lacks.", fix)
+
+
+def _conversion(run: Run, books: Books) -> Iterator[Finding]:
+    version = books.seen.get("installed", {}).get("version")
+    if not version or not needs_starting(run, books.clerk):
+        return
+    release, schema = releases.parse(version), books.seen["schema"]
+    older = books.found is not None and releases.parse(books.found.version) < release
+    if older or (schema and order.would_convert(release, *schema)):
+        last = f"The one that runs is {books.found.version}" if books.found else "An older one has served it"
+        message = f"The run would start slurmdbd {version}, which may convert the database for good. {last}."
+        yield WOULD_CONVERT.finding(message, "Back it up, and restart slurmdbd by hand.", host=books.clerk)
+
+
+def _name(run: Run, books: Books) -> Iterator[Finding]:
+    registered = books.found.cluster(run.cluster.name).get("ControlHost") if books.found else None
+    before = run.deployed.conf
+    if not registered or (before and uses_slurmdbd(before)):
+        return
+    facts = (run.cluster.hosts[host].facts.get("slurm_address", {}) for host in run.controllers)
+    if all(registered not in each.get("candidates", ()) for each in facts):
+        message = f"slurmdbd already has a cluster {run.cluster.name}, whose controller is at {registered}."
+        yield NAME_TAKEN.finding(message, "Choose another slurm_cluster_name.")
+
+
+def _queue(run: Run, records: Mapping[Subject, Mapping[str, str]]) -> Iterator[Finding]:
+    before, live, name = run.deployed.conf, run.deployed.live, run.cluster.name.lower()
+
+    def enforces(conf: SlurmConf) -> bool:
+        return uses_slurmdbd(conf) and not _ENFORCING.isdisjoint(conf.options("AccountingStorageEnforce"))
+
+    if not before or not live or enforces(before) or not enforces(run.aim.conf):
+        return
+    held = {(each.user, account) for each in records if each.cluster == name for account in (each.name, "")}
+    if jobs := [job for job in live.jobs if (job.user, job.account.lower()) not in held]:
+        users = ", ".join(sorted({f"{job.user} in {job.account}".removesuffix(" in ") for job in jobs})[:20])
+        message = (
+            f"Associations would be enforced, and there is none for {users}. At stake: {name_jobs(jobs)}."
+        )
+        yield NO_ASSOCIATION.finding(message, "Declare them in slurm_users, or wait for those jobs.")
+
+
+def check_offline(cluster: Cluster, files: Mapping[str, str]) -> list[Finding]:
+    """As if the database were new, where the inventory is all that is meant to be in it."""
+    database = cluster.database
+    if not database:
+        return []
+    wanted = sharing.merged(database.clusters)
+    is_ours = database.host and cluster.typed("AccountingStorageType") is None
+    if not (is_ours or any(each.kind == "qos" for each in wanted.records)):
+        return []
+    parameters = str(database.home.typed("Parameters", "slurm_dbd_conf")).lower()
+    found = Found.new(keeps_case="preservecaseuser" in parameters)
+    findings = check_partitions(cluster, slurm_conf.read(files), checks.outcome(wanted, found))
+    if cluster is database.home and database.host:
+        findings += checks.check(wanted, found, set().union(*map(sharing.tres_of, database.clusters)))
+    return findings
