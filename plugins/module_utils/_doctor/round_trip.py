@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._host.commands import Result, Runner, run
@@ -35,7 +35,7 @@ def _round_trip(request: Mapping[str, Any], cluster: str, runner: Runner) -> dic
         return {"failed": "sbatch", "said": said(done)}
     job, _, where = done.stdout.split()[-1].partition(";")
     queue = ("squeue", "--noheader", "--format=%j", f"--name={name}")
-    steps = {
+    steps: dict[str, Callable[[], bool]] = {
         "elsewhere": lambda: where.lower() == cluster.lower(),
         "squeue": lambda: name in call(*queue).stdout,
         "scancel": lambda: not call("scancel", job).status and wait_for(lambda: not shown(*queue), 10),

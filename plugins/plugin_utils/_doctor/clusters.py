@@ -21,10 +21,10 @@ _WRAPPERS = "Set slurm_cluster_wrappers on this host, and see that their folder 
 _FAILURES = {
     "sbatch": (
         "sbatch refused a job",
-        "Give the user an association there, or use slurm_doctor_srun_options.",
+        "Give the user an association, or use slurm_doctor_srun_options.",
     ),
     "elsewhere": (
-        "sbatch sent the job to another cluster",
+        "sbatch sent the job elsewhere",
         "Look for an alias, a wrapper or SBATCH_CLUSTERS.",
     ),
     "squeue": ("squeue did not list the job", "Look for an alias, a wrapper or SQUEUE_ variables."),
@@ -58,7 +58,7 @@ def trips_of(picture: Picture) -> tuple[str, Mapping[str, Any]]:
 def check_clusters(picture: Picture) -> Iterator[Finding]:
     accounting, name = picture.live.get("accounting"), picture.slurm_conf.get("ClusterName").lower()
     if accounting and "problem" in accounting:
-        message = f"slurmdbd cannot be asked, so the controller is holding back its records: {accounting['problem']}"
+        message = f"slurmdbd cannot be asked, so job records pile up: {accounting['problem']}"
         yield UNAVAILABLE.finding(message, "Start slurmdbd and its database.", host=picture.reference)
     elif accounting and name not in accounting["registered"]:
         message = f"slurmdbd knows no running controller of {name}."
