@@ -69,7 +69,7 @@ def test_nextflows_commands_end_a_job_on_the_other_cluster(cluster, as_engine, a
 
 
 def test_submitit_runs_a_job_to_completion_on_the_other_cluster(cluster, as_engine):
-    folder = cluster.lab.folder / "shared" / "client"
+    folder = cluster.lab.shared / "client"
     for name in ("submitit", "cloudpickle"):
         shutil.copytree(Path(find_spec(name).origin).parent, folder / name, dirs_exist_ok=True)
     shutil.copy(find_spec("typing_extensions").origin, folder)
@@ -81,7 +81,7 @@ def test_submitit_runs_a_job_to_completion_on_the_other_cluster(cluster, as_engi
 
 
 def test_slurmrestd_takes_a_job_with_a_token_and_refuses_one_without(cluster):
-    (cluster.lab.folder / "shared" / "request.py").write_text(REQUEST)
+    (cluster.lab.shared / "request.py").write_text(REQUEST)
     environment = {"PATH": "/bin"} if cluster.release == "22.05" else ["PATH=/bin"]
     job = {"name": "by-rest", "current_working_directory": "/home/alice", "environment": environment}
     body = json.dumps({"script": "#!/bin/sh\nid -un > by-rest", "job": job})
@@ -109,7 +109,7 @@ def test_the_doctor_makes_a_round_trip_on_each_cluster_and_sees_a_deaf_scancel(c
     variables.update(slurm_doctor_setup="PATH=/opt/deaf:$PATH", slurm_doctor_clusters=["beta"])
     failed = cluster.play("doctor", "--limit=login", variables=variables, fails=True)
 
-    assert "No findings on 3 hosts. A step ran on a1." in sound.output or "No findings on 2" in sound.output
+    assert "No findings on 2 hosts. A step ran on a1." in sound.output
     assert "A job was submitted, listed and cancelled on alpha, beta." in sound.output
     assert "With SLURM_CLUSTERS=beta, the job was still queued after scancel" in failed.output
     assert "slurmwright" not in cluster.run("login", "squeue -M all -o %j")

@@ -119,7 +119,8 @@ def serve(request: Request) -> Reply:
 
 def _start(request: Request) -> bool:
     store, conf, how = staged_store(request), _conf(), request["start"]
-    assert conf is not None
+    if not conf or not systemd.unit("slurmdbd").enabled:
+        return False  # These files are from before there was accounting.
     server, marks = sql.Server(conf), store.state.marks
     with _client(request) as client:
         slurmdbd = Daemon("slurmdbd", client.answers, marks, request["timeout"])

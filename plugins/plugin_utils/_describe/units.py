@@ -5,6 +5,8 @@ A run leaves out the ones that a host's own make needless: see `_run/takeover.py
 
 from __future__ import annotations
 
+import shlex
+
 from ...module_utils._deploy.files import UNIT_DIR, File
 from .model import HEADER, Model
 from .variable import Variable
@@ -90,6 +92,8 @@ def _unit(model: Model, service: str, fetching: bool) -> str:
 def _profile(model: Model) -> str:
     prefix, conf = model.cluster.prefix, f"{model.cluster.config_dir}/slurm.conf"
     text = f'{HEADER}export PATH="{prefix}/bin:{prefix}/sbin:$PATH"\n'
+    if any(host.variables["slurm_cluster_wrappers"] for host in model.cluster.hosts.values()):
+        text += f'PATH={shlex.quote(model.cluster.variables["slurm_cluster_wrappers_dir"])}:"$PATH"\n'
     if model.cluster.variables["slurm_config_dir"]:
         text += f'[ -n "${{SLURM_CONF-}}" ] || [ ! -e {conf} ] || export SLURM_CONF={conf}\n'
     return text

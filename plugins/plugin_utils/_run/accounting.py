@@ -38,12 +38,7 @@ def order(books: Books, step: str) -> Mapping[str, Any] | None:
 
 def _serve(books: Books, waiting: list[Run]) -> dict[str, Any]:
     home, start = books.home, None
-    if (
-        home in waiting
-        and home
-        and books.clerk in home.taking_part
-        and "slurmdbd" in home.aim.bundle.services
-    ):
+    if home and home in waiting and books.clerk in home.taking_part:
         status = home.status[books.clerk]
         start = {
             "restart": Effect.RESTART_DATABASE in home.plan.effects or not status.settled or not books.found,

@@ -66,7 +66,7 @@ def judge(run: Run, answers: Mapping[str, str]) -> list[Finding]:
             "Open that port, or choose the address with slurm_network.",
             host=run.source,
             severity="warning"
-            if run.cluster.variables.get("slurm_firewall") or (name == _DATABASE and is_on_accounting(run))
+            if run["slurm_firewall"] or (name == _DATABASE and is_on_accounting(run))
             else None,
         )
         for name, answer in answers.items()
