@@ -15,6 +15,7 @@ from .gres import check_gres
 from .nodes import check_nodes
 from .other_files import check_other_files
 from .partitions import check_partitions
+from .plugins import check_plugins
 from .power import check_power
 from .reachability import check_reachability
 from .settings import check_settings
@@ -68,6 +69,7 @@ def _findings(context: Context) -> Iterator[Finding]:
             yield from _weighed(context, kind, check_document(context, document))
     if context.document("slurm.conf"):
         yield from check_settings(context)
+        yield from check_plugins(context)
         yield from check_nodes(context)
         yield from check_partitions(context)
         yield from check_accounting(context)

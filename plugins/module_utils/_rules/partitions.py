@@ -10,8 +10,9 @@ from .._config.slurm_conf import Partition, is_default
 from .._findings import Finding, Rule
 from .context import Context
 from .nodes import INVALID_NAME, NO_NODES, UNKNOWN_NODE, overridden_alias, unknown_nodes
+from .plugins import preempt_mode_conflict
 from .secrets import quote, show
-from .settings import CONFLICTING_SETTINGS, IGNORED_SETTING, preempt_mode_conflict
+from .settings import CONFLICTING_SETTINGS, IGNORED_SETTING
 
 DUPLICATE_PARTITION = Rule(
     "duplicate-partition",
