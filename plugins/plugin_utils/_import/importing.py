@@ -62,7 +62,7 @@ def import_folder(
         f"---\n{dump(_preface(site, findings))}{body}",
         findings,
         version,
-        list(site.secrets),
+        list(site.needed),
         len(checked) - len(faults),
     )
 
@@ -79,8 +79,8 @@ def _best_release(files: Folder, ignored: Collection[str]) -> tuple[str, list[Fi
 def _preface(site: Site, findings: list[Finding]) -> Data:
     """The findings go into the text too, since it outlives the terminal."""
     lines = ["Made by `slurmwright import`."]
-    if site.secrets:
-        lines.append(f"Set these secrets before `install`, best in a vault: {', '.join(site.secrets)}.")
+    if site.needed:
+        lines.append(f"Set these secrets before `install`, best in a vault: {', '.join(site.needed)}.")
     for finding in findings[:_LISTED]:
         place = "".join(f"{quote(str(part))}:" for part in (finding.file, finding.line) if part)
         said = "".join(each if each.isprintable() else " " for each in finding.message)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from ...module_utils._rules.secrets import quote
-from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN
+from .._describe.cluster import COMPUTE, CONTROLLER, DATABASE, LOGIN
+from .database import read_database
 from .hosts import Hosts, cloud_nodes, compute_group, is_absent, name_groups, read_hosts
 from .installation import installation
 from .records import read_records
@@ -24,6 +25,7 @@ def describe_site(site: Site, assumed: str) -> Data:
     gres_of, other_gres = gres_lines(site, hosted)
     hosts = read_hosts(site, gres_of)
     controllers = _controllers(site, hosts, settings)
+    database_hosts, database = read_database(site, hosts)
     name_groups(hosts)
     topology, topology_file = read_topology(site)
     if topology_file == "topology.conf":
@@ -37,7 +39,7 @@ def describe_site(site: Site, assumed: str) -> Data:
         "slurm_node_groups": {kind.group: kind.keys for kind in hosts.kinds if kind.group},
         "slurm_cloud_nodes": cloud_nodes(site),
     }
-    described = ("slurm.conf", "cgroup.conf", "gres.conf", topology_file or "")
+    described = ("slurm.conf", "cgroup.conf", "gres.conf", "slurmdbd.conf", topology_file or "")
     files = whole_files(site, described)
     variables: Data = {
         "slurm_cluster_name": _cluster_name(site),
@@ -52,11 +54,13 @@ def describe_site(site: Site, assumed: str) -> Data:
         **records,
         "slurm_partitions": partitions,
         **topology,
+        **database,
         **({"slurm_files": files} if files else {}),
     }
     return {
         "all": {"vars": variables},
         CONTROLLER: {"hosts": controllers},
+        **({DATABASE: {"hosts": database_hosts}} if database_hosts else {}),
         Comment("Slurm's files do not say where people log in. Add those hosts here."): None,
         LOGIN: {"hosts": None},
         COMPUTE: compute_group(site, hosts) or {"hosts": None},

@@ -26,13 +26,18 @@ def is_secret(key: Key | None, name: str, text: str) -> bool:
     return bool(key and key.secret) or holds_secret(f"{name}={text}")
 
 
-def refer(site: Site, name: str, value: str) -> Template:
+def refer(site: Site, name: str, value: str, *, needed: bool = True) -> Template:
     """A reference to the variable that is to hold this key's value."""
     stem = "vault_" + re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
     variable, number = stem, 1
-    while site.secrets.setdefault(variable, value) != value:
+    if not needed:
+        template = f"{{{{ {variable} | default(omit) }}}}"
+        site.secrets[template] = value
+        return Template(template)
+    while site.secrets.setdefault(reference(variable), value) != value:
         number += 1
         variable = f"{stem}_{number}"
+    site.needed[variable] = None
     return Template(reference(variable))
 
 

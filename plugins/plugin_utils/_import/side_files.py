@@ -81,7 +81,7 @@ def gres_lines(site: Site, hosted: Collection[str]) -> tuple[dict[str, list[Data
 def whole_files(site: Site, described: Collection[str]) -> Data:
     """slurm_files: Slurm's own files but the `described` ones, and the scripts that slurm.conf names."""
     files = site.files
-    done = {each for name in described if name in files for each in _with_includes(site, name)}
+    done = {each for name in described for each in _with_includes(site, name)}
     needed = {each for name in CONFIG_FILES if name in files for each in _with_includes(site, name)} - done
     patterns = _named_programs(site)
     found: Data = {}
@@ -92,6 +92,8 @@ def whole_files(site: Site, described: Collection[str]) -> Data:
             continue
         if name in needed or _SLURMS_OWN.fullmatch(name) or any(fnmatchcase(name, each) for each in patterns):
             text, reason = _carried(site, name, path)
+        elif name.endswith((".key", ".jwks")):
+            text, reason = None, "it is a key"
         else:
             text, reason = (
                 None,
@@ -111,7 +113,7 @@ def whole_files(site: Site, described: Collection[str]) -> Data:
 def _with_includes(site: Site, name: str) -> Sequence[str]:
     if name == "slurm.conf":
         return site.conf.document.files
-    return load(site.files, name).files if name in keys.FILES else [name]
+    return load(site.files, name).files if name in keys.FILES and name in site.files else [name]
 
 
 def _named_programs(site: Site) -> list[str]:

@@ -42,7 +42,9 @@ class Site:
     left_out: set[str] = field(default_factory=set)
     """The keys that are reported as left out."""
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
-    """By the variable that stands for each."""
+    """By the template that stands for each."""
+    needed: dict[str, None] = field(default_factory=dict)
+    """The variables that must be set before a host gets the files."""
 
     def report(self, finding: Finding) -> None:
         self.findings[finding] = None

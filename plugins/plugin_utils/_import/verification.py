@@ -10,13 +10,14 @@ import yaml
 
 from ...module_utils._change.plan import compare
 from ...module_utils._config.folder import CONFIG_FILES
+from ...module_utils._deploy.files import DATABASE_CONF
 from ...module_utils._findings import Finding, errors
 from ...module_utils._rules.config import check_config
 from ...module_utils._rules.secrets import quote
 from .._describe.faults import Faults
 from .._describe.inventory import read_inventory
 from .._describe.render import render
-from .._describe.unset_secrets import reference
+from .._describe.slurmdbd import conf_in
 from .site import NOT_CARRIED, Site
 
 _RANGE = re.compile(r"(.*)\[([0-9]+):([0-9]+)\](.*)")
@@ -65,8 +66,8 @@ def _load(text: str, secrets: Mapping[str, str]) -> Any:
 
     def evaluated(_: object, node: yaml.ScalarNode) -> str:
         value: str = node.value
-        for variable in secrets if "{{" in value else ():
-            value = value.replace(reference(variable), secrets[variable])
+        for template in secrets if "{{" in value else ():
+            value = value.replace(template, secrets[template])
         return value
 
     Loader.add_constructor("tag:yaml.org,2002:str", evaluated)
@@ -83,7 +84,7 @@ def rendered_files(
     if failures := errors(faults.findings()):
         return {}, failures
     bundle, findings = render(clusters[0], version, offline=True)
-    return bundle.config if bundle else {}, errors(findings)
+    return {**bundle.config, **conf_in(bundle)} if bundle else {}, errors(findings)
 
 
 def verify(site: Site, text: str, faults: list[Finding]) -> tuple[list[Finding], set[str]]:
@@ -102,7 +103,9 @@ def _differences(site: Site, files: Mapping[str, str]) -> Iterator[Finding]:
     # What the original holds beside these is not parsed, and is carried letter for letter or reported.
     compared = {name: each for name, each in files.items() if name in site.files or name in CONFIG_FILES}
     reported = site.left_out - {""}
-    for change in compare(site.files, compared, site.release).changes:
+    # A slurmdbd.conf that is not imported has been reported as a whole.
+    original = {name: each for name, each in site.files.items() if name in files or name != DATABASE_CONF}
+    for change in compare(original, compared, site.release).changes:
         if reported.isdisjoint(re.findall(r"\w+", change)) and "Slurm cannot read" not in change:
             message = f"The inventory differs from the original: {quote(change)}."
             yield NOT_CARRIED.finding(message, "Correct the inventory, unless this is what was meant.")

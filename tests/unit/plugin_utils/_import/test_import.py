@@ -210,6 +210,23 @@ def test_no_secret_is_printed(folder, tmp_path, capfd, files):
     assert "vault_" in out or "[import-" in err
 
 
+@pytest.mark.parametrize(("dbd_host", "host"), [("localhost", "ctl"), ("n2.example.org", "n2"), ("db", "db")])
+def test_slurmdbd_gets_a_host_and_keeps_its_database(imported, dbd_host, host):
+    found = imported(
+        {
+            "slurm.conf": f"{BASE}AccountingStorageType=accounting_storage/slurmdbd\n",
+            "slurmdbd.conf": f"DbdHost={dbd_host}\nStorageType=accounting_storage/mysql\nInclude pass.conf\n",
+            "pass.conf": "StoragePass=hunter2\n",
+        }
+    )
+
+    variables = found["all"]["vars"]
+    assert found["slurm_database"] == {"hosts": {host: None}}
+    assert variables["slurm_dbd_conf"] == {"DbdHost": dbd_host, "StorageType": "accounting_storage/mysql"}
+    assert variables["slurm_database_install"] is False
+    assert "hunter2" not in str(found)
+
+
 def test_a_second_munge_socket_is_no_secret(imported):
     found = imported(f"{BASE}AccountingStoragePass=/run/munge/global.socket.2\n")
 
