@@ -61,6 +61,7 @@ def test_an_inventory_or_a_part_of_one_renders(place, tmp_path):
     text = re.sub(
         r"\{\{ vault_\w+ \}\}", "a" * 64, INVENTORIES[place].replace("{{ inventory_dir }}", str(tmp_path))
     )
+    text = text.replace("sha256:HEX", f"sha256:{'0' * 64}")
     data = yaml.safe_load(text)
     whole = "slurm_controller" in data
     (tmp_path / "hosts.yml").write_text(

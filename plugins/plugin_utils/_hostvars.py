@@ -55,6 +55,8 @@ class HostVars:
                 self._constants.clear()  # Most are one host's own, and would only keep its facts in memory.
             return self._constants.setdefault(id(raw), (raw, plain(raw, name)))[1]
         except (AnsibleError, TemplateError) as error:
+            if type(error).__name__ == "AnsibleValueOmittedError":  # From 2.19, for a whole value.
+                return None
             cause = str(error).strip().splitlines()[-1][-300:]
             raise RenderError(
                 name, f"Ansible cannot evaluate this: {cause}", "Correct the template."

@@ -46,6 +46,8 @@ DEFAULT_CLUSTER = Rule(
 )
 
 _FACTS = re.compile(r"slurm_(memory|address|cpu|tmp_disk|installed|gpus|cgroup|storage|fabric|infiniband)")
+_OF_OTHER_ROLES = frozenset(("slurm_gres_config", "slurm_user", "slurmctl_config_dir"))
+"""DeepOps and galaxyproject.slurm have these, and inventories held them before we had a name like them."""
 _CLUSTER_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _DEFAULTS = {
     scope: {name: variable.default for name, variable in VARIABLES.items() if variable.scope == scope}
@@ -164,6 +166,8 @@ def _concerns_us(name: str) -> bool:
 
 @cache
 def _misspelt(name: str) -> str | None:
+    if name in _OF_OTHER_ROLES:
+        return None
     if name.lower().startswith("slurm_"):
         guess = closest(name[6:], (each[6:] for each in VARIABLES), 0.8)
         return guess and f"slurm_{guess}"

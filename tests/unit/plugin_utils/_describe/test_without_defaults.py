@@ -74,3 +74,12 @@ def test_the_stand_in_for_a_secret_reaches_no_host():
     )
 
     assert "Set vault_job_comp_pass" in said
+
+
+def test_another_roles_variable_that_resembles_a_newer_one_of_ours_is_no_error():
+    bundle, findings = rendered(
+        {"n1": measured("n1")}, slurm_user={}, slurm_gres_config=[], slurmctl_config_dir="/"
+    )
+
+    assert bundle
+    assert [each.severity for each in findings] == ["warning", "warning"]
