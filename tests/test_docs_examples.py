@@ -1,4 +1,4 @@
-"""Every YAML block of the manual: inventories and variables are rendered and checked, and tasks are loaded."""
+"""Every YAML block of the manual: inventories and variables are rendered, and tasks are loaded."""
 
 import re
 import subprocess

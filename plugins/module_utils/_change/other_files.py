@@ -24,12 +24,15 @@ _CGROUP_DEFAULTS = dict.fromkeys(
 
 
 def other_changes(
-    old: Mapping[str, str], new: Mapping[str, str], confs: tuple[SlurmConf, SlurmConf], release: Release
+    old: Mapping[str, str],
+    new: Mapping[str, str],
+    confs: tuple[SlurmConf, SlurmConf] | tuple[()],
+    release: Release,
 ) -> Iterator[tuple[str, Effects]]:
     """`confs` are slurm.conf and its Includes on both sides, which are compared elsewhere."""
-    done = {*confs[0].document.files, *confs[1].document.files, *_TOPOLOGY_FILES}
+    done = {*(name for conf in confs for name in conf.document.files), *_TOPOLOGY_FILES}
     if any(name in old or name in new for name in _TOPOLOGY_FILES):
-        for change in topology_changes(old, new, release, confs):
+        for change in topology_changes(old, new, release, confs or None):
             yield change.removesuffix("."), effects.GENTLE
     for name in keys.FILES:
         if name not in done and (name in old or name in new):
