@@ -18,7 +18,19 @@
   ansible.builtin.import_playbook: plays/plan.yml
 
 - name: Check what the nodes would be given
-  ansible.builtin.import_playbook: plays/stage.yml
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'stage', want='both') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Stage the files
+      slurmwright.cluster._step:
+        name: stage
+      become: true
+
+    - name: Decide what follows
+      slurmwright.cluster._conduct:
+        after: stage
+      run_once: true
 
 - name: Begin the checks across hosts
   hosts: "{{ lookup('slurmwright.cluster._orders', 'report', want='pattern') }}"

@@ -8,20 +8,15 @@
 - name: Keep the names in /etc/hosts
   ansible.builtin.import_playbook: hosts_file.yml
 
-- name: Stage the new files
-  ansible.builtin.import_playbook: stage.yml
+- name: Stage, switch and verify
+  ansible.builtin.import_playbook: apply.yml
+  vars:
+    __slurm_purpose: Change the cluster
 
-- name: Switch and verify
-  ansible.builtin.import_playbook: switch.yml
-
-- name: After a failure, stage the previous files
-  ansible.builtin.import_playbook: stage.yml
-
-- name: After a failure, switch back and verify
-  ansible.builtin.import_playbook: switch.yml
-
-- name: Close the change
-  ansible.builtin.import_playbook: settle.yml
+- name: After a failure, do the same with the previous files
+  ansible.builtin.import_playbook: apply.yml
+  vars:
+    __slurm_purpose: Restore the previous files after a failure
 
 - name: Report
   ansible.builtin.import_playbook: report.yml

@@ -46,18 +46,16 @@
         __slurm_title: Try the new files on the real slurmctld
 
 - name: Ask what new packages would upgrade
-  hosts: "{{ lookup('slurmwright.cluster._orders', 'foresee', want='pattern') }}"
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'foresee', want='both') }}"
   gather_facts: false
-  become: true
+  strategy: linear
   tasks:
     - name: Ask what new packages would upgrade
       slurmwright.cluster._step:
         name: foresee
+      become: true
 
-- name: Judge the new packages
-  hosts: "{{ lookup('slurmwright.cluster._orders', 'foresee', want='lead') }}"
-  gather_facts: false
-  tasks:
     - name: Decide what follows
       slurmwright.cluster._conduct:
         after: foresee
+      run_once: true

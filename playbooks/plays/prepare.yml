@@ -2,12 +2,13 @@
 - name: Build Slurm once for each platform
   hosts: "{{ lookup('slurmwright.cluster._orders', 'build', want='pattern') }}"
   gather_facts: false
-  become: true
-  ignore_unreachable: true
+  strategy: linear
   vars:
     __slurm_order: "{{ lookup('slurmwright.cluster._orders', 'build', want='order') }}"
   tasks:
     - name: Build and fetch Slurm
+      become: true
+      ignore_unreachable: true
       block:
         - name: Install the compiler and the libraries
           ansible.builtin.import_role:
@@ -35,23 +36,21 @@
             name: build
             error: "{{ ansible_failed_result.msg }}"
 
-- name: Keep the builds
-  hosts: "{{ lookup('slurmwright.cluster._orders', 'build', want='lead') }}"
-  gather_facts: false
-  tasks:
     - name: Decide what follows
       slurmwright.cluster._conduct:
         after: build
+      run_once: true
 
 - name: Install Slurm where it is missing
   hosts: "{{ lookup('slurmwright.cluster._orders', 'prepare', want='pattern') }}"
   gather_facts: false
-  become: true
-  ignore_unreachable: true
+  strategy: linear
   vars:
     __slurm_order: "{{ lookup('slurmwright.cluster._orders', 'prepare', want='order') }}"
   tasks:
     - name: Prepare the host
+      become: true
+      ignore_unreachable: true
       block:
         - name: Create the accounts
           ansible.builtin.import_role:
@@ -78,13 +77,10 @@
             name: prepare
             error: "{{ ansible_failed_result.results | default([ansible_failed_result]) | select('failed') | map(attribute='msg') | first }}"
 
-- name: Check and plan for the installed release
-  hosts: "{{ lookup('slurmwright.cluster._orders', 'prepare', 'examine', want='lead') }}"
-  gather_facts: false
-  tasks:
     - name: Decide what follows
       slurmwright.cluster._conduct:
         after: prepare
+      run_once: true
 
     - name: Try the new files on the real slurmctld
       ansible.builtin.import_tasks: ../tasks/on_controllers.yml

@@ -8,9 +8,11 @@
   delegate_to: "{{ item }}"
   delegate_facts: true
   become: true
+  run_once: true
   # These replies hold keys and the database's password, which -vvv would print.
   no_log: "{{ __slurm_step in ('read', 'consult') }}"
 
 - name: Decide what follows
   slurmwright.cluster._conduct:
     after: "{{ __slurm_step }}"
+  run_once: true

@@ -13,7 +13,7 @@ from ansible.utils.unsafe_proxy import wrap_var
 
 from ..module_utils._findings import Finding, errors, without
 from ..plugin_utils._collector import seldom_collecting
-from ..plugin_utils._describe.cluster import Cluster
+from ..plugin_utils._describe.cluster import COMPUTE, Cluster
 from ..plugin_utils._describe.faults import Faults
 from ..plugin_utils._describe.inventory import GROUP_EMPTY, read_inventory
 from ..plugin_utils._describe.render import ignored_rules
@@ -25,6 +25,7 @@ from ..plugin_utils._run.mailbox import Mailbox
 from ..plugin_utils._run.state import Run
 
 display = Display()
+_SLOW_TO_READ = 2000
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -43,6 +44,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             result = self._report(mailbox.load())
         if "findings" in result and task_vars.get("slurm_findings_file"):
             self._write_findings(result, task_vars)
+        if result.get("failed"):
+            # Ansible prints a failed task's message twice, and the second time as one line of JSON.
+            display.display(result["msg"], color=constants.COLOR_ERROR, stderr=True)
+            rules = dict.fromkeys(each["rule"] for each in result["findings"] if each["severity"] == "error")
+            result["msg"] = f"The errors are listed above: {', '.join(rules)}."
         return wrap_var(result)
 
     def _write_findings(self, result: dict[str, Any], task_vars: Any) -> None:
@@ -76,6 +82,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def _describe(self, task_vars: Any, limit: frozenset[str]) -> tuple[list[Cluster], list[Finding]]:
         faults = Faults()
         groups = {str(name): list(map(str, hosts)) for name, hosts in task_vars["groups"].items()}
+        if (count := len(groups.get(COMPUTE, ()))) >= _SLOW_TO_READ:
+            display.display(f"Reading the variables of {count:,} nodes")
         clusters = read_inventory(groups, HostVars(task_vars, self._templar), faults)
         for cluster in clusters:
             faults.extend(check_ignored_names(cluster))

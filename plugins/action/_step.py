@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ansible import constants
@@ -14,6 +17,7 @@ from ansible.utils.display import Display
 from ..plugin_utils._run.mailbox import Mailbox
 
 display = Display()
+_FIRST_REMINDER = 30
 _OF_DATABASE = ("consult", "serve", "declare")
 _CHANGING = frozenset(("build", "stop", "switch", "start", "reload"))
 
@@ -28,6 +32,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             str(arguments["name"]),
             str(arguments.get("controller") or task_vars["inventory_hostname"]),
         )
+        if not mailbox.has_order(step, host):
+            return {"skipped": True, "msg": "This host has no part in this step."}
         kind = "database" if step in _OF_DATABASE else "controller" if "controller" in arguments else "node"
         module = f"slurmwright.cluster._{kind}_step"
         self._facts: dict[str, Any] = {}
@@ -35,26 +41,24 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if "error" in arguments:
             reply = {"error": _last_line(arguments["error"])}
         else:
-            reply = self._converse(module, step, mailbox.order(step, host), task_vars)
+            reply = self._converse(module, step, host, mailbox.order(step, host), task_vars)
         mailbox.answer(step, host, reply)
 
-        if reply.get("unreachable"):
-            return {"skipped": True, "msg": reply["error"]}
         if "error" in reply:
-            display.display(
-                f"failed: [{host}] (the cause is reported at the end)", color=constants.COLOR_ERROR
-            )
             return {"skipped": True, "msg": reply["error"]}
         return {
             "changed": step in _CHANGING or bool(reply.get("changed")),
             "ansible_facts": {**self._facts, **reply.get("facts", {})},
         }
 
-    def _converse(self, module: str, step: str, request: dict[str, Any], task_vars: Any) -> dict[str, Any]:
+    def _converse(
+        self, module: str, step: str, host: str, request: dict[str, Any], task_vars: Any
+    ) -> dict[str, Any]:
         """Send the request again for as long as the host is waiting for something and has patience left."""
         deadline = time.monotonic() + request.get("patience", 0)
         while True:
-            reply = self._send(module, step, request, task_vars)
+            with _reminding(f"{host}: {self._task.get_name()}"):
+                reply = self._send(module, step, request, task_vars)
             request["patience"] = deadline - time.monotonic()
             if "waiting" not in reply or request["patience"] <= 0:
                 return reply
@@ -74,6 +78,26 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return dict(json.loads(result["reply"]))
         said = result.get("module_stderr") or result.get("module_stdout") or result.get("msg")
         return {"error": _last_line(said)}
+
+
+@contextmanager
+def _reminding(what: str) -> Iterator[None]:
+    """Among thousands of hosts, Ansible does not show which are still busy."""
+    done = threading.Event()
+
+    def remind() -> None:
+        waited = 0
+        while not done.wait(pause := max(waited, _FIRST_REMINDER)):
+            waited += pause
+            display.display(f"Still waiting after {waited} s for {what}")
+
+    thread = threading.Thread(target=remind, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def _last_line(text: object) -> str:

@@ -17,8 +17,9 @@ options:
     description:
       - V(hosts) lists the hosts with an order for the step, and V(pattern) gives them as a play's pattern.
       - V(lead) is a pattern for one host if any of the steps has orders. V(order) is this host's order.
+      - V(both) is V(lead) followed by V(pattern).
     type: str
-    choices: [hosts, pattern, lead, order]
+    choices: [hosts, pattern, lead, both, order]
     default: hosts
 """
 
@@ -51,4 +52,5 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         hosts = [host for step in terms for host in mailbox.hosts(step)]
         if want == "hosts":
             return hosts
-        return [(mailbox.hosts("report") if hosts and want == "lead" else hosts) or [_NOBODY]]
+        lead = mailbox.hosts("report") if hosts and want != "pattern" else []
+        return [(lead if want == "lead" else [*lead, *hosts]) or [_NOBODY]]

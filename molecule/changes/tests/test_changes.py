@@ -198,9 +198,11 @@ def test_node_that_a_change_invalidates_is_restored_and_resumed(site):
     [
         pytest.param("TASK [Stop the controllers]", {"slurm_conf": {"KillWait": 31}}, id="staged"),
         pytest.param("changed: [", {"slurm_conf": {"KillWait": 32}}, id="amid-the-switch"),
-        pytest.param("PLAY [Verify the cluster]", {"slurm_conf": {"KillWait": 33}}, id="unverified"),
         pytest.param(
-            "PLAY [Bring up the controllers]",
+            "TASK [Wait for the nodes to register]", {"slurm_conf": {"KillWait": 33}}, id="unverified"
+        ),
+        pytest.param(
+            "TASK [Start the accounting database]",
             {"slurm_conf": {"KillWait": 34}, "slurm_munge_key_id": "second"},
             id="controller-stopped-for-a-new-key",
         ),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from .._config import keys
 from .._config.document import Document, Record, load
@@ -24,15 +24,12 @@ _CGROUP_DEFAULTS = dict.fromkeys(
 
 
 def other_changes(
-    old: Mapping[str, str],
-    new: Mapping[str, str],
-    confs: tuple[SlurmConf, SlurmConf] | tuple[()],
-    release: Release,
+    old: Mapping[str, str], new: Mapping[str, str], confs: Sequence[SlurmConf], release: Release
 ) -> Iterator[tuple[str, Effects]]:
-    """`confs` are slurm.conf and its Includes on both sides, which are compared elsewhere."""
+    """`confs` are slurm.conf and its Includes on both sides, if any, which are compared elsewhere."""
     done = {*(name for conf in confs for name in conf.document.files), *_TOPOLOGY_FILES}
     if any(name in old or name in new for name in _TOPOLOGY_FILES):
-        for change in topology_changes(old, new, release, confs or None):
+        for change in topology_changes(old, new, release, confs):
             yield change.removesuffix("."), effects.GENTLE
     for name in keys.FILES:
         if name not in done and (name in old or name in new):

@@ -1,24 +1,21 @@
-"""What a run asks of a controller before it decides. None of it changes anything."""
+"""What a run asks of a controller before it decides. None of it changes anything.
+
+Like the steps of nodes, each imports what only it needs.
+"""
 
 from __future__ import annotations
 
 import base64
 import socket
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import astuple
 from typing import Any
 
-from .._config.folder import read_folder
-from .._doctor import network
 from .._host.installation import current as here
-from .._host.installed import installed_facts
 from .._slurm import systemd
 from .._slurm.commands import HostError
 from .._slurm.live import Client
-from .._trial.trial import trial_start
-from . import found
 from .files import MUNGE_KEY, File, read_files, under
 from .node_steps import Reply, Request
 from .store import Store
@@ -38,6 +35,10 @@ _LIVE_SETTINGS = (
 
 def read(request: Request) -> Reply:
     """The deployed files, the generations that matter, and the live queue. The reply holds secrets."""
+    from .._config.folder import read_folder
+    from .._host.installed import installed_facts
+    from . import found
+
     store = Store()
     state = store.state
     found.require_folder(store)
@@ -121,6 +122,10 @@ def live(store: Store) -> Reply | None:
 
 def examine(request: Request) -> Reply:
     """Try the new files on the real slurmctld, and find out which of the absent nodes are alive."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from .._trial.trial import trial_start
+
     findings = []
     if request["files"]:
         findings = trial_start(
@@ -142,6 +147,8 @@ def examine(request: Request) -> Reply:
 
 
 def _way_to(place: tuple[str, int]) -> str:
+    from .._doctor import network
+
     address = network.literal(place[0]) or network.resolve([place[0]], socket.AF_UNSPEC).get(place[0])
     return network.knock([(address, place[1])])[address, place[1]] if address else "the name does not resolve"
 

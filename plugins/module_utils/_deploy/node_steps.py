@@ -1,4 +1,7 @@
-"""The steps of a change that every host takes. Each takes a request and returns plain data."""
+"""The steps of a change that every host takes. Each takes a request and returns plain data.
+
+A host compiles whatever is imported anew for each step, so what only some steps need is imported by them.
+"""
 
 from __future__ import annotations
 
@@ -8,18 +11,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from .._config.syntax import Pair
-from .._host import packages
 from .._host.commands import run as attempt
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
-from .._host.installed import available_version
-from .._host.job_survey import job_survey
-from .._host.node import node_facts
-from .._host.programs import check_programs
 from .._slurm import systemd
 from .._slurm.commands import HostError, wait_for
-from . import building, daemons, found, ports
+from . import daemons
 from .daemons import SERVICES, Daemon
 from .files import (
     MUNGE_KEY,
@@ -47,6 +44,11 @@ _PROBES: dict[str, Callable[[], bool]] = {
 
 def survey(request: Request) -> Reply:
     """Measure the host, and say what it has. Changes nothing."""
+    from .._host.installed import available_version
+    from .._host.job_survey import job_survey
+    from .._host.node import node_facts
+    from . import building, found, ports
+
     try:
         facts = node_facts(request["network"], None, request["tmp_fs"])
     except ValueError as error:
@@ -60,13 +62,13 @@ def survey(request: Request) -> Reply:
     files, units = store.as_asked(on_disk), systemd.units(SERVICES)
     if PORTS_FILE in files and ports.any_closed():
         del files[PORTS_FILE]  # It is not in force, so the host is to take part.
-    build = building.record_in(Path(here.prefix)) if here.prefix else None
-    wanted = [*request["packages"], *(build["packages"] if build else ())]
+    built = building.record_in(Path(here.prefix)) if here.prefix else None
+    wanted = [*request["packages"], *(built["packages"] if built else ())]
     return {
         "facts": facts,
         "survey": {
             **job_survey({**request, "packages": wanted}),
-            "build": build,
+            "build": built,
             "found": found.survey(store, request["names"]),
         },
         "status": {
@@ -82,6 +84,8 @@ def survey(request: Request) -> Reply:
 
 
 def foresee(request: Request) -> Reply:
+    from .._host import packages
+
     try:
         packages.plan(request["install"], refresh=False)
     except packages.UpgradeError as error:
@@ -89,8 +93,16 @@ def foresee(request: Request) -> Reply:
     return {}
 
 
+def build(request: Request) -> Reply:
+    from . import building
+
+    return building.build(request)
+
+
 def prepare(request: Request) -> Reply:
     """The packages are in. Unpack the build, if one was sent, and measure again."""
+    from . import building
+
     if request["unpack"]:
         building.unpack(Path(building.ARCHIVE), Path(here.prefix), request["unpack"])
     return survey(request)
@@ -104,6 +116,10 @@ def _fetched() -> dict[str, str]:
 
 def stage(request: Request) -> Reply:
     """Store the new files, and keep any that were edited by hand. Slurm sees nothing of it."""
+    from .._config.syntax import Pair
+    from .._host.programs import check_programs
+    from . import found
+
     files = {path: File.unpack(packed) for path, packed in request["files"].items()}
     programs = [Pair(*pair) for pair in request["programs"]]
     findings = check_programs(programs, "root", request["expected"])
@@ -165,6 +181,8 @@ def _make_log(path: str) -> None:
 
 def switch(request: Request) -> Reply:
     """Put the staged files in place, and restart what must not wait for the controller."""
+    from . import ports
+
     store = staged_store(request)
     state = store.state
     wanted = store.meta(state.staged)["services"]
@@ -193,6 +211,8 @@ def switch(request: Request) -> Reply:
 
 
 def _replace_files(store: Store, request: Request) -> None:
+    from . import found
+
     state = store.state
     assert state.staged is not None
     files = store.files(state.staged)
@@ -306,6 +326,8 @@ def _remove_local_files(paths: list[str]) -> None:
 
 def settle(request: Request) -> Reply:
     """The cluster is verified, or was never disturbed: close the host's record of the change."""
+    from . import ports
+
     store = staged_store(request)
     put_files(store.root, {}, read_files(store.root, store.state.leaving))
     _await_files(store, request["timeout"])
@@ -335,7 +357,7 @@ def restart(store: Store, daemon: Daemon) -> None:
 STEPS: dict[str, Callable[[Request], Reply]] = {
     "survey": survey,
     "foresee": foresee,
-    "build": building.build,
+    "build": build,
     "prepare": prepare,
     "stage": stage,
     "switch": switch,

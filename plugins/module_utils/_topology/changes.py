@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._config.hostlist import fold
 from .._config.releases import Release
@@ -16,7 +16,7 @@ def topology_changes(
     old_files: Mapping[str, str],
     new_files: Mapping[str, str],
     release: Release,
-    confs: tuple[SlurmConf, SlurmConf] | None = None,
+    confs: Sequence[SlurmConf] = (),
 ) -> list[str]:
     """A sentence for each difference. Comments, spelling of hostlists and the order of switches make none.
 

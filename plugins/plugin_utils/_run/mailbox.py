@@ -66,6 +66,9 @@ class Mailbox:
         place = f"{self._folder}/{step}/hosts"
         return list(_read(place)) if os.path.exists(place) else []
 
+    def has_order(self, step: str, host: str) -> bool:
+        return os.path.exists(self._place(step, host, "order"))
+
     def order(self, step: str, host: str) -> dict[str, Any]:
         order, files = _read(self._place(step, host, "order"))
         return {**order, **{key: _read(place) for key, place in files.items()}}

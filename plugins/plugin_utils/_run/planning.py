@@ -67,6 +67,10 @@ def plan(run: Run) -> Orders:
     others = peers.to_probe(run)
     if not trial and not probe and not others:
         return decide(run)
+    if probe:
+        run.news.append(
+            f"waits to hear whether slurmd answers on {hostlist(probe)}, which this run leaves out"
+        )
     request = {
         "files": files if trial else None,
         "absent": sorted(run.deployed.managed - files.keys()),

@@ -11,7 +11,7 @@ from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule, errors, without
 from .._describe.bundle import Bundle
 from .._describe.cluster import CONTROLLER, Cluster
-from .._describe.faults import Faults
+from .._describe.faults import Faults, hostlist
 from .._describe.render import ignored_rules
 from .assignment import Assignment
 from .books import Books
@@ -160,6 +160,10 @@ class Run:
             cause = "it could not be reached: " if reply.get("unreachable") else ""
             message = f"{doing}, {cause}{reply['error'].rstrip('.')}."
             faults.add(HOST_FAILED.finding(message, "Remove the cause, and run the playbook again."), host)
+        if failed:
+            self.news.append(
+                f"{_DOING[step]} has failed on {hostlist(failed)}; the cause is reported at the end"
+            )
         self.findings += faults.findings()
         return failed
 
