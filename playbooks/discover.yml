@@ -7,7 +7,7 @@
   tasks:
     - name: Decide whom to ask
       slurmwright.cluster._discover:
-      run_once: true  # noqa: run-once[task]
+      run_once: true
       register: __slurm_discovery
 
     - name: Ask how each host is cabled
@@ -24,5 +24,5 @@
     - name: Derive the topology
       slurmwright.cluster._discover:
         results: __slurm_cabling
-      run_once: true  # noqa: run-once[task]
+      run_once: true
       register: slurmwright_result

@@ -9,7 +9,7 @@
     - name: Describe the clusters
       slurmwright.cluster._conduct:
         begin: preflight
-      run_once: true  # noqa: run-once[task]
+      run_once: true
 
     - name: Pass over the other hosts
       ansible.builtin.meta: end_play

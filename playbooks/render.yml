@@ -9,7 +9,7 @@
     - name: Render and check the files
       slurmwright.cluster._conduct:
         begin: render
-      run_once: true  # noqa: run-once[task]
+      run_once: true
       register: slurmwright_result
 
     - name: Pass over further hosts

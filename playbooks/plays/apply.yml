@@ -1,7 +1,7 @@
 ---
 # A host without an order for a step passes over it.
-- name: "{{ __slurm_purpose }}"
-  hosts: "{{ lookup('slurmwright.cluster._orders', 'stage', want='both') }}"
+- name: "{{ __slurm_purpose | default('Change the cluster') }}"
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'stage', 'serve', 'verify', want='both') }}"
   gather_facts: false
   strategy: linear
   tasks:
@@ -17,7 +17,7 @@
 
     - name: End here if nothing follows
       ansible.builtin.meta: end_play
-      when: not query('slurmwright.cluster._orders', 'hold', 'stop', 'switch', 'release', 'settle')
+      when: not query('slurmwright.cluster._orders', 'hold', 'stop', 'switch', 'serve', 'verify', 'release', 'settle')
 
     - name: Keep new jobs off what the change endangers
       ansible.builtin.import_tasks: ../tasks/on_controllers.yml

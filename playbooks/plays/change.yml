@@ -10,8 +10,6 @@
 
 - name: Stage, switch and verify
   ansible.builtin.import_playbook: apply.yml
-  vars:
-    __slurm_purpose: Change the cluster
 
 - name: After a failure, do the same with the previous files
   ansible.builtin.import_playbook: apply.yml

@@ -1,4 +1,4 @@
-"""Pieces of work that the benchmark runs in a process of their own: `python -m tests.benchmarks.work NAME`."""
+"""Pieces of work that the benchmark runs in processes of their own, by name."""
 
 import json
 import resource
