@@ -44,7 +44,8 @@ PartitionName=zeta Nodes=z[1-2],a[09-10] Shared=FORCE:2 Priority=7
 PartitionName=empty
 PartitionName=alpha Nodes=fast,c1 Default=YES
 """,
-    "topology.conf": "SwitchName=top Switches=s[1-2]\nSwitchName=s2 Nodes=z[1-2]\nSwitchName=s1 Nodes=a[09-10]\n",
+    "topology.conf": "SwitchName=top Switches=s[1-2]\nSwitchName=s2 Nodes=z[1-2]\n"
+    "SwitchName=s1 Nodes=a[09-10]\n",
 }
 CASES = {"mixed": MIXED, **(CORPUS if os.environ.get("IMPORT_CORPUS") else {})}
 SHOWN = [f"scontrol -a -F show {what}" for what in ("config", "node", "partition", "topology")]

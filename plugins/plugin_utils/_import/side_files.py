@@ -138,12 +138,12 @@ def _is_config_dir(folder: str, usual: Sequence[str]) -> bool:
 
 
 def _listing(root: str) -> Iterator[str]:
-    """Two levels deep: the folder may be someone's home."""
+    """Two levels deep, as the folder may be someone's home. A folder below that stands for its content."""
     for entry in _entries(root or "."):
         if not entry.is_dir():
             yield entry.name
         elif not entry.name.startswith("."):
-            yield from (f"{entry.name}/{each.name}" for each in _entries(entry.path) if not each.is_dir())
+            yield from (f"{entry.name}/{each.name}{'/' * each.is_dir()}" for each in _entries(entry.path))
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

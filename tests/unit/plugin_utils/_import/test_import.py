@@ -239,7 +239,7 @@ def test_scripts_that_slurm_runs_are_carried_and_other_files_are_named(folder, t
         "job_submit.lua": "return 0",
         "mpi.conf": "PMIxDebug=1\n",
     }
-    private = {"epilog": "#!/bin/sh\n", "notes.txt": "", "slurm.conf.bak": ""}
+    private = {"epilog": "#!/bin/sh\n", "notes.txt": "", "a/b/c": "", "slurm.conf.bak": ""}
     conf = f"{BASE}Prolog=/etc/slurm/prolog.d/*\nEpilog=/etc/slurm/epilog\n"
     files = folder({"slurm.conf": conf, **carried, **private})
     (tmp_path / "epilog").chmod(0o700)
@@ -248,7 +248,7 @@ def test_scripts_that_slurm_runs_are_carried_and_other_files_are_named(folder, t
 
     rendered, _ = rendered_files(result.text, {}, "24.11")
     assert {name: each for name, each in rendered.items() if name != "slurm.conf"} == carried
-    assert [each.message.rpartition(": ")[2] for each in result.findings] == ["epilog.", "notes.txt."]
+    assert [each.message.rpartition(": ")[2] for each in result.findings] == ["a/b/, notes.txt.", "epilog."]
 
 
 @pytest.mark.parametrize(
