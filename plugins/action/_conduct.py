@@ -44,11 +44,6 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             result = self._report(mailbox.load())
         if "findings" in result and task_vars.get("slurm_findings_file"):
             self._write_findings(result, task_vars)
-        if result.get("failed"):
-            # Ansible prints a failed task's message twice, and the second time as one line of JSON.
-            display.display(result["msg"], color=constants.COLOR_ERROR, stderr=True)
-            rules = dict.fromkeys(each["rule"] for each in result["findings"] if each["severity"] == "error")
-            result["msg"] = f"The errors are listed above: {', '.join(rules)}."
         return wrap_var(result)
 
     def _write_findings(self, result: dict[str, Any], task_vars: Any) -> None:

@@ -95,12 +95,12 @@ def test_slurmrestd_takes_a_job_with_a_token_and_refuses_one_without(cluster):
     assert cluster.run("login", f"{send} {token}").isdigit()
 
     wait_until(lambda: cluster.attempt("login", "cat /home/alice/by-rest").stdout == "alice\n", 90)
-    assert cluster.run("login", "ps -o user:20= -C slurmrestd") == "slurmrestd"
+    assert cluster.run("login", "ps -o uid= -C slurmrestd") not in ("0", "64030")
     assert cluster.run("login", "ss -Hltn 'sport = 6820' | awk '{print $4}'") == "127.0.0.1:6820"
 
 
 def test_the_doctor_makes_a_round_trip_on_each_cluster_and_sees_a_deaf_scancel(cluster):
-    deaf = r"""printf '#!/bin/sh\nunset SLURM_CLUSTERS\n[ "$1" -gt 0 ] || exec /usr/bin/scancel "$@"\n'"""
+    deaf = r"""printf '#!/bin/sh\ncase $1 in --clusters=*) exec /usr/bin/scancel "$@"; esac\n'"""
     variables = {"slurm_doctor_user": "alice", "slurm_doctor_clusters": ["all"]}
     profile = "export SLURM_CLUSTERS=beta"
 

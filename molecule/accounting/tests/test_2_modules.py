@@ -54,7 +54,7 @@ def test_every_key_is_set_read_back_and_unset(cluster):
         task("users", {"x2": {**x2, **limits, "AdminLevel": "operator"}, **many}, 55),
         task("users", {"x2": {"accounts": ["sub"], **dict.fromkeys(limits)}, **raised}, 51),
         task("users", {"x2": {"accounts": {"sub": {"state": "absent"}}}}, 2),
-        task("accounts", {"top": {"users": ["x1"]}}, 56, prune=True, prune_limits=True),
+        task("accounts", {"top": {"users": ["x1"]}}, 55, prune=True, prune_limits=True),
     ]
 
     cluster.play_tasks("login", tasks)

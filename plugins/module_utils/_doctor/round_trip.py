@@ -38,7 +38,9 @@ def _round_trip(request: Mapping[str, Any], cluster: str, runner: Runner) -> dic
     steps: dict[str, Callable[[], bool]] = {
         "elsewhere": lambda: where.lower() == cluster.lower(),
         "squeue": lambda: name in call(*queue).stdout,
-        "scancel": lambda: not call("scancel", job).status and wait_for(lambda: not shown(*queue), 10),
+        "scancel": lambda: (
+            not call("scancel", f"--name={name}", job).status and wait_for(lambda: not shown(*queue), 10)
+        ),
     }
     if failed := next((step for step, holds in steps.items() if not holds()), ""):
         call("scancel", f"--clusters={where or cluster}", f"--name={name}", f"--user={request['user']}")
