@@ -17,7 +17,7 @@ AT_ONCE ?= 3
 DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
 DEMO_PLAY := ansible-playbook -i $(DEMO_INVENTORY) slurmwright.cluster.install
 
-.PHONY: demo demo-down scenario scenarios lab-packages
+.PHONY: demo demo-down scenario scenarios lab-packages bench-lab
 
 lab-packages:
 	@[ "$$(id -u)" = 0 ] || { echo "The lab makes namespaces and mounts: run this as root." >&2; exit 1; }
@@ -40,6 +40,10 @@ demo: lab-packages setup
 demo-down: setup
 	$(LABCTL) down demo
 	$(if $(KEEP_CACHE),,$(LABCTL) drop-cache)
+
+# Thirty hosts, which is too much for `make test`. See docs/scale.md.
+bench-lab: lab-packages setup
+	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule $(VENV)/bin/python -m tests.benchmarks.on_lab
 
 scenario: lab-packages setup
 	@[ -f molecule/$(NAME)/molecule.yml ] || { echo "NAME must be one of: $(SCENARIOS)" >&2; exit 1; }

@@ -78,6 +78,12 @@ class Lab:
     def hosts(self) -> dict[str, Host]:
         return {name: Host(**fields) for name, fields in self._read_state()["hosts"].items()}
 
+    @property
+    def cpu_seconds(self) -> float:
+        """What all its hosts have used so far."""
+        counts = dict(line.split() for line in (self._cgroup / "cpu.stat").read_text().splitlines())
+        return int(counts["usage_usec"]) / 1e6
+
     def container(self, host: str) -> Machine:
         if host not in self.hosts:
             raise LabError(f"The lab {self.name} has no host {host}. It has {', '.join(self.hosts)}.")

@@ -32,6 +32,15 @@ _READING = _FLOOR.replace(
     "content: floor",
     """content: "{{ groups.all | map('extract', hostvars, 'group_names') | list | length }}\"""",
 )
+_SAMPLE = 400
+_TASK = """\
+- hosts: all
+  serial: ["{{ sample }}", 100%]
+  gather_facts: false
+  tasks:
+    - slurmwright.cluster._step: {name: none}
+    - ansible.builtin.meta: end_play
+"""
 
 
 def output(folder):
@@ -86,7 +95,7 @@ def render(scratch, options):
     cases += [(style, TARGET_SIZE) for style in options.styles if TARGET_SIZE in options.sizes]
     for style, size in sorted(cases, key=lambda case: case[1]):
         folder = prepared(scratch, style, size)
-        play = (program("ansible-playbook"), "-i", output(folder))
+        play = (program("ansible-playbook"), "-i", (folder / "path").read_text())
         site.write(folder, {"floor.yml": _FLOOR, "reading.yml": _READING})
         floor, reading, ours = (
             measure(folder, *play, name)
@@ -109,8 +118,19 @@ def conductor(scratch, options):
             row(name, f"{size:,}", f"{seconds:.1f} s", f"{peak:.0f} MB", orders, f"{sent:,}")
 
 
+def task(scratch, options):
+    """Forking a worker and giving it its variables gets dearer with the inventory."""
+    table("Ansible's cost for one host's task that does nothing", "Hosts in the play", "CPU")
+    for size in (size for size in options.sizes if _SAMPLE < size <= TARGET_SIZE):
+        folder = prepared(scratch, options.styles[0], size)
+        site.write(folder, {"task.yml": _TASK})
+        play = (program("ansible-playbook"), "-i", (folder / "path").read_text(), "task.yml", "-e")
+        one, many = (measure(folder, *play, f"sample={count}").cpu for count in (1, _SAMPLE + 1))
+        row(f"{size:,}", f"{(many - one) / _SAMPLE * 1000:.0f} ms")
+
+
 def main():
-    parts = {part.__name__: part for part in (offline, slurmctld, render, conductor)}
+    parts = {part.__name__: part for part in (offline, slurmctld, render, conductor, task)}
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sizes", nargs="+", type=int, default=[100, 1_000, TARGET_SIZE, 100_000])

@@ -19,7 +19,7 @@ def write(style, size):
         )
         site.write(Path("new"), {**files, "slurm.conf": changed})
     else:
-        print(site.INVENTORIES[style](Path.cwd(), members))
+        Path("path").write_text(str(site.INVENTORIES[style](Path.cwd(), members)))
 
 
 def filters():

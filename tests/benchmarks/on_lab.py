@@ -1,0 +1,85 @@
+"""A cluster of 30 lab hosts: installed, given one job across all its nodes, and rerun against a ping."""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from lab.lab import MAX_HOSTS, Lab
+
+from tests.benchmarks.measuring import against, measure, program, row, table
+
+NODES = [f"n{number:02}" for number in range(1, MAX_HOSTS)]
+FORKS = "10"
+ROUNDS = 3
+
+
+def costs(lab, folder, *argv):
+    """Seconds of wall time, of the control node's CPU, and of the hosts'."""
+    before = lab.cpu_seconds
+    cost = measure(folder, *argv, "-i", lab.inventory, "--forks", FORKS)
+    return cost.wall, cost.cpu, lab.cpu_seconds - before
+
+
+def tasks_of_a_node(folder):
+    recap = (folder / "output").read_text().partition("PLAY RECAP")[2]
+    counts = next(line for line in recap.splitlines() if line.startswith(NODES[-1]))
+    return sum(map(int, re.findall(r"\b(?:ok|failed|skipped|unreachable|rescued|ignored)=(\d+)", counts)))
+
+
+def bench(lab, folder):
+    def shown(name, cost, tasks):
+        row(name, *(f"{seconds:.1f} s" for seconds in cost), tasks)
+
+    install = (program("ansible-playbook"), "slurmwright.cluster.install")
+    table(
+        f"{MAX_HOSTS} lab hosts, {FORKS} forks",
+        "Run",
+        "Wall",
+        "Control node's CPU",
+        "Hosts' CPU",
+        "Tasks a node",
+    )
+    shown("First `install`", costs(lab, folder, *install), tasks_of_a_node(folder))
+
+    job = f"runuser -l alice -c 'srun --nodes={len(NODES)} --immediate=120 hostname'"
+    ran_on = subprocess.run([*lab.ssh("ctl", "-n"), job], capture_output=True, text=True, check=True).stdout
+    assert sorted(ran_on.split()) == NODES, ran_on
+
+    # In turns, so that other work on the machine weighs on both.
+    pings, reruns, alone = [], [], []
+    for _ in range(ROUNDS):
+        alone.append(costs(lab, folder, *install, "--limit", "ctl"))
+        pings.append(costs(lab, folder, program("ansible"), "all", "-m", "ping"))
+        reruns.append(costs(lab, folder, *install))
+        assert "Nothing to do." in (folder / "output").read_text()
+    ping, rerun, fixed = ([min(column) for column in zip(*each)] for each in (pings, reruns, alone))
+    shown("`ansible -m ping`", ping, 1)
+    shown("`install`, no change", rerun, tasks_of_a_node(folder))
+    shown("The same, for the controller alone", fixed, 0)
+    change = '{"slurm_partitions": {"batch": {"MaxTime": "4:00:00"}}}'
+    shown("`install`, one key changed", costs(lab, folder, *install, "-e", change), tasks_of_a_node(folder))
+    wall, cpu = rerun[0] / ping[0], sum(rerun[1:]) / sum(ping[1:])
+    print(f"\nOne job ran on all {len(NODES)} nodes.")
+    print(
+        f"The rerun took {against(wall, 8)} times the ping's wall time, and {against(cpu, 8)} times its CPU."
+    )
+
+
+def main():
+    lab = Lab("bench")
+    described = {
+        "slurm_controller": {"hosts": {"ctl": None}},
+        "slurm_compute": {"hosts": dict.fromkeys(NODES)},
+    }
+    lab.down()
+    try:
+        lab.up("trixie", described)
+        with tempfile.TemporaryDirectory(prefix="slurmwright-bench-") as scratch:
+            bench(lab, Path(scratch))
+    finally:
+        lab.down()
+
+
+if __name__ == "__main__":
+    main()
