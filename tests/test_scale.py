@@ -123,6 +123,16 @@ def test_a_fault_in_the_inventory(keys, rule):
     only(inventories.rendered(nodes)[1], rule)
 
 
+def test_a_wrong_switch_in_the_inventory():
+    nodes = {
+        name: {"slurm_switch": "top" if name in SPOILT else "leaf"} for name in expand(f"n[000001-{SMALL}]")
+    }
+
+    said = inventories.refusal(nodes, slurm_switches={"top": ["leaf"]}, **inventories.DECLARED)
+
+    assert "n[000011-000034]: slurm_switch: top has child switches" in said
+
+
 @pytest.mark.parametrize(
     ("keys", "rule"),
     [

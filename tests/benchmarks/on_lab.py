@@ -61,9 +61,7 @@ def bench(lab, folder):
     shown("`install`, one key changed", costs(lab, folder, *install, "-e", change), tasks_of_a_node(folder))
     wall, cpu = rerun[0] / ping[0], sum(rerun[1:]) / sum(ping[1:])
     print(f"\nOne job ran on all {len(NODES)} nodes.")
-    print(
-        f"The rerun took {against(wall, 8)} times the ping's wall time, and {against(cpu, 8)} times its CPU."
-    )
+    print(f"Against the ping: {against(wall, 8)} times the wall time, {against(cpu, 8)} times the CPU.")
 
 
 def main():

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from .._config import keys
-from .._config.hostlist import natural_key
+from .._config.hostlist import fold_sorted, natural_key
 from .._config.releases import Release
 from .._config.writer import RenderError, did_you_mean, mapping
 from . import conf_file, yaml_file
@@ -176,15 +177,24 @@ def _build(
 ) -> Topology:
     units = {unit.name: unit for unit in read_units(form, given.value, given.path)}
     declared = {*units, *(child for unit in units.values() for child in unit.children or ())}
-    for node in sorted(homes, key=natural_key):
-        for name in _names_of_homes(form, homes[node]):
+
+    def units_of(home: _Given) -> Iterator[Unit]:
+        for name in _names_of_homes(form, home):
             if name not in declared and declared and (form is BLOCK or _is_misspelt(name, declared)):
                 fix = did_you_mean(name, declared, f"Add it to {given.path}.")
-                raise RenderError(homes[node].path, f"{given.path} has no {form.unit} {name}.", fix)
+                raise RenderError(home.path, f"{given.path} has no {form.unit} {name}.", fix)
             unit = units.setdefault(name, Unit(name))
             if unit.children:
                 message = f"{name} has child switches, so it cannot hold nodes as well."
-                raise RenderError(homes[node].path, message, f"Put the node on a leaf switch below {name}.")
+                raise RenderError(home.path, message, f"Put the node on a leaf switch below {name}.")
+            yield unit
+
+    placed: dict[str, list[Unit]] = {}
+    for node in sorted(homes, key=natural_key):
+        if (value := repr(homes[node].value)) not in placed:
+            with _naming_all(node, homes):
+                placed[value] = list(units_of(homes[node]))
+        for unit in placed[value]:
             unit.nodes = unit.nodes or []
             unit.nodes.append(node)
     topology = Topology(form, list(units.values()), read_sizes(sizes.value, sizes.path))
@@ -201,6 +211,16 @@ def _build(
             message = f"Slurm {release} takes the base size from the blocks, which have {actual} nodes."
             raise RenderError(sizes.path, message, f"Start the sizes with {actual}, or upgrade to 24.05.")
     return topology
+
+
+@contextmanager
+def _naming_all(node: str, homes: Mapping[str, _Given]) -> Iterator[None]:
+    """A fault in one node's place is that of every node with the same value."""
+    try:
+        yield
+    except RenderError as error:
+        alike = fold_sorted(name for name, home in homes.items() if home.value == homes[node].value)
+        raise RenderError(alike + error.path.removeprefix(node), error.message, error.fix) from None
 
 
 def _names_of_homes(form: Form, home: _Given) -> list[str]:
