@@ -35,12 +35,15 @@ def _round_trip(request: Mapping[str, Any], cluster: str, runner: Runner) -> dic
         return {"failed": "sbatch", "said": said(done)}
     job, _, where = done.stdout.split()[-1].partition(";")
     queue = ("squeue", "--noheader", "--format=%j", f"--name={name}")
+
+    def cancelled() -> bool:
+        # By name too: an scancel that ignores the variable would end the local job of that number.
+        return not call("scancel", f"--name={name}", job).status and wait_for(lambda: not shown(*queue), 10)
+
     steps: dict[str, Callable[[], bool]] = {
         "elsewhere": lambda: where.lower() == cluster.lower(),
         "squeue": lambda: name in call(*queue).stdout,
-        "scancel": lambda: (
-            not call("scancel", f"--name={name}", job).status and wait_for(lambda: not shown(*queue), 10)
-        ),
+        "scancel": cancelled,
     }
     if failed := next((step for step, holds in steps.items() if not holds()), ""):
         call("scancel", f"--clusters={where or cluster}", f"--name={name}", f"--user={request['user']}")

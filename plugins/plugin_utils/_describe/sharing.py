@@ -27,6 +27,7 @@ SPARE_DATABASE = Rule(
 )
 
 DECLARING = ("slurm_qos", "slurm_accounts", "slurm_users", "slurm_federation", "slurm_cluster_features")
+_OF_SERVER = ("slurm_dbd_conf", "slurm_database_password", "slurm_mariadb_conf")
 _ONE_FOR_ALL = ("slurm_munge_key", "slurm_munge_key_id", "slurm_uid", "slurm_jwt_key")
 _PRUNABLE = ("users", "accounts", "qos", "limits")
 # It becomes part of the names of tables.
@@ -44,8 +45,14 @@ def link(clusters: Sequence[Cluster], faults: Faults) -> None:
             message = f"{declared[0]} is set for the cluster {cluster.name}, which has no accounting."
             fix = f"Put a host in {DATABASE}, or name someone else's slurmdbd in AccountingStorageHost."
             faults.add(NO_DATABASE.finding(message, fix))
+    if not any(database.host and database.clusters for database in databases):
+        for name in (name for name in _OF_SERVER if any(each.variables[name] for each in clusters)):
+            message = f"{name} is set, but no cluster uses a slurmdbd on a host in {DATABASE}."
+            fix = "Put a host there. With slurm_defaults false, give AccountingStorageType in slurm_conf too."
+            faults.add(NO_DATABASE.finding(message, fix, severity="warning"))
     for database in databases:
         with faults.caught():
+            _check_home(database)
             _check_names(database)
             merged(database.clusters)
             if database.host:
@@ -139,6 +146,15 @@ def tres_of(cluster: Cluster) -> set[str]:
         if fields.BY_KIND[subject.kind][key].type == "tres"
     )
     return set().union(*named) - set(BUILT_IN_TRES)
+
+
+def _check_home(database: Database) -> None:
+    if database.host and database.clusters and database.home.database is not database:
+        user, host = database.clusters[0].name, database.host.name
+        message = (
+            f"{host} belongs to {database.home.name}, which has accounting off, but {user} is to use it."
+        )
+        raise RenderError("slurm_cluster_name", message, f"Give {host} the slurm_cluster_name {user}.")
 
 
 def _check_names(database: Database) -> None:

@@ -1,0 +1,145 @@
+"""From declarations to commands. The accounting scenario shows that sacctmgr does what they say."""
+
+import pytest
+
+from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting import (
+    changes,
+    checks,
+    declaring,
+)
+from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.records import (
+    Found,
+    Subject,
+    Wanted,
+)
+from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.script import script
+
+
+def declared(qos=None, accounts=None, users=None, cluster=None, federations=None, prune=()):
+    wanted = Wanted(prune={kind: ["c"] for kind in prune})
+    declaring.declare_clusters(wanted, {"c": cluster}, "")
+    declaring.declare_federations(wanted, federations, "")
+    declaring.declare_qos(wanted, qos, "")
+    declaring.declare_accounts(wanted, "c", accounts, "")
+    declaring.declare_users(wanted, "c", users, "")
+    return wanted
+
+
+def database(registered=None, **declarations):
+    found = Found.new()
+    found.records = checks.outcome(declared(**declarations), found)
+    found.records[Subject("cluster", "c")].update(registered or {})
+    return found
+
+
+def told(found, **declarations):
+    wanted = declared(**declarations)
+    assert checks.check(wanted, found) == []
+    return sorted(map(str, changes.worth_telling(changes.changes(wanted, found))))
+
+
+def commands(found, **declarations):
+    wanted = declared(**declarations)
+    steps = script(changes.changes(wanted, found), wanted, found, load_changes=True)
+    return [" ".join(each) for each in (*steps.founding, *steps.closing)], steps.loads
+
+
+SITE = {
+    "qos": {"q": {"MaxJobs": 1}},
+    "accounts": {"top": {"MaxJobs": 5}, "sub": {"Parent": "top"}},
+    "users": {"u": {"accounts": ["sub", "top"], "DefaultAccount": "sub"}, "v": {"accounts": ["sub"]}},
+}
+
+
+def test_what_is_not_declared_is_left_alone():
+    assert told(database(**SITE), **SITE) == []
+    assert told(database(**SITE), accounts={"top": {}}, qos={"q": None}) == []
+
+
+def test_pruning_spares_slurms_own_and_the_accounts_above_what_is_declared():
+    keep = {"users": {"v": {"accounts": ["sub"]}}, "qos": {"other": {}}, "accounts": {"root": {}}}
+
+    assert told(database(**SITE), **keep, prune=["users", "accounts", "qos"]) == [
+        "adds QOS other",
+        "deletes QOS q",
+        "deletes user u in sub on c",
+        "deletes user u in top on c",
+    ]
+
+
+def test_a_user_whose_default_account_goes_gets_another():
+    assert told(database(**SITE), accounts={"sub": {"state": "absent"}}) == [
+        "changes user u on c: DefaultAccount sub -> top",
+        "deletes account sub on c",
+        "deletes user u in sub on c",
+        "deletes user v in sub on c",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("declarations", "complaint"),
+    [
+        ({"accounts": {"x": {"Parent": "tpo"}}}, "The account tpo on c is not declared"),
+        ({"users": {"w": {"accounts": ["subb"]}}}, "Did you mean sub?"),
+        ({"accounts": {"x": {"QOS": ["nosuch"]}}}, "The QOS nosuch is not declared"),
+        ({"accounts": {"x": {"QOS": ["normal"], "DefaultQOS": "q"}}}, "may not use its DefaultQOS q"),
+        ({"accounts": {"x": {"GrpTRES": "gres/fpga=1"}}}, "which the database does not track"),
+        ({"accounts": {"top": {"Parent": "sub"}}}, "would lie below itself"),
+        ({"accounts": {"top": {"state": "absent"}}}, "would delete the account sub on c too"),
+        ({"users": {"w": {}}}, "No account is given for user w on c"),
+        ({"users": {"w": {"accounts": ["sub"], "DefaultAccount": "top"}}}, "is not in its DefaultAccount"),
+        ({"users": {"W": {"accounts": ["sub"]}}}, "in lower case, which is another login"),
+        ({"prune": ["users"]}, "Pruning would delete all users"),
+        ({"federations": {"f": {"clusters": [f"c{n}" for n in range(64)]}}}, "over 63 clusters"),
+    ],
+)
+def test_a_declaration_that_cannot_hold_gets_one_error(declarations, complaint):
+    (finding,) = checks.check(declared(**declarations), database(**SITE))
+
+    assert complaint in str(finding)
+
+
+@pytest.mark.parametrize(
+    ("state", "federation", "command"),
+    [
+        ("ACTIVE", None, "set FedState=DRAIN+REMOVE"),
+        ("ACTIVE", "other", "set FedState=DRAIN+REMOVE"),
+        ("DRAIN+REMOVE", None, None),
+        ("DRAIN+REMOVE", "f", "set FedState=ACTIVE"),
+        ("DRAIN", "f", None),
+    ],
+)
+def test_a_running_cluster_leaves_by_draining(state, federation, command):
+    found = database({"FedState": state, "ControlHost": "10.0.0.1"}, cluster={"Federation": "f"})
+
+    sent = [each for each in commands(found, cluster={"Federation": federation})[0] if "cluster" in each]
+
+    assert sent == ([f"modify cluster where name=c {command}"] if command else [])
+
+
+def test_a_thousand_users_take_a_few_commands_and_lines_that_sacctmgr_can_read():
+    def users(limit):
+        return {f"user{n}": {"accounts": ["root"], "MaxJobs": limit(n)} for n in range(1000)}
+
+    found = database(users=users(lambda n: n + 2))
+
+    new, differing, alike = (
+        commands(start, users=users(limit))
+        for start, limit in ((database(), int), (found, int), (found, lambda n: None))
+    )
+
+    assert [(each[0], each[1][0].count("User - ")) for each in (new, differing)] == [([], 1000)] * 2
+    assert (len(alike[0]), alike[1]) == (4, [])
+    assert max(map(len, alike[0])) < 4096
+
+
+def test_a_user_with_partitions_is_never_changed_by_a_line_that_would_change_them_all():
+    def users(more):
+        return {f"u{n}": {"accounts": ["root"], "MaxJobs": n + more} for n in range(50)}
+
+    found = database(users=users(0), accounts={"root": {"users": {"u7": {"partitions": ["gpu"]}}}})
+
+    sent, (loaded,) = commands(found, users=users(1))
+
+    assert sent == ['modify user where name=u7 cluster=c account=root partition="" set MaxJobs=8']
+    assert "'u7'" not in loaded
