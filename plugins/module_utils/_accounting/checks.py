@@ -50,7 +50,7 @@ def outcome(wanted: Wanted, found: Found) -> dict[Subject, Settings]:
 
 
 def unknown(name: Subject, users: str, records: Collection[Subject]) -> Finding:
-    others = (each.name for each in records if (each.kind, each.cluster) == (name.kind, name.cluster))
+    others = (each.name for each in records if each._replace(name=name.name) == name)
     message = f"The {name} is not declared, and not known to be in the database. It is named by {users}."
     return UNDECLARED.finding(message, did_you_mean(name.name, set(others), "Declare it."))
 

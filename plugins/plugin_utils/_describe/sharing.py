@@ -151,9 +151,7 @@ def tres_of(cluster: Cluster) -> set[str]:
 def _check_home(database: Database) -> None:
     if database.host and database.clusters and database.home.database is not database:
         user, host = database.clusters[0].name, database.host.name
-        message = (
-            f"{host} belongs to {database.home.name}, which has accounting off, but {user} is to use it."
-        )
+        message = f"{host} belongs to {database.home.name}, which has accounting off, but {user} needs it."
         raise RenderError("slurm_cluster_name", message, f"Give {host} the slurm_cluster_name {user}.")
 
 
