@@ -86,11 +86,12 @@ def contribute(model: Model) -> None:
     lines_of: dict[str, list[str]] = {}
     shared = list(_shared_lines(model))
     for_all = [each for each in shared if "NodeName" not in each]
+    known: dict[str, list[Settings]] = {}
     by_site = "gres.conf" in model.cluster.variables["slurm_files"]
     for host, name in model.bundle.node_of.items():
         with model.faults.caught(host):
             for settings in (
-                () if by_site else _lines(model, model.cluster.hosts[host], model.nodes[name], for_all)
+                () if by_site else _lines(model, model.cluster.hosts[host], model.nodes[name], for_all, known)
             ):
                 lines_of.setdefault(name, []).append(line(settings))
     if written := [*(f"{line(each)}\n" for each in shared), *_folded(lines_of)]:
@@ -121,8 +122,10 @@ def _folded(lines_of: Mapping[str, Sequence[str]]) -> Iterator[str]:
         yield from (f"NodeName={nodes} {text}\n" for text in shared)
 
 
-def _lines(model: Model, host: Host, node: Settings, for_all: Sequence[Settings]) -> list[Settings]:
-    """The node's lines of gres.conf. Completes its Gres from them."""
+def _lines(
+    model: Model, host: Host, node: Settings, for_all: Sequence[Settings], known: dict[str, list[Settings]]
+) -> list[Settings]:
+    """The node's lines of gres.conf. Completes its Gres from them. `known` is by kind of GPU node."""
     lines = declared_lines(host, model.lenient)
     if host.name in model.literal and not uses_gpus(model, host):
         return lines
@@ -132,7 +135,10 @@ def _lines(model: Model, host: Host, node: Settings, for_all: Sequence[Settings]
         gpus = _as_declared(
             model, host, measured.gpus, [each for each in gres if each.partition(":")[0] == "gpu"]
         )
-        lines = [*_gpu_lines(gpus, measured, node), *lines]
+        if gpus:
+            kind = repr((gpus, measured.gpu_plugins, measured.cpu, derive(node)))
+            known[kind] = known.get(kind) or _gpu_lines(gpus, measured, node)
+            lines = [*known[kind], *lines]
     counts: Counter[str] = Counter()
     for each in lines:
         if "Name" in each and not any(item.partition(":")[0] == each["Name"] for item in gres):
