@@ -1,0 +1,208 @@
+"""What a run decides for clusters that share a database, in states that the lab cannot cheaply reach."""
+
+import base64
+from collections import defaultdict
+
+import pytest
+
+from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting import checks
+from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.records import (
+    Found,
+    Subject,
+    Wanted,
+)
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run import conductor
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run.mailbox import Mailbox
+from tests import inventories
+from tests.benchmarks import rehearsal, site
+
+CLUSTER_OF = {"a": "alpha", "a1": "alpha", "b": "beta", "b1": "beta"}
+DAEMONS = ("slurmdbd", "mariadbd")
+
+
+class Hosts(rehearsal.Hosts):
+    """Two clusters of a controller and a node, and a database host."""
+
+    def __init__(self, folder):
+        super().__init__(site.nodes(1))
+        self.address = {name: f"10.0.0.{number}" for number, name in enumerate((*CLUSTER_OF, "db"), 1)}
+        self.mailbox, self.histories, self.database = Mailbox(str(folder)), defaultdict(list), Found.new()
+        self.versions, self.down, self.way, self.on_db = {}, set(), "closed", {}
+        self.database.version = rehearsal.VERSION
+
+    def facts(self, host):
+        facts = super().facts(host)
+        installed = facts["slurm_installed"]
+        programs = {**installed["programs"], **dict.fromkeys(DAEMONS, "/usr/sbin/daemon")}
+        version = self.versions.get(host, rehearsal.VERSION)
+        return {**facts, "slurm_installed": {**installed, "programs": programs, "version": version}}
+
+    def read(self, host, order):
+        self.history = self.histories[host]
+        return {**super().read(host, order), "version": self.versions.get(host, rehearsal.VERSION)}
+
+    def verify(self, host, order):
+        return {"nodes": [(f"{host}1", "IDLE", True, "", "")], "jobs": []}
+
+    def settle(self, host, order):
+        if self.current.get(host) is self.staged[host]:
+            self.histories[host].append(self.current[host])
+        return {"generation": len(self.histories[host])}
+
+    def examine(self, host, order):
+        return {**super().examine(host, order), "peers": dict.fromkeys(order["peers"], self.way)}
+
+    def consult(self, host, order):
+        files = self.current[host].files if host in self.current else {}
+        conf = files.get("/etc/slurm/slurmdbd.conf")
+        return {
+            "found": self.database.pack() if conf or self.on_db else None,
+            "trouble": "slurmdbd is not running",
+            "key": self.current[host].key if files else base64.b64encode(b"a package's" * 9).decode(),
+            "address": self.address[host],
+            "installed": self.facts(host)["slurm_installed"],
+            "files": {"slurmdbd.conf": conf.content.decode()} if conf else {},
+            "schema": None,
+            **dict.fromkeys(("ours", "running", "enabled", "mariadb"), bool(conf)),
+            **self.on_db,
+        }
+
+    def serve(self, host, order):
+        return {}
+
+    def declare(self, host, order):
+        self.database.records = checks.outcome(Wanted.unpack(order["wanted"]), self.database)
+        for name in order["registering"]:
+            self.database.cluster(name).update(RPC="10752", ControlHost=self.address[name[0]])
+        return {"changed": True, "findings": [], "failure": "", "unregistered": []}
+
+    def install(self, limit=None, **variables):
+        """Returns each finding's rule and severity by cluster, and notes the steps that each host took."""
+        own = {host: {"slurm_cluster_name": name} for host, name in CLUSTER_OF.items()}
+        groups = {"slurm_controller": ["a", "b"], "slurm_compute": ["a1", "b1"], "slurm_database": ["db"]}
+        clusters, findings = inventories.read({}, groups, own, **variables)
+        assert not findings
+        limit, self.steps = set(limit or self.address), defaultdict(list)
+        self.mailbox.reset()
+        chosen = [each for each in clusters if limit & each.hosts.keys()]
+        runs = conductor.begin(self.mailbox, chosen, limit, "install", False, 0)
+        order = list(conductor._AFTER)
+        while waiting := {run.awaiting for run in runs} - {None}:
+            step = min(waiting, key=order.index)
+            for host in self.mailbox.hosts(step):
+                self.steps[host].append(step)
+                dead = {"unreachable": True, "error": "No route to host"}
+                reply = (
+                    dead if host in self.down else getattr(self, step)(host, self.mailbox.order(step, host))
+                )
+                self.mailbox.answer(step, host, reply)
+            conductor.advance(self.mailbox, runs, step)
+        return {
+            run.cluster.name: [f"{each.severity} {each.rule}" for each in run.all_findings]
+            for run in runs
+            if run.all_findings
+        }
+
+    @property
+    def switched(self):
+        return {host for host, steps in self.steps.items() if "switch" in steps}
+
+    @property
+    def keys(self):
+        return {each.key for each in self.current.values()}
+
+
+@pytest.fixture
+def bare(tmp_path):
+    return Hosts(tmp_path)
+
+
+@pytest.fixture
+def hosts(bare):
+    assert bare.install() == {}
+    return bare
+
+
+def test_a_rerun_only_reads_the_database(hosts):
+    assert hosts.install() == {}
+    assert (hosts.steps["db"], hosts.switched, len(hosts.keys)) == (["survey", "consult"], set(), 1)
+
+
+def test_the_key_is_replaced_for_all_clusters_or_for_none(hosts):
+    (old,) = hosts.keys
+
+    assert hosts.install(["a", "a1", "db"], slurm_munge_key_id="2") == {
+        "alpha": ["error database-key-differs"]
+    }
+    assert hosts.install(["b", "b1"], slurm_munge_key="a" * 44) == {"beta": ["error database-key-differs"]}
+    assert hosts.keys == {old}
+    assert hosts.install(slurm_munge_key_id="2") == {}
+    assert len(hosts.keys - {old}) == len(hosts.keys) == 1
+
+
+@pytest.mark.parametrize(
+    ("versions", "refused"),
+    [
+        ({"b": "25.05.1"}, {"beta"}),
+        ({"a1": "25.05.1"}, {"alpha"}),
+        ({"b1": "22.05.8"}, {"beta"}),
+        ({"b": "23.02.7", "b1": "22.05.8"}, {"beta"}),
+        ({"b": "24.05.1", "b1": "23.02.7"}, set()),
+    ],
+    ids=str,
+)
+def test_versions_out_of_order_stop_every_cluster_of_the_database(bare, versions, refused):
+    bare.versions = versions
+
+    found = bare.install()
+
+    assert found == {name: ["error version-out-of-order"] for name in refused}
+    assert len(bare.switched) == (0 if refused else 5)
+
+
+def test_an_upgraded_slurmdbd_is_not_restarted_but_the_old_one_may_go_on(hosts):
+    hosts.versions = {"db": "25.05.1"}
+
+    assert hosts.install(slurm_dbd_conf={"CommitDelay": 1}) == {"alpha": ["error database-would-convert"]}
+    assert hosts.switched == set()
+    assert hosts.install(slurm_conf={"KillWait": 9}) == {}
+
+
+def test_clusters_are_changed_while_their_database_host_is_down(hosts):
+    before = hosts.current["a"].meta["bundle"]["extras"]
+    hosts.down = {"db"}
+
+    found = hosts.install(slurm_conf={"KillWait": 9})
+
+    assert found["beta"] == ["warning database-unavailable"]
+    assert hosts.switched == set(CLUSTER_OF)
+    assert hosts.current["a"].meta["bundle"]["extras"] == before
+    assert "AccountingStorageHost=10.0.0.5" in hosts.current["b"].config["slurm.conf"]
+
+
+def test_a_new_cluster_needs_its_database_to_be_set_up(bare):
+    assert bare.install(["b", "b1"]) == {"beta": ["error database-unavailable"]}
+
+
+def test_a_controller_that_cannot_reach_slurmdbd_stops_the_install(bare):
+    bare.way = "silent"
+
+    assert bare.install() == {"alpha": ["error peer-unreachable"], "beta": ["error peer-unreachable"]}
+    assert bare.switched == set()
+
+
+def test_a_new_cluster_cannot_take_a_running_ones_name(bare):
+    assert bare.install(["a", "a1", "db"]) == {}
+    bare.database.records[Subject("cluster", "beta")] = {"RPC": "10752", "ControlHost": "10.9.9.9"}
+
+    assert bare.install() == {"beta": ["error cluster-name-taken"]}
+
+
+@pytest.mark.parametrize("described", [{}, {"CommitDelay": 1}], ids=["left-alone", "taken-over"])
+def test_a_slurmdbd_from_before_keeps_its_file_or_at_least_its_password(bare, described):
+    bare.on_db = {"files": {"slurmdbd.conf": "StoragePass=theirs\n"}, "running": True}
+
+    assert bare.install(slurm_dbd_conf=described) == {}
+
+    conf = bare.current["db"].files.get("/etc/slurm/slurmdbd.conf")
+    assert b"StoragePass=theirs\n" in conf.content if described else conf is None
