@@ -10,6 +10,7 @@ from ansible.errors import AnsibleError
 from jinja2 import TemplateError
 
 from ..module_utils._config.writer import RenderError
+from ._describe.variables import VARIABLES
 from ._filtering import plain
 
 _REFERENCE = re.compile(r"\{\{ *([A-Za-z_]\w*) *\}\}", re.ASCII)
@@ -57,6 +58,9 @@ class HostVars:
         except (AnsibleError, TemplateError) as error:
             if type(error).__name__ == "AnsibleValueOmittedError":  # From 2.19, for a whole value.
                 return None
+            if name in VARIABLES and VARIABLES[name].secret:  # Ansible's words would quote it.
+                fix = "Define what it refers to. If {{, {% or {# is part of the secret, tag it !unsafe."
+                raise RenderError(name, "Ansible cannot evaluate this as a template.", fix) from None
             cause = str(error).strip().splitlines()[-1][-300:]
             raise RenderError(
                 name, f"Ansible cannot evaluate this: {cause}", "Correct the template."

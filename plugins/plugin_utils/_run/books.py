@@ -53,6 +53,11 @@ class Books:
         return first if host and host.name in first.limit and not self.database.left_alone else None
 
     @property
+    def will_answer(self) -> bool:
+        """Whether slurmdbd runs, or the run is in a position to start it."""
+        return bool(self.found or (self.home and self.seen))
+
+    @property
     def clerk(self) -> str:
         """The host on which sacctmgr runs."""
         return (

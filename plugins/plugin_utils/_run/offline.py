@@ -21,7 +21,7 @@ from .._describe.render import ignored_rules, render
 from .._describe.slurmdbd import conf_in
 from . import versions
 from .checking import check_files, check_nodes
-from .readiness import check_offline
+from .declarations import check_offline
 from .report import diff_files
 
 VERSION_ASSUMED = Rule(

@@ -13,7 +13,19 @@ from ...module_utils._deploy.files import DATABASE_CONF
 from ...module_utils._findings import Finding, Rule
 from .._describe.faults import Faults, hostlist
 from .._describe.slurmdbd import conf_in
-from . import applying, fitness, health, partial, peers, preparation, readiness, report, takeover, versions
+from . import (
+    applying,
+    declarations,
+    fitness,
+    health,
+    partial,
+    peers,
+    preparation,
+    readiness,
+    report,
+    takeover,
+    versions,
+)
 from .checking import check_nodes
 from .state import Orders, Replies, Run
 from .targets import choose_target, files_of
@@ -52,7 +64,7 @@ def plan(run: Run) -> Orders:
     run.ailing = health.ailing(run, short) | damaged | _short_of_gpus(run)
     run.plan = _compare(run, baselines)
     readiness.extend_plan(run)
-    run.verdicts += [*readiness.check(run), *versions.check_order(run)]
+    run.verdicts += [*readiness.check(run), *declarations.check(run), *versions.check_order(run)]
     run.verdicts += [*findings, *unfit, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
     run.verdicts += takeover.check(run)
     run.verdicts += applying.refusals(run, run.deployed.live, may_wait=bool(run["slurm_drain_timeout"]))
@@ -126,7 +138,7 @@ def decide(run: Run) -> Orders:
     run.news += preparation.build_lines(run)
     run.news += report.plan_lines(run, needs)
     run.diff = report.diff(run)
-    readiness.plan_accounts(run)
+    declarations.plan_accounts(run)
     if run.dry or not run.taking_part:
         run.findings += health.of_untouched(run)
     if not run.taking_part:

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from ...module_utils._accounting import changes, checks
-from ...module_utils._accounting.records import Found, Subject
 from ...module_utils._change import effects
-from ...module_utils._change.hazards import name_jobs
 from ...module_utils._change.other_files import other_changes
-from ...module_utils._config import document, order, releases, slurm_conf, values
+from ...module_utils._config import order, releases
 from ...module_utils._config.slurm_conf import SlurmConf
-from ...module_utils._deploy.files import DATABASE_CONF, JWT_KEY, MARIADB_CONF
+from ...module_utils._deploy.files import JWT_KEY, MARIADB_CONF
 from ...module_utils._findings import Finding, Rule
-from .._describe import sharing, slurmdbd
-from .._describe.cluster import Cluster
+from .._describe import slurmdbd
 from .._describe.faults import hostlist
 from .books import Books
 from .state import Run
@@ -46,15 +41,6 @@ WOULD_CONVERT = Rule(
     "A conversion can take hours and cannot be undone, so no run starts one. Back up the database and start "
     "slurmdbd by hand. Ignoring this rule for one run lets that run do it.",
 )
-NO_ASSOCIATION = Rule(
-    "jobs-without-association",
-    "error",
-    "Associations are about to be enforced, and queued jobs have none.",
-    "Slurm holds such pending jobs with the reason InvalidAccount, and their users can submit no more.",
-)
-
-_QOS_KEYS = ("QOS", "AllowQos", "DenyQos")
-_ENFORCING = frozenset(("associations", "limits", "qos", "safe", "wckeys", "all", "1", "2"))
 
 
 def uses_slurmdbd(conf: SlurmConf) -> bool:
@@ -105,92 +91,23 @@ def extend_plan(run: Run) -> None:
         plan.effects |= effects.DATABASE
     if (
         run in books.declaring
-        and _will_answer(books)
+        and books.will_answer
         and uses_slurmdbd(run.aim.conf)
         and not is_on_accounting(run)
     ):
         plan.add("registers with slurmdbd", effects.CONTROLLER)
 
 
-def _will_answer(books: Books) -> bool:
-    return bool(books.found or (books.home and books.seen))
-
-
-def _expected(books: Books) -> Found | None:
-    """What the database holds or, if it is new, will hold. None if it is not known."""
-    if (
-        books.found
-        or not books.home
-        or not books.home.target
-        or books.seen.get("schema")
-        or books.seen.get("ours")
-    ):
-        return books.found
-    if (
-        not books.seen
-        or "mariadbd" in books.seen["installed"]["programs"]
-        or not slurmdbd.installs_mariadb(books.database)
-    ):
-        return None
-    return new_database(slurmdbd.conf_in(books.home.aim.bundle))
-
-
-def new_database(files: Mapping[str, str]) -> Found:
-    parameters = document.load({DATABASE_CONF: "", **files}, DATABASE_CONF).get("Parameters")
-    return Found.new(keeps_case="preservecaseuser" in parameters.lower())
-
-
 def check(run: Run) -> list[Finding]:
     books = run.books
     if not books or not uses_slurmdbd(run.aim.conf):
         return []
-    findings = [*_availability(run, books), *_keys(run, books), *_conversion(run, books), *_name(run, books)]
-    if found := _expected(books):
-        wanted = books.wanted(books.declaring)
-        records = checks.outcome(wanted, found)
-        findings += [*check_partitions(run.cluster, run.aim.conf, records), *_queue(run, records)]
-        if run in books.declaring[:1]:
-            findings += [*checks.check(wanted, found, _coming_tres(books)), *checks.leaving(wanted, found)]
-    return findings
-
-
-def _coming_tres(books: Books) -> set[str]:
-    """Clusters that are yet to be rendered will track what their limits name."""
-    confs = (run.aim.conf for run in books.runs if run.target)
-    tracked = {kind for conf in confs for kind in conf.options("AccountingStorageTRES")}
-    return tracked.union(*(sharing.tres_of(run.cluster) for run in books.runs if run["slurm_defaults"]))
-
-
-def plan_accounts(run: Run) -> None:
-    """Tell what will change in the database, once for all its clusters."""
-    books = run.books
-    if not books or run not in books.declaring[:1] or not (wanted := books.wanted(books.declaring)).records:
-        return
-    if found := _expected(books):
-        planned = changes.changes(wanted, found)
-        books.changes = list(map(str, changes.worth_telling(planned)))
-        run.news += [f"accounting: {changes.summary(planned)}"] if planned else []
-        run.diff += [changes.diff(planned)] if planned else []
-    elif _will_answer(books):
-        run.news.append("accounting: is compared with the inventory once slurmdbd runs")
-
-
-def check_partitions(cluster: Cluster, conf: SlurmConf, records: Mapping[Subject, Any]) -> list[Finding]:
-    naming: dict[Subject, list[str]] = {}
-    for name, partition in conf.partitions.items():
-        qos = (Subject("qos", each.lower()) for key in _QOS_KEYS for each in values.items(partition.get(key)))
-        for subject in qos:
-            if subject not in records and subject.name not in ("all", "n/a"):
-                naming.setdefault(subject, []).append(name)
-    return [
-        checks.unknown(subject, f"the partition {hostlist(names)} of {cluster.name}", records)
-        for subject, names in naming.items()
-    ]
+    return [*_availability(run, books), *_keys(run, books), *_conversion(run, books), *_name(run, books)]
 
 
 def _availability(run: Run, books: Books) -> Iterator[Finding]:
     host, new = books.database.host, not is_on_accounting(run)
-    if _will_answer(books) or not (host or run.cluster.declared.records):
+    if books.will_answer or not (host or run.cluster.declared.records):
         return
     if not host and new and (not run.deployed.conf or "replaces the munge key" in run.plan.changes):
         return  # Its controller cannot ask before it has the clients and the key.
@@ -245,37 +162,3 @@ def _name(run: Run, books: Books) -> Iterator[Finding]:
     if all(registered not in each.get("candidates", ()) for each in facts):
         message = f"slurmdbd already has a cluster {run.cluster.name}, whose controller is at {registered}."
         yield NAME_TAKEN.finding(message, "Choose another slurm_cluster_name.")
-
-
-def _queue(run: Run, records: Mapping[Subject, Mapping[str, str]]) -> Iterator[Finding]:
-    before, live, name = run.deployed.conf, run.deployed.live, run.cluster.name.lower()
-
-    def enforces(conf: SlurmConf) -> bool:
-        return uses_slurmdbd(conf) and not _ENFORCING.isdisjoint(conf.options("AccountingStorageEnforce"))
-
-    if not before or not live or enforces(before) or not enforces(run.aim.conf):
-        return
-    held = {(each.user, account) for each in records if each.cluster == name for account in (each.name, "")}
-    if jobs := [job for job in live.jobs if (job.user, job.account.lower()) not in held]:
-        users = ", ".join(sorted({f"{job.user} in {job.account}".removesuffix(" in ") for job in jobs})[:20])
-        message = (
-            f"Associations would be enforced, and there is none for {users}. At stake: {name_jobs(jobs)}."
-        )
-        yield NO_ASSOCIATION.finding(message, "Declare them in slurm_users, or wait for those jobs.")
-
-
-def check_offline(cluster: Cluster, files: Mapping[str, str]) -> list[Finding]:
-    """As if the database were new, where the inventory is all that is meant to be in it."""
-    database = cluster.database
-    if not database:
-        return []
-    wanted = sharing.merged(database.clusters)
-    is_ours = database.host and cluster.typed("AccountingStorageType") is None
-    if not (is_ours or any(each.kind == "qos" for each in wanted.records)):
-        return []
-    parameters = str(database.home.typed("Parameters", "slurm_dbd_conf")).lower()
-    found = Found.new(keeps_case="preservecaseuser" in parameters)
-    findings = check_partitions(cluster, slurm_conf.read(files), checks.outcome(wanted, found))
-    if cluster is database.home and database.host:
-        findings += checks.check(wanted, found, set().union(*map(sharing.tres_of, database.clusters)))
-    return findings

@@ -180,6 +180,12 @@ def test_clusters_are_changed_while_their_database_host_is_down(hosts):
     assert "AccountingStorageHost=10.0.0.5" in hosts.current["b"].config["slurm.conf"]
 
 
+def test_an_undeclared_qos_is_caught_although_the_database_cannot_be_asked_yet(bare):
+    found = bare.install(slurm_partitions={"batch": {"QOS": "short"}})
+
+    assert found == {"alpha": ["error accounting-name-unknown"], "beta": ["error accounting-name-unknown"]}
+
+
 def test_a_new_cluster_needs_its_database_to_be_set_up(bare):
     assert bare.install(["b", "b1"]) == {"beta": ["error database-unavailable"]}
 

@@ -1,0 +1,137 @@
+"""Declared accounts and the partitions that name them, judged before anything is changed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+
+from ...module_utils._accounting import changes, checks
+from ...module_utils._accounting.records import Found, Subject
+from ...module_utils._change.hazards import name_jobs
+from ...module_utils._config import slurm_conf, values
+from ...module_utils._config.slurm_conf import SlurmConf
+from ...module_utils._findings import Finding, Rule
+from .._describe import sharing, slurmdbd
+from .._describe.cluster import Cluster, Database
+from .._describe.faults import hostlist
+from .books import Books
+from .readiness import uses_slurmdbd
+from .state import Run
+
+NO_ASSOCIATION = Rule(
+    "jobs-without-association",
+    "error",
+    "Associations are about to be enforced, and queued jobs have none.",
+    "Slurm holds such pending jobs with the reason InvalidAccount, and their users can submit no more.",
+)
+
+_QOS_KEYS = ("QOS", "AllowQos", "DenyQos")
+_ENFORCING = frozenset(("associations", "limits", "qos", "safe", "wckeys", "all", "1", "2"))
+
+
+def check(run: Run) -> list[Finding]:
+    books, conf = run.books, run.aim.conf
+    if not books or not uses_slurmdbd(conf):
+        return []
+    wanted = books.wanted(books.declaring)
+    if found := _expected(books):
+        records = checks.outcome(wanted, found)
+        findings = [*_partitions(run.cluster, conf, records), *_queue(run, records)]
+        if run in books.declaring[:1]:
+            findings += [*checks.check(wanted, found, _coming_tres(books)), *checks.leaving(wanted, found)]
+        return findings
+    if not _is_all_declared(run.cluster, books.database):
+        return []
+    # What the running controller already uses must be in the database, although that cannot be asked.
+    before = run.deployed.conf
+    known = _named_qos(before) if before and uses_slurmdbd(before) else {}
+    records = checks.outcome(sharing.merged(books.database.clusters), _new(books.database))
+    return [*_partitions(run.cluster, conf, {*records, *known}), *_queue(run, records)]
+
+
+def check_offline(cluster: Cluster, files: Mapping[str, str]) -> list[Finding]:
+    """As if the database were new."""
+    database = cluster.database
+    if not database or not _is_all_declared(cluster, database):
+        return []
+    wanted, found = sharing.merged(database.clusters), _new(database)
+    findings = _partitions(cluster, slurm_conf.read(files), checks.outcome(wanted, found))
+    if cluster is database.home and database.host:
+        findings += checks.check(wanted, found, set().union(*map(sharing.tres_of, database.clusters)))
+    return findings
+
+
+def _is_all_declared(cluster: Cluster, database: Database) -> bool:
+    """Whether the inventory means to describe the database. One that only connects to it does not."""
+    by_default = database.host is not None and cluster.typed("AccountingStorageType") is None
+    return by_default or any(each.variables["slurm_qos"] for each in database.clusters)
+
+
+def _new(database: Database) -> Found:
+    parameters = database.home.typed("Parameters", "slurm_dbd_conf") or ""
+    return Found.new(keeps_case="preservecaseuser" in parameters.lower())
+
+
+def _expected(books: Books) -> Found | None:
+    """What the database holds or, if its server is yet to be installed, will hold."""
+    if books.found or not (books.home and books.home.target and books.seen):
+        return books.found
+    is_new = (
+        slurmdbd.installs_mariadb(books.database) and "mariadbd" not in books.seen["installed"]["programs"]
+    )
+    return _new(books.database) if is_new else None
+
+
+def _coming_tres(books: Books) -> set[str]:
+    """Clusters that are yet to be rendered will track what their limits name."""
+    confs = (run.aim.conf for run in books.runs if run.target)
+    tracked = {kind for conf in confs for kind in conf.options("AccountingStorageTRES")}
+    return tracked.union(*(sharing.tres_of(run.cluster) for run in books.runs if run["slurm_defaults"]))
+
+
+def plan_accounts(run: Run) -> None:
+    """Tell what will change in the database, once for all its clusters."""
+    books = run.books
+    if not books or run not in books.declaring[:1] or not (wanted := books.wanted(books.declaring)).records:
+        return
+    if found := _expected(books):
+        planned = changes.changes(wanted, found)
+        books.changes = list(map(str, changes.worth_telling(planned)))
+        run.news += [f"accounting: {changes.summary(planned)}"] if planned else []
+        run.diff += [changes.diff(planned)] if planned else []
+    elif books.will_answer:
+        run.news.append("accounting: is compared with the inventory once slurmdbd runs")
+
+
+def _named_qos(conf: SlurmConf) -> dict[Subject, list[str]]:
+    """With the partitions that name each."""
+    naming: dict[Subject, list[str]] = {}
+    for name, partition in conf.partitions.items():
+        for qos in (each.lower() for key in _QOS_KEYS for each in values.items(partition.get(key))):
+            if qos not in ("all", "n/a"):
+                naming.setdefault(Subject("qos", qos), []).append(name)
+    return naming
+
+
+def _partitions(cluster: Cluster, conf: SlurmConf, records: Collection[Subject]) -> list[Finding]:
+    return [
+        checks.unknown(qos, f"the partition {hostlist(names)} of {cluster.name}", records)
+        for qos, names in _named_qos(conf).items()
+        if qos not in records
+    ]
+
+
+def _queue(run: Run, records: Collection[Subject]) -> Iterator[Finding]:
+    before, live, name = run.deployed.conf, run.deployed.live, run.cluster.name.lower()
+
+    def enforces(conf: SlurmConf) -> bool:
+        return uses_slurmdbd(conf) and not _ENFORCING.isdisjoint(conf.options("AccountingStorageEnforce"))
+
+    if not before or not live or enforces(before) or not enforces(run.aim.conf):
+        return
+    held = {(each.user, account) for each in records if each.cluster == name for account in (each.name, "")}
+    if jobs := [job for job in live.jobs if (job.user, job.account.lower()) not in held]:
+        users = ", ".join(sorted({f"{job.user} in {job.account}".removesuffix(" in ") for job in jobs})[:20])
+        message = (
+            f"Associations would be enforced, and there is none for {users}. At stake: {name_jobs(jobs)}."
+        )
+        yield NO_ASSOCIATION.finding(message, "Declare them in slurm_users, or wait for those jobs.")
