@@ -11,8 +11,8 @@ LAB_PACKAGES = apt-utils debian-archive-keyring iproute2 mmdebstrap netcat-openb
 	systemd-container $(VM_PACKAGES)
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 # These take too long for every change, so `make scenarios` leaves them out.
-BY_NAME_ONLY := source
-LONGEST := changes vm
+BY_NAME_ONLY := databases source
+LONGEST := changes vm accounting
 AT_ONCE ?= 3
 DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
 DEMO_PLAY := ansible-playbook -i $(DEMO_INVENTORY) slurmwright.cluster.install

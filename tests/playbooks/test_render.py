@@ -113,3 +113,13 @@ def test_filters_take_ansibles_values_and_keep_text_as_text(ansible, tmp_path):
 """)
 
     assert "ignored=1" in ansible("playbook", "play.yml")
+
+
+def test_a_password_that_looks_like_a_template_is_refused_and_not_shown(ansible, tmp_path):
+    secret = '    slurm_database_password: "hunter{%2"\nslurm_database: {hosts: {ctl: }}\n'
+    (tmp_path / "hosts.yml").write_text(INVENTORY + secret)
+
+    output = ansible("playbook", "-i", "hosts.yml", RENDER, "-vvv", fails=True)
+
+    assert "tag it !unsafe" in flowed(output)
+    assert "hunter" not in output
