@@ -1,28 +1,45 @@
 ---
 # Derives each cluster's switches from its cabling, compares them with the declared ones, and writes them to
 # slurm_discover_dir as an inventory. Changes no host.
-- name: Discover the network topology
+- name: Read the inventory
   hosts: all
+  # The play names all hosts only to learn which of them --limit leaves.
+  serial: [1, 100%]
   gather_facts: false
   tasks:
     - name: Decide whom to ask
       slurmwright.cluster._discover:
       run_once: true
-      register: __slurm_discovery
 
+    - name: Pass over the other hosts
+      ansible.builtin.meta: end_play
+
+- name: Ask how each host is cabled
+  hosts: "{{ lookup('slurmwright.cluster._orders', 'discover', want='pattern') }}"
+  gather_facts: false
+  vars:
+    __slurm_order: "{{ lookup('slurmwright.cluster._orders', 'discover', want='order') }}"
+  tasks:
     - name: Ask how each host is cabled
       slurmwright.cluster.fabric_facts:
-        lldp: "{{ __slurm_discovery.orders[inventory_hostname].lldp | default(false) }}"
-        ibnetdiscover: "{{ __slurm_discovery.orders[inventory_hostname].ibnetdiscover | default([]) }}"
-      when: inventory_hostname in __slurm_discovery.orders
+        lldp: "{{ __slurm_order.lldp | default(false) }}"
+        ibnetdiscover: "{{ __slurm_order.ibnetdiscover | default([]) }}"
       become: true
       # A node that cannot answer is reported in the next task, and does not stop the rest.
       failed_when: false
       ignore_unreachable: true
       register: __slurm_cabling
 
+- name: Discover the network topology
+  hosts: all
+  serial: [1000, 100%]
+  gather_facts: false
+  tasks:
     - name: Derive the topology
       slurmwright.cluster._discover:
         results: __slurm_cabling
       run_once: true
       register: slurmwright_result
+
+    - name: Pass over further hosts
+      ansible.builtin.meta: end_play

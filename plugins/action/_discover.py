@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 
 from ..module_utils._fabric.discovery import Discovery
 from ..module_utils._findings import errors, without
+from ..plugin_utils._collector import seldom_collecting
 from ..plugin_utils._describe.cluster import Cluster
 from ..plugin_utils._describe.faults import Faults
 from ..plugin_utils._describe.inventory import read_inventory
@@ -18,16 +20,18 @@ from ..plugin_utils._filtering import plain
 from ..plugin_utils._hostvars import HostVars
 from ..plugin_utils._picture.formats import as_text
 from ..plugin_utils._run import discovery
+from ..plugin_utils._run.mailbox import Mailbox
 
 display = Display()
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
-    """Without `results`, returns each host's orders. With that name of a registered variable, concludes."""
+    """Without `results`, posts each host's orders. With that name of a registered variable, concludes."""
 
     _requires_connection = False
     _VALID_ARGS = frozenset(("results",))
 
+    @seldom_collecting()
     def run(self, tmp: object = None, task_vars: Any = None) -> Any:
         super().run(tmp, task_vars)
         faults, source = Faults(), HostVars(task_vars, self._templar)
@@ -36,15 +40,19 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         ignored = {rule for cluster in clusters for rule in ignored_rules(cluster)}
         limit = set(map(str, task_vars["ansible_play_hosts_all"]))
         registered = self._task.args.get("results")
-        result: dict[str, Any] = {"changed": False, "orders": {}, "files": {}, "diff": []}
+        mailbox = Mailbox(constants.DEFAULT_LOCAL_TMP)
+        mailbox.reset()
+        result: dict[str, Any] = {"changed": False, "files": {}, "diff": []}
+        posted: dict[str, dict[str, Any]] = {}
         for cluster in [] if errors(without(faults.findings(), ignored)) else clusters:
             with faults.caught():
                 orders = {} if limit.isdisjoint(cluster.hosts) else discovery.orders(cluster, groups)
                 if not registered:
-                    result["orders"].update(orders)
+                    posted.update(orders)
                 elif orders:
                     results = {host: _answer(source.raw(host).get(registered, {})) for host in orders}
                     self._conclude(cluster, discovery.conclude(cluster, groups, results), faults, result)
+        mailbox.post("discover", posted, {})
         findings = without(faults.findings(), ignored)
         for finding in findings if registered else ():
             if finding.severity == "warning":

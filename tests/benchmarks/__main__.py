@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import site
+from tests.benchmarks import site, topology
 from tests.benchmarks.measuring import against, least, measure, program, row, table
 
 TARGET_SIZE = 10_000
@@ -55,6 +55,11 @@ def prepared(scratch, style, size):
     return folder
 
 
+def growth(small, large, limit):
+    time, memory = against(large.cpu / small.cpu, limit), against(large.memory / small.memory, limit)
+    return f"{time} times the CPU, {memory} the memory"
+
+
 def offline(scratch, options):
     table("The command and the filters", "Work", "Nodes", "CPU, peak", "Against the size before")
     for name, argv in _OFFLINE.items():
@@ -62,13 +67,20 @@ def offline(scratch, options):
         for size in options.sizes:
             folder = prepared(scratch, "config", size)
             cost = least(measure(folder, *argv) for _ in range(options.repeat if size <= TARGET_SIZE else 1))
-            growth = ""
-            if before:
-                limit = 1.2 * size / before[0]
-                time, memory = cost.cpu / before[1].cpu, cost.memory / before[1].memory
-                growth = f"{against(time, limit)} times the CPU, {against(memory, limit)} the memory"
-            row(name, f"{size:,}", cost, growth)
+            row(name, f"{size:,}", cost, growth(before[1], cost, 1.2 * size / before[0]) if before else "")
             before = size, cost
+
+
+def topologies(scratch, options):
+    table("`check` on harder topologies", "Topology", "CPU, peak", "At ten times the size")
+    for name, (build, size) in topology.SHAPES.items():
+        costs = []
+        for each in (size, 10 * size):
+            folder = site.write(scratch / f"{build.__name__}-{each}", build(each))
+            costs.append(
+                least(measure(folder, *_COMMAND, "check", ".", *_VERSION) for _ in range(options.repeat))
+            )
+        row(name.format(size), costs[0], growth(*costs, limit=12))
 
 
 def slurmctld(scratch, options):
@@ -130,7 +142,7 @@ def task(scratch, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (offline, slurmctld, render, conductor, task)}
+    parts = {part.__name__: part for part in (offline, topologies, slurmctld, render, conductor, task)}
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sizes", nargs="+", type=int, default=[100, 1_000, TARGET_SIZE, 100_000])

@@ -1,9 +1,4 @@
-"""How long large topologies take to check: `python -m tests.benchmarks.topology`."""
-
-import time
-
-from ansible_collections.slurmwright.cluster.plugins.module_utils._findings import errors
-from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
+"""Topologies that are harder to check than the site's plain tree."""
 
 PER_LEAF = 20
 
@@ -32,13 +27,4 @@ def chain(depth):
     return {"slurm.conf": slurm_conf(PER_LEAF), "topology.conf": "\n".join(lines)}
 
 
-def seconds(files):
-    start = time.process_time()
-    assert not errors(check_config(files, "24.11"))
-    return time.process_time() - start
-
-
-if __name__ == "__main__":
-    for build, size, unit in ((fat_tree, 10_000, "nodes"), (chain, 2_000, "switches")):
-        small, large = (min(seconds(build(each)) for _ in range(3)) for each in (size, 10 * size))
-        print(f"{build.__name__}: {size:,} {unit} in {small:.2f} s of CPU; tenfold: {large / small:.1f}x")
+SHAPES = {"A fat tree of {:,} nodes": (fat_tree, 10_000), "A chain of {:,} switches": (chain, 2_000)}

@@ -77,6 +77,30 @@ def test_each_host_evaluates_a_shared_template_for_itself(ansible, tmp_path):
     assert [line.split()[-1] for line in lines if line.startswith("NodeName")] == ["Weight=13", "Weight=23"]
 
 
+def test_a_clusters_template_is_evaluated_once_and_a_bare_reference_by_each_host(ansible, tmp_path):
+    (tmp_path / "hosts.yml").write_text("""\
+all:
+  vars:
+    slurm_version: "24.11"
+    slurm_conf: {KillWait: "{{ lookup('pipe', 'echo once >> ' ~ inventory_dir ~ '/count; echo 31') }}"}
+    slurm_node: {CPUs: "{{ cpus }}", RealMemory: 1000, Reason: !unsafe "{{ cpus }}", State: DRAIN}
+slurm_controller: {hosts: {ctl: {cpus: 1}}}
+slurm_compute:
+  hosts: {n1: {cpus: 2}, n2: {cpus: "3"}, n3: {cpus: "{{ 2 * 2 }}"}, n4: {cpus: 5}}
+""")
+
+    ansible("playbook", "-i", "hosts.yml", RENDER, "-e", "slurm_ignore_rules=template-residue")
+
+    lines = [
+        line
+        for line in (tmp_path / "rendered/cluster/slurm.conf").read_text().splitlines()
+        if line.startswith("NodeName")
+    ]
+    assert [line.split()[1] for line in lines] == ["CPUs=2", "CPUs=3", "CPUs=4", "CPUs=5"]
+    assert all('Reason="{{ cpus }}"' in line for line in lines)
+    assert (tmp_path / "count").read_text() == "once\n"
+
+
 def test_an_ini_inventory_with_variables_from_an_import(ansible, tmp_path):
     (tmp_path / "hosts").write_text(
         "[slurm_controller]\r\nctl\r\n[slurm_compute]\r\n"
