@@ -38,7 +38,12 @@ def host(programs="", family="Debian", platform="debian-13-x86_64", packages=(),
     }
     running = more.get("running", ["munge", *found["daemons"]])
     paths = {f"/etc/slurm/{name}": "digest:644:root" for name in files or ()}
-    return installed, survey, Status(paths, [], "", True, running, running, {}), more.get("variables", {})
+    return (
+        installed,
+        survey,
+        Status(paths, [], "", True, running, running, more.get("fetched", {})),
+        more.get("variables", {}),
+    )
 
 
 def planned(hosts, deployed=None, groups=None, **variables):

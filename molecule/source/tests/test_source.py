@@ -90,7 +90,7 @@ def test_a_sites_own_build_gets_units_and_files_in_the_folder_that_it_was_built_
 
 def test_a_site_with_units_of_its_own_keeps_them(cluster):
     forget = "rm -r /var/lib/slurmwright /etc/profile.d/slurm*; sed -i 1d /etc/systemd/system/slurm*.service"
-    state = "systemctl show -p MainPID slurmctld slurmd; cat /etc/systemd/system/slurm*.service; ls /etc/profile.d"
+    state = "systemctl show -p MainPID slurmctld slurmd; cat /etc/systemd/system/slurm*; ls /etc/profile.d"
     before = [cluster.run(host, f"{forget}; systemctl daemon-reload; {state}") for host in HOSTS]
 
     cluster.play("install")

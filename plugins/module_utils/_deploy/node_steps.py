@@ -133,8 +133,11 @@ def stage(request: Request) -> Reply:
     running = store.meta(state.current).get("found", [])
     if state.current is None:
         running = [name for name, unit in systemd.units(SERVICES).items() if unit.running]
-    text = on_disk[here.slurm_conf].content.decode(errors="replace") if here.slurm_conf in on_disk else None
-    hand_kept = state.current is None and text is not None and not found.is_sample({"slurm.conf": text})
+    hand_kept = state.current is None and here.slurm_conf in on_disk
+    if hand_kept and "slurmctld" not in running:
+        hand_kept = not found.is_sample(
+            {"slurm.conf": on_disk[here.slurm_conf].content.decode(errors="replace")}
+        )
     if store.edited(on_disk) or hand_kept:
         meta = request["meta"] if state.current is None else store.meta(state.current)
         origin = "found" if state.current is None else "edited"
@@ -147,7 +150,7 @@ def stage(request: Request) -> Reply:
     ours = {*store.recorded(state.current), *state.leaving}
     store.displace({path: file for path, file in on_disk.items() if path not in ours})
     new_meta = dict(request["meta"])
-    if running if state.current else running and (hand_kept or _fetched()):
+    if running and (state.current or hand_kept or _fetched()):
         asked, files = files, found.as_kept(store, files, on_disk)
         new_meta["found"] = running
         new_meta["asked"] = {path: file.fingerprint for path, file in asked.items() if file != files[path]}

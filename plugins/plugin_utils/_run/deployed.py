@@ -13,6 +13,8 @@ from ...module_utils._slurm.live import Job, NodeStatus
 from .._describe.bundle import Bundle
 from .._describe.measurement import Measurement
 
+CONFIGLESS_DROP_IN = "/slurmwright-configless.conf"
+
 
 @dataclass
 class Live:
@@ -148,6 +150,6 @@ def _generation(number: int, stored: Mapping[str, Any]) -> Generation:
 def as_found(like: Bundle, config: Mapping[str, str], key: bytes) -> Bundle:
     """Files that we did not write, on the hosts of a bundle that we did."""
     services = {name: hosts for name, hosts in like.services.items() if name in ("slurmctld", "slurmd")}
-    told = (each.hosts for each in like.extras if each.path.endswith("/slurmwright-configless.conf"))
+    told = (each.hosts for each in like.extras if each.path.endswith(CONFIGLESS_DROP_IN))
     fetching = like.configless.difference(*told)
     return Bundle(dict(config), services, [], fetching, like.node_of, like.measured, key)

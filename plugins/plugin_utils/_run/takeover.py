@@ -17,6 +17,7 @@ from .._describe.bundle import Bundle
 from .._describe.faults import Faults, hostlist
 from .._describe.model import HEADER
 from .._describe.units import ACCOUNT_DROP_IN, PROFILE, unit_path
+from .deployed import CONFIGLESS_DROP_IN
 from .state import Run
 
 FILE_DIFFERS = Rule(
@@ -108,7 +109,7 @@ def _with_own_units(run: Run, bundle: Bundle) -> Bundle:
             return not (unit and (daemon or unit)["in_prefix"])
         if path.endswith(f"/slurmwright-{ACCOUNT_DROP_IN}.conf"):
             return not (unit and unit["user"] in ("", "root", user))
-        return not (path.endswith("/slurmwright-configless.conf") and daemon and daemon["fetches"])
+        return not (path.endswith(CONFIGLESS_DROP_IN) and daemon and daemon["fetches"])
 
     extras, own_units = [], False
     for extra in bundle.extras:
@@ -119,16 +120,15 @@ def _with_own_units(run: Run, bundle: Bundle) -> Bundle:
         extras += [replace(extra, hosts=hosts)] if hosts else []
     if own_units and PROFILE not in had:  # Such a site has its own way to put Slurm on the path too.
         extras = [extra for extra in extras if extra.path != PROFILE]
-    ours = {
-        host for path, hosts in had.items() if path.endswith("/slurmwright-configless.conf") for host in hosts
-    }
+    ours = {host for path, hosts in had.items() if path.endswith(CONFIGLESS_DROP_IN) for host in hosts}
     by_hand = (earlier.configless - ours) & run.cluster.hosts.keys() - reached
     by_hand |= {host for host in reached - ours if _fetches_by_hand(run, host)}
     return replace(bundle, extras=extras, configless=bundle.configless | by_hand)
 
 
 def _fetches_by_hand(run: Run, host: str) -> bool:
-    if host in run.controllers or f"{run.cluster.config_dir}/slurm.conf" in run.status[host].files:
+    ours = (f"{run.cluster.config_dir}/slurm.conf", CONFIGLESS_DROP_IN)
+    if host in run.controllers or any(path.endswith(ours) for path in run.status[host].files):
         return False
     daemons = _found(run, host)["daemons"]
     if not daemons and run.deployed.current:  # Its daemon is down.
@@ -193,7 +193,19 @@ def check(run: Run) -> list[Finding]:
     for host in run.reached:
         for finding in _of_daemons(run, host):
             faults.add(finding, host)
+        if _has_fetched_other_files(run, host):
+            message = f"What it has fetched is not the text of the files on {run.source}."
+            fix = "Run `scontrol reconfigure` first, or set slurm_keep_found_files to false."
+            faults.add(FILE_DIFFERS.finding(message, fix), host)
     return [*faults.findings(), *_of_shared_folder(run)]
+
+
+def _has_fetched_other_files(run: Run, host: str) -> bool:
+    """As after an edit that slurmctld has not loaded. Only a reconfigure mends that."""
+    status, wanted = run.status[host], run.aim.assignments[host].fetch
+    if not wanted or not status.fetched or run.plan.effects or not _by_hand(run.aim.bundle.config):
+        return False
+    return not wanted.items() <= status.fetched.items()
 
 
 def _of_daemons(run: Run, host: str) -> Iterator[Finding]:

@@ -112,3 +112,10 @@ def test_a_configless_node_may_not_remove_files_from_a_shared_folder():
     run = taken_over(host(NODE, files=FILES, shared=True), slurm_configless=True)
 
     assert faults(run) == [("config-folder-shared", "n1")]
+
+
+def test_a_node_that_has_fetched_older_files_is_not_restarted_unannounced():
+    node = host(NODE, daemon={"fetches": True}, fetched={"slurm.conf": "older"})
+
+    assert faults(taken_over(node)) == [("hand-kept-file-differs", "n1")]
+    assert faults(taken_over(node, slurm_keep_found_files=False)) == []
