@@ -10,12 +10,13 @@ from typing import Any
 from ...module_utils._change import effects
 from ...module_utils._change.plan import Plan, compare
 from ...module_utils._config import releases
-from ...module_utils._deploy.files import UNIT_DIR, service_of
+from ...module_utils._deploy.files import DATABASE_CONF, UNIT_DIR, service_of
 from ...module_utils._deploy.found import essences
 from ...module_utils._findings import Finding, Rule, Severity
 from .._describe.bundle import Bundle
 from .._describe.faults import Faults, hostlist
 from .._describe.model import HEADER
+from .._describe.slurmdbd import conf_in
 from .._describe.units import ACCOUNT_DROP_IN, PROFILE, unit_path
 from .deployed import CONFIGLESS_DROP_IN
 from .state import Run
@@ -71,6 +72,8 @@ def _is_hand_kept(run: Run) -> bool:
 def adapt(run: Run, bundle: Bundle) -> Bundle:
     """The rendered bundle, less what the hosts' own files and units do already."""
     bundle = _with_own_units(run, bundle)
+    if run["slurm_keep_found_files"]:
+        bundle = _with_own_database_conf(run, bundle)
     if not (run["slurm_keep_found_files"] and _is_hand_kept(run)) or _lacking_files(run, bundle):
         return bundle
     deployed = run.deployed
@@ -81,6 +84,22 @@ def adapt(run: Run, bundle: Bundle) -> Bundle:
     return replace(
         bundle, config={name: deployed.config[name] for name in bundle.config if name in deployed.config}
     )
+
+
+def _with_own_database_conf(run: Run, bundle: Bundle) -> Bundle:
+    found, wanted = run.books.seen.get("files", {}) if run.books else {}, conf_in(bundle)
+    if not wanted or found.keys() != wanted.keys() or found[DATABASE_CONF].startswith(HEADER):
+        return bundle
+    if compare(
+        {"slurm.conf": "", **found}, {"slurm.conf": "", **wanted}, releases.resolve(run.version)[0]
+    ).changes:
+        return bundle
+    path, own = f"{run.cluster.config_dir}/{DATABASE_CONF}", found[DATABASE_CONF].encode()
+    extras = [
+        replace(each, file=replace(each.file, content=own)) if each.path == path else each
+        for each in bundle.extras
+    ]
+    return replace(bundle, extras=extras)
 
 
 def _lacking_files(run: Run, bundle: Bundle) -> bool:
