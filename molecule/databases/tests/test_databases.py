@@ -9,7 +9,8 @@ PASSWORD = r"""it's #1 \ $x ;-- ü"""
 EXISTING = {"StorageHost": "other", "StorageUser": "acct", "StorageLoc": "jobs"}
 SERVER = r"""
 printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d; chmod +x /usr/sbin/policy-rc.d
-apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends mariadb-server
+apt-get update -qq
+DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends mariadb-server
 printf '[mysqld]\nbind-address=0.0.0.0\n' > /etc/mysql/mariadb.conf.d/99-site.cnf
 systemctl start mariadb
 mariadb --default-character-set=utf8mb4 <<'END'

@@ -121,7 +121,8 @@ def _assignments(change: Change) -> Iterator[str]:
         field = fields.BY_KIND[change.subject.kind][key]
         value = fields.sent(field, change.old.get(key, ""), new)
         if key != "Coordinators" and (new or key != "FedState"):
-            yield f'{key}="{value}"' if field.type == "text" else f"{key}={value}"
+            short = key.replace("PerUser", "PU").replace("PerAccount", "PA")  # Every release knows these.
+            yield f'{key}="{value}"' if field.type == "text" else f"{short}={value}"
 
 
 def _coordinators(change: Change) -> Iterator[Command]:
