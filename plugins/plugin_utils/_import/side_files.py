@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import stat
-from collections.abc import Collection, Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 from ...module_utils._config import keys
@@ -26,6 +27,7 @@ _SLURMS_OWN = re.compile(
     r"|(burst_buffer|cli_filter|job_submit|scrun)\.lua|(namespace|resources)\.yaml"
 )
 _NOT_WORTH_A_WORD = re.compile(r"(.*/)?\..*|.*(~|\.(bak|old|orig|example|rpmnew|rpmsave|dpkg-\w+|sw[op]))")
+_PATH = re.compile(r"/[\w./*-]+")
 _LARGEST = 1 << 20
 _MOST_FILES = 1000
 
@@ -83,31 +85,37 @@ def whole_files(site: Site, described: Collection[str]) -> Data:
     files = site.files
     done = {each for name in described for each in _with_includes(site, name)}
     needed = {each for name in CONFIG_FILES if name in files for each in _with_includes(site, name)} - done
-    patterns = _named_programs(site)
+    listed = list(islice(_listing(files.root), _MOST_FILES))
+    named = _existing(site, ["plugstack.conf.d/*.conf", *_in_folder(site, _named_programs(site))])
+    done.add(os.path.basename(files.paths["slurm.conf"]))  # It may have been given under another name.
+    wanted = sorted({*needed, *named, *filter(_SLURMS_OWN.fullmatch, listed)} - done)
+    outcomes: dict[str, tuple[str | None, str]] = {}
+    for name in wanted:  # It grows: a prolog would drain a new node that lacks the scripts that it calls.
+        if name not in outcomes:
+            outcomes[name] = _carried(site, name, files.paths.get(name, os.path.join(files.root, name)))
+            called = _in_folder(site, _PATH.findall(outcomes[name][0] or ""))
+            near = _existing(site, [*called, *(f"{each}/*" for each in called)])
+            wanted += [each for each in near if _is_script(os.path.join(files.root, each))]
     found: Data = {}
     left: dict[str, list[str]] = {}
-    for name in sorted({*needed, *islice(_listing(files.root), _MOST_FILES)} - done):
-        path = files.paths.get(name, os.path.join(files.root, name))
-        if os.path.normpath(path) == os.path.normpath(files.paths["slurm.conf"]):
+    for name in sorted({*outcomes, *listed} - done):
+        unnamed = "it is a key" if name.endswith((".key", ".jwks")) else "nothing that is imported names it"
+        text, reason = outcomes.get(name, (None, unnamed))
+        if name.endswith("/") and _all_carried(site, name, outcomes):
             continue
-        if name in needed or _SLURMS_OWN.fullmatch(name) or any(fnmatchcase(name, each) for each in patterns):
-            text, reason = _carried(site, name, path)
-        elif name.endswith((".key", ".jwks")):
-            text, reason = None, "it is a key"
-        else:
-            text, reason = (
-                None,
-                "" if _NOT_WORTH_A_WORD.fullmatch(name) else "nothing that is imported names it",
-            )
         if text is not None:
             found[name] = text
-        elif reason:
+        elif name in outcomes or not _NOT_WORTH_A_WORD.fullmatch(name):
             left.setdefault(reason, []).append(name)
     for reason, names in left.items():
         more = f" and {len(names) - 20} more" if names[20:] else ""
         message = f"Left where it is, as {reason}: {', '.join(map(quote, names[:20]))}{more}."
         site.report(FILE_LEFT.finding(message, "If new hosts need it, give it to them, as slurm_files can."))
     return found
+
+
+def _all_carried(site: Site, folder: str, carried: Collection[str]) -> bool:
+    return all(folder + entry.name in carried for entry in _entries(os.path.join(site.files.root, folder)))
 
 
 def _with_includes(site: Site, name: str) -> Sequence[str]:
@@ -117,20 +125,35 @@ def _with_includes(site: Site, name: str) -> Sequence[str]:
 
 
 def _named_programs(site: Site) -> list[str]:
-    """Patterns for the files of the folder that slurm.conf may mean by a path."""
-    paths = [
+    return [
         pair.value
         for name, pairs in site.conf.document.settings.items()
         if re.search(r"Prolog|Epilog|Prog(ram)?$|Script$|PlugStackConfig", name)
         for pair in pairs
     ]
+
+
+def _in_folder(site: Site, paths: Iterable[str]) -> list[str]:
+    """The names in the folder that these paths may mean. It may be a copy from anywhere."""
     home = (os.path.abspath(site.files.root), "/etc/slurm", "/etc/slurm-llnl")
-    return ["plugstack.conf.d/*.conf"] + [
+    return [
         tail
-        for path in paths
+        for path in dict.fromkeys(paths)
         for tail in include_names(path)
         if not tail.startswith("/") and (tail == path or _is_config_dir(path[: -len(tail) - 1], home))
     ]
+
+
+def _existing(site: Site, patterns: Iterable[str]) -> list[str]:
+    root = site.files.root or "."
+    matches = (name for pattern in patterns for name in glob.iglob(pattern, root_dir=root))
+    return [name for name in islice(matches, _MOST_FILES) if os.path.isfile(os.path.join(root, name))]
+
+
+def _is_script(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(2) == b"#!"
+    return False
 
 
 def _is_config_dir(folder: str, usual: Sequence[str]) -> bool:

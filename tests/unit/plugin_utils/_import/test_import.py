@@ -235,7 +235,9 @@ def test_a_second_munge_socket_is_no_secret(imported):
 
 def test_scripts_that_slurm_runs_are_carried_and_other_files_are_named(folder, tmp_path):
     carried = {
-        "prolog.d/10": "#!/bin/sh\necho ${#x}\n",
+        "prolog.d/10": "#!/bin/sh\necho ${#x}; /etc/slurm/x/y/run /etc/slurm/parts </etc/slurm/notes.txt\n",
+        "parts/a": "#!/bin/sh\n",
+        "x/y/run": "#!/bin/sh\n/etc/slurm/parts/a\n",
         "job_submit.lua": "return 0",
         "mpi.conf": "PMIxDebug=1\n",
     }
