@@ -136,8 +136,7 @@ class Store:
         """Record the current generation as verified, and forget all but the newest few."""
         state = self.state
         if state.current is not None and state.current not in state.history:
-            last = self.manifest(state.history[-1]) if state.history else None
-            if last and last.files == self.recorded(state.current) and last.origin != "found":
+            if state.history and self.recorded(state.history[-1]) == self.recorded(state.current):
                 state.history.pop()
             state.history.append(state.current)
         self.state = State(current=state.current, history=state.history[-keep:])

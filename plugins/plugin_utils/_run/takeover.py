@@ -64,7 +64,7 @@ def _by_hand(config: Mapping[str, str]) -> bool:
     return not config.get("slurm.conf", HEADER).startswith(HEADER)
 
 
-def _is_hand_kept(run: Run) -> bool:
+def is_hand_kept(run: Run) -> bool:
     deployed = run.deployed
     return _by_hand(deployed.config) and (not deployed.current or _by_hand(deployed.current.bundle.config))
 
@@ -74,7 +74,7 @@ def adapt(run: Run, bundle: Bundle) -> Bundle:
     bundle = _with_own_units(run, bundle)
     if run["slurm_keep_found_files"]:
         bundle = _with_own_database_conf(run, bundle)
-    if not (run["slurm_keep_found_files"] and _is_hand_kept(run)) or _lacking_files(run, bundle):
+    if not (run["slurm_keep_found_files"] and is_hand_kept(run)) or _lacking_files(run, bundle):
         return bundle
     deployed = run.deployed
     orphans = deployed.orphans(bundle.config)
@@ -158,7 +158,7 @@ def _fetches_by_hand(run: Run, host: str) -> bool:
 def add_to_plan(run: Run, plan: Plan) -> None:
     """Daemons compare the text of slurm.conf, so they must all load one that is written anew."""
     old, new = run.deployed.config, run.aim.bundle.config
-    if _is_hand_kept(run) and not _by_hand(new):
+    if is_hand_kept(run) and not _by_hand(new):
         plan.add("replaces the hand-kept files", effects.GENTLE)
     elif _by_hand(new) and old.get("slurm.conf") != new["slurm.conf"] and not plan.changes:
         plan.add("puts the hand-kept files back", effects.GENTLE)
@@ -167,7 +167,7 @@ def add_to_plan(run: Run, plan: Plan) -> None:
 def plan_lines(run: Run) -> list[str]:
     """For hosts that have run Slurm without us."""
     hosts = [host for host in run.taking_part if not run.status[host].identity and _has_slurm(run, host)]
-    if not hosts or not _is_hand_kept(run):
+    if not hosts or not is_hand_kept(run):
         return []
     stopped = any(set(run.aim.assignments[host].services) - set(run.status[host].running) for host in hosts)
     calm = effects.action(run.plan.effects) != "restart" and not any(run.found_differing.values())
@@ -181,7 +181,7 @@ def _has_slurm(run: Run, host: str) -> bool:
 
 def _differing(run: Run) -> dict[str, list[str]]:
     hosts = [host for host in run.reached if _found(run, host)["essences"] and not run.status[host].identity]
-    if not hosts or not _is_hand_kept(run):
+    if not hosts or not is_hand_kept(run):
         return {}
     config, differing = run.aim.bundle.config, {}
     deployed, wanted = essences(run.deployed.config), essences(run.deployed.beside(config))

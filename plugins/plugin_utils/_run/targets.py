@@ -100,7 +100,9 @@ def _earlier(run: Run) -> tuple[Bundle | None, list[Finding]]:
         if deployed.current.origin == "rollback":
             number = deployed.current.number  # Rolling back twice must not redo the change, or undo another.
         elif deployed.settled and not deployed.edited:
-            number = next(iter(deployed.history[-2:-1]), None)
+            # Files that were taken over as they are have nothing before them, and are in place already.
+            first = deployed.current.number if takeover.is_hand_kept(run) else None
+            number = next(iter(deployed.history[-2:-1]), first)
         else:
             number = next(iter(deployed.history[-1:]), None)
     if number in deployed.generations:
