@@ -27,6 +27,7 @@ from . import (
     versions,
 )
 from .checking import check_nodes
+from .packaging import Packaging
 from .state import Orders, Replies, Run
 from .targets import choose_target, files_of
 
@@ -75,6 +76,8 @@ def plan(run: Run) -> Orders:
     files = files_of(run, run.aim.bundle)
     trial = bool(run.deployed.version or run.prepared) and files != run.tried
     trial = trial and (files not in baselines[:1] or not run.acting or run.mode == "preflight")
+    if trial and run.source in run.reached and Packaging(run).packages(run.cluster.hosts[run.source]):
+        trial = False  # The files may name a plugin in those packages. They are tried once it is there.
     probe = partial.nodes_to_probe(run)
     others = peers.to_probe(run)
     if not trial and not probe and not others:
