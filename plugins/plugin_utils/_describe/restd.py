@@ -39,6 +39,7 @@ EXPOSED = Rule(
     "slurmrestd listens beyond the loopback address.",
     "Tokens cross the network unencrypted, and whoever reads one can act as its user until it expires.",
 )
+_CONTROLLER_PLUGINS: dict[tuple[int, int], str] = {(22, 5): "v0.0.38", (23, 2): "v0.0.39"}
 _LISTEN = re.compile(r"(?:([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:.]+\]):)?([0-9]{1,5})")
 
 
@@ -84,10 +85,16 @@ def contribute(model: Model) -> None:
             "[Unit]\nConditionPathExists=\n\n[Service]\nUser=slurmrestd\nGroup=\nDynamicUser=yes\n"
             "Environment=SLURM_JWT=daemon\nExecStart=\n"
             f"ExecStart={cluster.folder_of('scontrol').removesuffix('/bin')}/sbin/slurmrestd "
-            f"-a rest_auth/jwt $SLURMRESTD_OPTIONS {address}:{port}\n"
-            "Restart=on-failure\nRestartSec=30\n"
+            f"-a rest_auth/jwt{_plugins(model)} $SLURMRESTD_OPTIONS {address}:{port}\n"
         )
         model.add_drop_in("slurmrestd", "listen", text, chosen)
+
+
+def _plugins(model: Model) -> str:
+    """It loads all by default, and dies of the one for slurmdbd where there is none."""
+    if model.setting("AccountingStorageType").endswith("slurmdbd"):
+        return ""
+    return f" -s {_CONTROLLER_PLUGINS.get(model.release, 'slurmctld')}"
 
 
 def trust_tokens(model: Model, hosts: Iterable[str]) -> Settings:
