@@ -12,12 +12,16 @@ from .._host import installation
 from .._slurm.commands import HostError
 from .lock import alone
 
+ARGUMENTS = {
+    "step": {"type": "str", "required": True},
+    "request": {"type": "str", "required": True, "no_log": True},
+}
 _READ_ONLY = frozenset(("survey", "foresee", "read", "consult", "examine"))
 
 
-def serve(steps: Mapping[str, Callable[[Any], dict[str, Any]]], step: str, text: str) -> str:
-    """The reply is one JSON text, which Ansible passes on without looking into it."""
-    request = json.loads(text)
+def serve(module: Any, steps: Mapping[str, Callable[[Any], dict[str, Any]]]) -> None:
+    """End the module. The reply is one JSON text, which Ansible passes on without looking into it."""
+    step, request = module.params["step"], json.loads(module.params["request"])
     os.umask(0o022)
     try:
         if os.geteuid():
@@ -29,4 +33,4 @@ def serve(steps: Mapping[str, Callable[[Any], dict[str, Any]]], step: str, text:
         reply = {"error": str(error)}
     except OSError as error:
         reply = {"error": f"{error.filename or step}: {error.strerror}"}
-    return json.dumps(reply)
+    module.exit_json(reply=json.dumps(reply))
