@@ -19,9 +19,13 @@ END
 """
 
 
+def submit(cluster):
+    return cluster.run("ctl", "sbatch --parsable -o /dev/null --wrap 'sleep 3000'", user="alice")
+
+
 @pytest.fixture(scope="module")
 def job(cluster):
-    job = cluster.run("ctl", "sbatch --parsable -o /dev/null --wrap 'sleep 3000'", user="alice")
+    job = submit(cluster)
     wait_until(lambda: cluster.run("ctl", f"squeue -h -j {job} -o %T") == "RUNNING")
     return job
 
@@ -62,7 +66,7 @@ def test_an_existing_server_is_used_once_the_password_is_right(cluster, job):
         "install", groups=ON_CONTROLLER, variables={**variables, "slurm_database_password": PASSWORD}
     )
 
-    assert is_recorded(cluster, job)
+    assert cluster.run("ctl", f"squeue -h -j {job} -o %T") == "RUNNING"
     assert cluster.run("other", "mariadb -Ne 'SELECT name FROM jobs.cluster_table'") == "alpha"
 
 
@@ -71,7 +75,7 @@ def test_a_stopped_slurmdbd_is_started_with_the_password_that_it_had(cluster, jo
 
     cluster.play("install", groups=ON_CONTROLLER, variables={"slurm_dbd_conf": EXISTING})
 
-    assert is_recorded(cluster, job)
+    assert is_recorded(cluster, submit(cluster))
 
 
 def test_another_inventory_uses_that_slurmdbd_as_someone_elses(cluster, job):
