@@ -103,7 +103,8 @@ def trust_tokens(model: Model, hosts: Iterable[str]) -> Settings:
     model.bundle.packages["jwt"] = model.bundle.packages.get("jwt", frozenset()) | chosen
     own = model.typed.get("AuthAltParameters") or ""
     if {"jwt_key", "jwks"} & values.options(own).keys():
-        return {}
+        has_file = chosen <= set(cluster.role(CONTROLLER))
+        return {"AuthAltTypes": "auth/jwt", "AuthAltParameters": own} if has_file else {}
     path = f"{cluster.config_dir}/{JWT_KEY}"
     holders = chosen - {host for extra in model.bundle.extras if extra.path == path for host in extra.hosts}
     key = _given_key(cluster.variables["slurm_jwt_key"]) or cluster.jwt_key

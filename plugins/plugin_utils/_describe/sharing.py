@@ -27,7 +27,7 @@ SPARE_DATABASE = Rule(
 )
 
 DECLARING = ("slurm_qos", "slurm_accounts", "slurm_users", "slurm_federation", "slurm_cluster_features")
-_OF_SERVER = ("slurm_dbd_conf", "slurm_database_password", "slurm_mariadb_conf")
+OF_SERVER = ("slurm_dbd_conf", "slurm_database_password", "slurm_mariadb_conf")
 _ONE_FOR_ALL = ("slurm_munge_key", "slurm_munge_key_id", "slurm_uid", "slurm_jwt_key")
 _PRUNABLE = ("users", "accounts", "qos", "limits")
 # It becomes part of the names of tables.
@@ -38,7 +38,8 @@ def link(clusters: Sequence[Cluster], faults: Faults) -> None:
     """Give each cluster its database, and what it declares for it."""
     databases = _assign(clusters, faults)
     for cluster in clusters:
-        declared = [name for name in DECLARING if cluster.variables[name]]
+        given = {**cluster.variables, "slurm_federation": _federation(cluster.variables["slurm_federation"])}
+        declared = [name for name in DECLARING if given[name]]
         if cluster.database:
             _declare(cluster, faults)
         elif declared:
@@ -46,7 +47,7 @@ def link(clusters: Sequence[Cluster], faults: Faults) -> None:
             fix = f"Put a host in {DATABASE}, or name someone else's slurmdbd in AccountingStorageHost."
             faults.add(NO_DATABASE.finding(message, fix))
     if not any(database.host and database.clusters for database in databases):
-        for name in (name for name in _OF_SERVER if any(each.variables[name] for each in clusters)):
+        for name in (name for name in OF_SERVER if any(each.variables[name] for each in clusters)):
             message = f"{name} is set, but no cluster uses a slurmdbd on a host in {DATABASE}."
             fix = "Put a host there. With slurm_defaults false, give AccountingStorageType in slurm_conf too."
             faults.add(NO_DATABASE.finding(message, fix, severity="warning"))
@@ -93,13 +94,14 @@ def _wants_slurmdbd(cluster: Cluster) -> bool:
 
 def _declare(cluster: Cluster, faults: Faults) -> None:
     variables, name, wanted = cluster.variables, cluster.name.lower(), cluster.declared
-    if not (cluster.database and cluster.database.host) and not any(map(variables.get, DECLARING)):
+    federation, features = _federation(variables["slurm_federation"]), variables["slurm_cluster_features"]
+    ours = cluster.database and cluster.database.host
+    if not (ours or federation is not None or any(map(variables.get, DECLARING))):
         return  # Nothing is written to someone else's database unless the inventory says so.
-    federation, features = variables["slurm_federation"], variables["slurm_cluster_features"]
     with faults.caught():
         settings = {}
         for variable, key, value in (
-            ("slurm_federation", "Federation", "" if federation is False else federation),
+            ("slurm_federation", "Federation", federation),
             ("slurm_cluster_features", "Features", features),
         ):
             if value is not None:
@@ -117,6 +119,12 @@ def _declare(cluster: Cluster, faults: Faults) -> None:
                 fix = f"Choose from {', '.join(_PRUNABLE)}."
                 raise RenderError("slurm_accounting_prune", f"{kind!r} cannot be pruned.", fix)
             wanted.prune[kind] = [name]
+
+
+def _federation(given: object) -> object:
+    """INI inventories and -e give a boolean as text. False becomes no name, and true is refused later."""
+    word = str(given).strip().lower()
+    return "" if word in ("false", "no", "off") else True if word in ("true", "yes", "on") else given
 
 
 def merged(clusters: Sequence[Cluster]) -> Wanted:
@@ -170,14 +178,20 @@ def _check_names(database: Database) -> None:
         seen[name] = cluster.name
 
 
+def has_own_key(cluster: Cluster) -> bool:
+    """Whether it talks to slurmdbd through a second munged, so that its own key is nobody else's."""
+    return bool(cluster.typed("AccountingStoragePass"))
+
+
 def _level(database: Database) -> None:
     """What one of the clusters sets holds for all, since they must trust each other."""
     for variable in _ONE_FOR_ALL:
-        setting = [each for each in database.clusters if each.variables[variable] not in (None, "")]
+        sharing = [each for each in database.clusters if "munge" not in variable or not has_own_key(each)]
+        setting = [each for each in sharing if each.variables[variable] not in (None, "")]
         if any(each.variables[variable] != setting[0].variables[variable] for each in setting):
             message = f"It differs between {hostlist(each.name for each in setting)}, which share a slurmdbd."
             raise RenderError(variable, message, "Set it once, on the group all.")
-        for cluster in database.clusters if setting else ():
+        for cluster in sharing if setting else ():
             cluster.variables = {**cluster.variables, variable: setting[0].variables[variable]}
 
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import base64
 import secrets
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ...module_utils._accounting.records import Found, Wanted
 from ...module_utils._config import document
+from ...module_utils._config.keys import GLOBAL
+from ...module_utils._config.writer import RenderError, read_keys
 from ...module_utils._deploy.files import DATABASE_CONF, JWT_KEY
 from .._describe import sharing
 from .._describe.cluster import Database
@@ -40,6 +43,8 @@ class Books:
     found: Found | None = None
     trouble: str = ""
     """Why nothing was found."""
+    afresh: bool = False
+    """Whether slurmdbd is about to serve a database that it has not served before."""
     jwt_key: bytes = b""
     ordered: str = ""
     """The step for which an order is out."""
@@ -67,6 +72,13 @@ class Books:
         )
 
     @property
+    def left_out(self) -> list[str]:
+        """The clusters that may be using the database, and that the run does not touch."""
+        present = {run.cluster.name for run in self.runs}
+        names = (each.name for each in self.database.clusters if each.name not in present)
+        return [name for name in names if not self.found or self.found.cluster(name).get("RPC")]
+
+    @property
     def declaring(self) -> list[Run]:
         """A run that is limited to some nodes, or goes back to old files, leaves accounts alone."""
         return [
@@ -76,13 +88,22 @@ class Books:
     def wanted(self, runs: Sequence[Run]) -> Wanted:
         wanted = sharing.merged([run.cluster for run in runs])
         if len(runs) < len(self.database.clusters):
-            wanted.prune.pop("qos", None)  # Those of the other clusters would look undeclared.
+            # The other clusters may use any QOS, and declare further limits for it.
+            everyone = sharing.merged(self.database.clusters).records
+            wanted.prune.pop("qos", None)
+            for qos in [each for each in wanted.records if each.kind == "qos"]:
+                wanted.records[qos] = everyone[qos]
+                if everyone[qos] is None:
+                    del wanted.records[qos]
         return wanted
 
     def request(self) -> dict[str, Any]:
         """What every step needs to reach slurmdbd."""
         home, host = self.database.home, self.database.host
-        settings = {} if host else {key: home.typed(key) or "" for key in _CLIENT_KEYS}
+        settings = {}
+        with suppress(RenderError):  # Rendering reports it.
+            typed = read_keys("slurm.conf", GLOBAL, home.variables["slurm_conf"], "", lenient=True)
+            settings = {} if host else {key: typed.get(key) or "" for key in _CLIENT_KEYS}
         return {"own": bool(host), "settings": settings, "installation": home.installation()}
 
     def note(self, reply: Mapping[str, Any]) -> None:
@@ -102,7 +123,7 @@ class Books:
             DATABASE_CONF: self.runs[0].deployed.secret(DATABASE_CONF).decode()
         }
         in_use = self.seen.get("running") or self.seen.get("enabled")
-        described = bool(database.home.variables["slurm_dbd_conf"])
+        described = any(database.home.variables[name] for name in sharing.OF_SERVER)
         if self.seen:
             database.left_alone = bool(self.seen["files"] and in_use and not (self.seen["ours"] or described))
         else:
@@ -119,7 +140,7 @@ class Books:
     def munge_key(self, run: Run) -> bytes:
         """The key that a cluster must take over from those that it is to work with, if any."""
         first, served = self.runs[0], self.key_in_use
-        if not self.database.host:
+        if not self.database.host or sharing.has_own_key(run.cluster):
             return b""
         if run.cluster is not self.database.home:
             return first.aim.bundle.key if first.cluster is self.database.home and first.target else served

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 
 from ...module_utils._accounting import changes, checks
-from ...module_utils._accounting.records import Found, Subject
+from ...module_utils._accounting.records import Found, Subject, Wanted
 from ...module_utils._change.hazards import name_jobs
 from ...module_utils._config import slurm_conf, values
 from ...module_utils._config.slurm_conf import SlurmConf
@@ -14,7 +14,8 @@ from .._describe import sharing, slurmdbd
 from .._describe.cluster import Cluster, Database
 from .._describe.faults import hostlist
 from .books import Books
-from .readiness import uses_slurmdbd
+from .readiness import begins_enforcing, is_on_accounting
+from .service import uses_slurmdbd
 from .state import Run
 
 NO_ASSOCIATION = Rule(
@@ -25,7 +26,6 @@ NO_ASSOCIATION = Rule(
 )
 
 _QOS_KEYS = ("QOS", "AllowQos", "DenyQos")
-_ENFORCING = frozenset(("associations", "limits", "qos", "safe", "wckeys", "all", "1", "2"))
 
 
 def check(run: Run) -> list[Finding]:
@@ -44,7 +44,9 @@ def check(run: Run) -> list[Finding]:
     # What the running controller already uses must be in the database, although that cannot be asked.
     before = run.deployed.conf
     known = _named_qos(before) if before and uses_slurmdbd(before) else {}
-    records = checks.outcome(sharing.merged(books.database.clusters), _new(books.database))
+    written = books.will_answer or not is_on_accounting(run)
+    records = checks.outcome(wanted if written else Wanted(), _new(books.database))
+    known = {} if books.afresh else known
     return [*_partitions(run.cluster, conf, {*records, *known}), *_queue(run, records)]
 
 
@@ -113,20 +115,22 @@ def _named_qos(conf: SlurmConf) -> dict[Subject, list[str]]:
 
 
 def _partitions(cluster: Cluster, conf: SlurmConf, records: Collection[Subject]) -> list[Finding]:
-    return [
-        checks.unknown(qos, f"the partition {hostlist(names)} of {cluster.name}", records)
-        for qos, names in _named_qos(conf).items()
-        if qos not in records
-    ]
+    findings = []
+    for qos, names in _named_qos(conf).items():
+        users = f"the partition {hostlist(names)} of {cluster.name}"
+        if qos not in records and cluster.declared.records.get(qos) is not None:
+            message = f"The {qos} is named by {users}, and declared, but this run cannot add it."
+            findings.append(
+                checks.UNDECLARED.finding(message, "Include the controller, with slurmdbd running.")
+            )
+        elif qos not in records:
+            findings.append(checks.unknown(qos, users, records))
+    return findings
 
 
 def _queue(run: Run, records: Collection[Subject]) -> Iterator[Finding]:
-    before, live, name = run.deployed.conf, run.deployed.live, run.cluster.name.lower()
-
-    def enforces(conf: SlurmConf) -> bool:
-        return uses_slurmdbd(conf) and not _ENFORCING.isdisjoint(conf.options("AccountingStorageEnforce"))
-
-    if not before or not live or enforces(before) or not enforces(run.aim.conf):
+    live, name = run.deployed.live, run.cluster.name.lower()
+    if not live or not begins_enforcing(run):
         return
     held = {(each.user, account) for each in records if each.cluster == name for account in (each.name, "")}
     if jobs := [job for job in live.jobs if (job.user, job.account.lower()) not in held]:

@@ -8,7 +8,8 @@ from ...module_utils._config import values
 from ...module_utils._doctor.network import CLOSED, OPEN
 from ...module_utils._findings import Finding, Rule
 from .._describe.sharing import federation_of
-from .readiness import is_on_accounting, uses_slurmdbd
+from .readiness import is_on_accounting
+from .service import uses_slurmdbd
 from .state import Run
 
 UNREACHABLE = Rule(

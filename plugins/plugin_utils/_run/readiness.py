@@ -12,7 +12,9 @@ from ...module_utils._deploy.files import JWT_KEY, MARIADB_CONF
 from ...module_utils._findings import Finding, Rule
 from .._describe import slurmdbd
 from .._describe.faults import hostlist
+from .._describe.sharing import has_own_key
 from .books import Books
+from .service import check_service, moves, uses_slurmdbd
 from .state import Run
 
 UNAVAILABLE = Rule(
@@ -43,14 +45,22 @@ WOULD_CONVERT = Rule(
 )
 
 
-def uses_slurmdbd(conf: SlurmConf) -> bool:
-    return conf.get("AccountingStorageType").endswith("slurmdbd")
+_ENFORCING = frozenset(("associations", "limits", "qos", "safe", "wckeys", "all", "1", "2"))
+
+
+def begins_enforcing(run: Run) -> bool:
+    def enforces(conf: SlurmConf) -> bool:
+        return uses_slurmdbd(conf) and not _ENFORCING.isdisjoint(conf.options("AccountingStorageEnforce"))
+
+    return run.deployed.conf is not None and not enforces(run.deployed.conf) and enforces(run.aim.conf)
 
 
 def is_on_accounting(run: Run) -> bool:
     """Whether its controller has already worked with the database that it is to use."""
     before, keys = run.deployed.conf, ("AccountingStorageHost", "AccountingStoragePort")
     if not before or not uses_slurmdbd(before) or (run.deployed.current and not run.deployed.history):
+        return False
+    if run.books and run.books.afresh:
         return False
     if run.books and run.books.found:
         return bool(run.books.found.cluster(run.cluster.name).get("RPC"))
@@ -77,9 +87,12 @@ def needs_starting(run: Run, host: str) -> bool:
 
 def extend_plan(run: Run) -> None:
     books, plan = run.books, run.plan
+    new = slurmdbd.conf_in(run.aim.bundle)
+    if books and books.home is run and new and books.seen and (not books.seen["files"] or moves(books, new)):
+        books.afresh, books.found = True, None
     if not books or not run.deployed.baselines():
         return
-    if (new := slurmdbd.conf_in(run.aim.bundle)) and books.seen:
+    if new and books.seen:
         if books.seen["files"] and (books.seen["ours"] or books.seen["running"]):
             for change, takes in other_changes(
                 books.seen["files"], new, (), releases.resolve(run.version)[0]
@@ -100,9 +113,17 @@ def extend_plan(run: Run) -> None:
 
 def check(run: Run) -> list[Finding]:
     books = run.books
-    if not books or not uses_slurmdbd(run.aim.conf):
+    if not books:
         return []
-    return [*_availability(run, books), *_keys(run, books), *_conversion(run, books), *_name(run, books)]
+    if not uses_slurmdbd(run.aim.conf):
+        return list(check_service(run, books))
+    return [
+        *check_service(run, books),
+        *_availability(run, books),
+        *_keys(run, books),
+        *_conversion(run, books),
+        *_name(run, books),
+    ]
 
 
 def _availability(run: Run, books: Books) -> Iterator[Finding]:
@@ -118,7 +139,9 @@ def _availability(run: Run, books: Books) -> Iterator[Finding]:
         if host
         else "See that it runs, and has the same munge key."
     )
-    yield UNAVAILABLE.finding(message, fix, severity=None if new else "warning")
+    if locking := begins_enforcing(run) and run.cluster.declared.records:
+        message += " Associations would be enforced before they are declared."
+    yield UNAVAILABLE.finding(message, fix, severity=None if new or locking else "warning")
 
 
 def _keys(run: Run, books: Books) -> Iterator[Finding]:
@@ -132,10 +155,7 @@ def _keys(run: Run, books: Books) -> Iterator[Finding]:
         return
     fix = "Replace the key in one run over all the clusters, without --limit."
     if run.cluster is database.home:
-        present = {each.cluster.name for each in books.runs}
-        others = [each.name for each in database.clusters if each.name not in present]
-        others = [name for name in others if not books.found or books.found.cluster(name).get("RPC")]
-        if others and books.key_in_use not in (b"", key):
+        if (others := books.left_out) and books.key_in_use not in (b"", key) and not has_own_key(run.cluster):
             yield KEY_DIFFERS.finding(f"slurmdbd would get a key that {hostlist(others)} would lack.", fix)
     elif books.munge_key(run) not in (b"", key):
         yield KEY_DIFFERS.finding(f"The cluster {run.cluster.name} would get a key that slurmdbd lacks.", fix)

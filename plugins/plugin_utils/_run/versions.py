@@ -11,7 +11,8 @@ from ...module_utils._config.writer import RenderError
 from ...module_utils._findings import Finding, Rule
 from .._describe.cluster import CONTROLLER, DATABASE, ROLES, Cluster, Host
 from .._describe.faults import Faults
-from .readiness import needs_starting, uses_slurmdbd
+from .readiness import needs_starting
+from .service import uses_slurmdbd
 from .state import Run
 
 VERSION_DIFFERS = Rule(

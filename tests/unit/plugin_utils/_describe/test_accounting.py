@@ -61,7 +61,7 @@ def test_one_unnamed_database_host_serves_every_cluster_and_lends_them_its_varia
             "use different databases",
         ),
         ({"slurm_accounting_prune": ["user"]}, {}, "'user' cannot be pruned"),
-        ({"slurm_federation": True}, {}, "slurm_federation: This must be text"),
+        ({"slurm_federation": "True"}, {}, "slurm_federation: This must be text"),
     ],
 )
 def test_clusters_that_cannot_share_a_database_get_one_error(alpha, beta, complaint):
@@ -115,6 +115,23 @@ def test_an_existing_server_gets_no_mariadb():
 
     assert [extra.path for extra in bundle.extras if "db" in extra.hosts] == ["/etc/slurm/slurmdbd.conf"]
     assert "mariadb" not in bundle.packages
+
+
+@pytest.mark.parametrize("word", [False, "false", "No"])
+@pytest.mark.parametrize("conf", [{}, {"AccountingStorageHost": "elsewhere"}], ids=["ours", "someone-elses"])
+def test_false_leaves_a_federation_also_as_text(word, conf):
+    clusters, _ = two_clusters(beta={"slurm_federation": word, "slurm_conf": conf})
+
+    assert list(clusters[1].declared.records.values()) == [{"Federation": ""}]
+
+
+def test_a_sites_own_token_key_is_used():
+    bundle, _ = rendered(
+        NODES, DATABASE, slurm_restd=True, slurm_conf={"AuthAltParameters": "jwks=/etc/keys"}
+    )
+
+    assert slurm_conf.read(bundle.config).get("AuthAltTypes") == "auth/jwt"
+    assert not [extra for extra in bundle.extras if extra.path.endswith(".key")]
 
 
 def test_someone_elses_slurmdbd_needs_only_its_name():

@@ -76,25 +76,25 @@ class Hosts(rehearsal.Hosts):
             self.database.cluster(name).update(RPC="10752", ControlHost=self.address[name[0]])
         return {"changed": True, "findings": [], "failure": "", "unregistered": []}
 
-    def install(self, limit=None, **variables):
+    def install(self, limit=None, mode="install", **variables):
         """Returns each finding's rule and severity by cluster, and notes the steps that each host took."""
         own = {host: {"slurm_cluster_name": name} for host, name in CLUSTER_OF.items()}
         groups = {"slurm_controller": ["a", "b"], "slurm_compute": ["a1", "b1"], "slurm_database": ["db"]}
         clusters, findings = inventories.read({}, groups, own, **variables)
         assert not findings
         limit, self.steps = set(limit or self.address), defaultdict(list)
+        self.orders = {}
         self.mailbox.reset()
         chosen = [each for each in clusters if limit & each.hosts.keys()]
-        runs = conductor.begin(self.mailbox, chosen, limit, "install", False, 0)
+        runs = conductor.begin(self.mailbox, chosen, limit, mode, False, 0)
         order = list(conductor._AFTER)
         while waiting := {run.awaiting for run in runs} - {None}:
             step = min(waiting, key=order.index)
             for host in self.mailbox.hosts(step):
                 self.steps[host].append(step)
+                self.orders[host, step] = self.mailbox.order(step, host)
                 dead = {"unreachable": True, "error": "No route to host"}
-                reply = (
-                    dead if host in self.down else getattr(self, step)(host, self.mailbox.order(step, host))
-                )
+                reply = dead if host in self.down else getattr(self, step)(host, self.orders[host, step])
                 self.mailbox.answer(step, host, reply)
             conductor.advance(self.mailbox, runs, step)
         return {
@@ -212,3 +212,76 @@ def test_a_slurmdbd_from_before_keeps_its_file_or_at_least_its_password(bare, de
 
     conf = bare.current["db"].files.get("/etc/slurm/slurmdbd.conf")
     assert b"StoragePass=theirs\n" in conf.content if described else conf is None
+
+
+def test_nothing_comes_to_depend_on_a_database_that_is_down(hosts):
+    hosts.down = {"db"}
+
+    enforcing = hosts.install(slurm_users={"u": {"accounts": ["root"]}})
+    naming = hosts.install(slurm_qos={"q": {}}, slurm_partitions={"batch": {"QOS": "q"}})
+
+    assert "error database-unavailable" in enforcing["beta"]
+    assert "error accounting-name-unknown" in naming["beta"]
+
+
+def test_a_slurmdbd_from_before_is_not_moved_to_an_empty_database_by_default(bare):
+    bare.on_db = {"files": {"slurmdbd.conf": "StorageLoc=theirs\n"}, "running": True}
+
+    assert bare.install(slurm_dbd_conf={"CommitDelay": 1}) == {"alpha": ["error database-would-move"]}
+
+
+@pytest.mark.parametrize(
+    ("limit", "conf"),
+    [
+        (["a", "a1", "db"], {"DbdPort": 7000}),
+        (["b", "b1"], {"DbdPort": 7000}),
+        (["a", "a1", "db"], {"StorageLoc": "x"}),
+    ],
+    ids=str,
+)
+def test_slurmdbd_moves_for_all_clusters_or_for_none(hosts, limit, conf):
+    assert list(hosts.install(limit, slurm_dbd_conf=conf).values()) == [
+        ["error database-change-strands-cluster"]
+    ]
+    assert hosts.install(slurm_dbd_conf=conf) == {}
+
+
+def test_a_rollback_does_not_take_slurmdbd_from_another_cluster(bare):
+    assert bare.install(slurm_conf={"AccountingStorageType": None}) == {}
+    assert bare.install() == {}
+
+    assert bare.install(["a", "a1", "db"], "rollback") == {"alpha": ["error database-change-strands-cluster"]}
+    assert bare.install(mode="rollback") == {}
+
+
+@pytest.mark.parametrize("rebuilt", [True, False], ids=["rebuilt-host", "other-database"])
+def test_controllers_register_anew_with_a_new_database(hosts, rebuilt):
+    if rebuilt:
+        del hosts.current["db"]
+
+    assert hosts.install(slurm_dbd_conf={} if rebuilt else {"StorageLoc": "other"}) == {}
+
+    assert hosts.orders["db", "serve"]["wanted"]
+    assert (hosts.orders["b", "start"]["how"], bool(hosts.orders["b", "start"]["forget_id_in"])) == (
+        "restart",
+        True,
+    )
+
+
+def test_a_limited_run_deletes_no_qos(hosts):
+    assert hosts.install(slurm_qos={"q": {}}) == {}
+
+    assert hosts.install(["b", "b1"], slurm_qos={"q": {"state": "absent"}}) == {}
+
+    assert Subject("qos", "q") in hosts.database.records
+
+
+def test_clusters_with_a_second_munged_keep_keys_of_their_own(bare):
+    assert bare.install(slurm_conf={"AccountingStoragePass": "/run/munge/global"}) == {}
+    assert len(bare.keys) == 2
+
+
+def test_a_cluster_that_names_another_host_than_its_own_database_is_refused(bare):
+    found = bare.install(["a", "a1", "db"], slurm_conf={"AccountingStorageHost": "central"})
+
+    assert found == {"alpha": ["error database-host-not-named"]}
