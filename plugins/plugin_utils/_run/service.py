@@ -74,7 +74,7 @@ def check_service(run: Run, books: Books) -> Iterator[Finding]:
         if books.left_out and (
             stops or moved or (coming and _setting(old, "DbdPort") != _setting(coming, "DbdPort"))
         ):
-            message = f"slurmdbd would {'stop' if stops else 'move'}, and {hostlist(books.left_out)} would not know."
+            message = f"slurmdbd would {'stop' if stops else 'move'} without {hostlist(books.left_out)}."
             yield STRANDED.finding(message, fix)
     if not uses_slurmdbd(run.aim.conf):
         return
@@ -82,7 +82,7 @@ def check_service(run: Run, books: Books) -> Iterator[Finding]:
     if stops and run is not home:
         yield STRANDED.finding(f"slurmdbd would stop, but {run.cluster.name} would go on using it.", fix)
     elif coming and run is not home and port != _setting(coming, "DbdPort"):
-        message = f"{run.cluster.name} would call port {port}, but slurmdbd listens on {_setting(coming, 'DbdPort')}."
+        message = f"{run.cluster.name} would call port {port}, not slurmdbd's {_setting(coming, 'DbdPort')}."
         yield STRANDED.finding(message, fix)
     named = run.aim.conf.get("AccountingStorageHost", "localhost")
     proven = old and before and before.get("AccountingStorageHost", "localhost") == named
