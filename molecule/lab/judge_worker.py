@@ -70,7 +70,8 @@ def _hear(root: Path, files: dict[str, str], commands: list[str]) -> tuple[str, 
             stdout=output,
             stderr=output,
         )
-    outcome = _watch(daemon, log)
+    # Ten thousand nodes take seconds of CPU, which can be minutes on a busy machine.
+    outcome = _watch(daemon, log, _LIMIT_SECONDS + sum(map(len, files.values())) // 1000)
     spent = _cpu_seconds(daemon.pid) if outcome == "starts" else 0
     outputs = [_output(root, command) for command in commands] if outcome == "starts" else []
     daemon.kill()
@@ -83,8 +84,8 @@ def _cpu_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def _watch(daemon: subprocess.Popen[bytes], log: Path) -> str:
-    earlier, idle_polls, deadline = "", 0, time.monotonic() + _LIMIT_SECONDS
+def _watch(daemon: subprocess.Popen[bytes], log: Path, seconds: int) -> str:
+    earlier, idle_polls, deadline = "", 0, time.monotonic() + seconds
     while time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
         if daemon.poll() is not None:
