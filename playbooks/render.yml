@@ -1,7 +1,7 @@
 ---
 # Checks each cluster's files and writes them to slurm_render_dir. Contacts no host.
 - name: Read the inventory
-  hosts: localhost:slurm_controller:all
+  hosts: "localhost:{{ 'slurm_controller:' if 'slurm_controller' in groups else '' }}all"
   # Ansible would spend seconds on handing the result to each of 10,000 hosts.
   serial: [1000, 100%]
   gather_facts: false
