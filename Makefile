@@ -1,4 +1,4 @@
-# `make test` is the whole suite. Only the targets in molecule/lab.mk need root.
+# `make test` runs the checks and the scenarios. Only the targets in molecule/lab.mk need root.
 
 PYTHON ?= python3
 VENV := .venv
@@ -12,7 +12,11 @@ export PYTHONPATH := $(CURDIR)
 .PHONY: test setup lint types unit compat docs bench
 .NOTPARALLEL:
 
-test: lint types unit scenarios
+# The checks use one core, and the lab's images are built meanwhile. Their output comes last.
+test: setup
+	@mkdir -p .cache
+	$(MAKE) lint types unit >.cache/checks.log 2>&1 & checks=$$!; $(MAKE) scenarios; lab=$$?; \
+		wait $$checks; checks=$$?; cat .cache/checks.log; [ $$lab = 0 ] && [ $$checks = 0 ]
 
 setup: $(VENV)/.ready $(LINKS)
 

@@ -54,6 +54,7 @@ scenario: lab-packages setup
 		$(STEP) --scenario-name $(NAME) --no-command-borders </dev/null
 
 # Scenarios wait for daemons much of the time, so several run at once. Each one's output is printed whole.
+scenarios: export PYTEST_ADDOPTS += $(if $(THOROUGH),,-m 'not thorough')
 scenarios: lab-packages setup
 	$(LABCTL) build --suite $(SUITE)
 	@mkdir -p .cache

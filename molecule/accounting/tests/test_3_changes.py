@@ -2,6 +2,7 @@
 
 import base64
 
+import pytest
 from lab.cluster import wait_until
 
 PASSWORD = r"""it's #1 \ $x `y` ;-- ü"""
@@ -66,6 +67,7 @@ def test_turning_accounting_on_keeps_the_queue_and_leaves_the_other_clusters_alo
     assert fingerprint(cluster, "a1", "b1", "login", "db") == others
 
 
+@pytest.mark.thorough
 def test_a_slurmdbd_that_dies_is_restored_and_a_bad_plan_stops_all_its_clusters(cluster):
     arguments = ("install", "--limit=federated,db")
     before = fingerprint(cluster, "a1", "b1", "db")

@@ -196,10 +196,18 @@ def test_node_that_a_change_invalidates_is_restored_and_resumed(site):
 @pytest.mark.parametrize(
     ("point", "variables"),
     [
-        pytest.param("TASK [Stop the controllers]", {"slurm_conf": {"KillWait": 31}}, id="staged"),
+        pytest.param(
+            "TASK [Stop the controllers]",
+            {"slurm_conf": {"KillWait": 31}},
+            id="staged",
+            marks=pytest.mark.thorough,
+        ),
         pytest.param("changed: [", {"slurm_conf": {"KillWait": 32}}, id="amid-the-switch"),
         pytest.param(
-            "TASK [Wait for the nodes to register]", {"slurm_conf": {"KillWait": 33}}, id="unverified"
+            "TASK [Wait for the nodes to register]",
+            {"slurm_conf": {"KillWait": 33}},
+            id="unverified",
+            marks=pytest.mark.thorough,
         ),
         pytest.param(
             "TASK [Start the accounting database]",

@@ -187,6 +187,7 @@ def test_each_injected_fault_is_named_with_its_host(cluster, doctor):
     }
 
 
+@pytest.mark.thorough
 def test_preflight_checks_across_the_chosen_hosts_while_one_is_down(cluster):
     cluster.power_off("login")
 

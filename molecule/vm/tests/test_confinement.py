@@ -67,6 +67,7 @@ def test_ssh_needs_a_job_and_lands_in_it_but_root_always_gets_in(cluster, alice)
     alice(f"scancel {job}")
 
 
+@pytest.mark.thorough
 def test_preflight_flags_the_login_shells_tmpdir(cluster):
     variables = {"slurm_job_tmp": False}
 
