@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import binascii
 import re
 from collections.abc import Iterable
 
@@ -12,6 +10,7 @@ from ...module_utils._config.writer import RenderError, Settings
 from ...module_utils._deploy.files import JWT_KEY, File
 from ...module_utils._findings import Rule
 from .cluster import CONTROLLER, LOGIN, Cluster, Host
+from .given_keys import read_key
 from .model import Model
 from .variable import Variable
 
@@ -107,17 +106,7 @@ def trust_tokens(model: Model, hosts: Iterable[str]) -> Settings:
         return {"AuthAltTypes": "auth/jwt", "AuthAltParameters": own} if has_file else {}
     path = f"{cluster.config_dir}/{JWT_KEY}"
     holders = chosen - {host for extra in model.bundle.extras if extra.path == path for host in extra.hosts}
-    key = _given_key(cluster.variables["slurm_jwt_key"]) or cluster.jwt_key
+    given = cluster.variables["slurm_jwt_key"]
+    key = cluster.jwt_key if given is None else read_key("slurm_jwt_key", given, 32)
     model.add_file(path, File(key, 0o600, model.setting("SlurmUser") or "root"), holders)
     return {"AuthAltTypes": "auth/jwt", "AuthAltParameters": f"jwt_key={path}"}
-
-
-def _given_key(text: str | None) -> bytes:
-    try:
-        key = base64.b64decode("".join((text or "").split()), validate=True)
-    except (binascii.Error, ValueError):
-        key = b""
-    if text is not None and not 32 <= len(key) <= 1024:
-        fix = "Make one with: head -c 32 /dev/urandom | base64"
-        raise RenderError("slurm_jwt_key", "This must be 32 to 1024 bytes, in base64.", fix)
-    return key

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import base64
-import binascii
 import secrets
 from dataclasses import replace
 
 from ...module_utils._config import releases, slurm_conf
-from ...module_utils._config.writer import RenderError
 from ...module_utils._findings import Finding, Rule, errors
 from .._describe.bundle import Bundle
 from .._describe.faults import Faults
+from .._describe.given_keys import KEY_SIZES, read_key
 from .._describe.render import render
 from .._describe.slurmdbd import conf_in
 from . import takeover, versions
@@ -26,7 +24,6 @@ GENERATION_MISSING = Rule(
     "There is no such generation to roll back to.",
     "A controller keeps the last slurm_generations that were in force. This rule cannot be ignored.",
 )
-_KEY_SIZES = range(32, 1025)
 
 
 def target_of(run: Run, bundle: Bundle, origin: str) -> Target:
@@ -78,18 +75,11 @@ def _munge_key(run: Run) -> tuple[bytes, str]:
     current = run.deployed.current.bundle if run.deployed.current else None
     key_id = run["slurm_munge_key_id"] or (current.key_id if current else "")
     if run["slurm_munge_key"] is not None:
-        try:
-            key = base64.b64decode("".join(run["slurm_munge_key"].split()), validate=True)
-        except (binascii.Error, ValueError):
-            key = b""
-        if len(key) not in _KEY_SIZES:
-            fix = "Make one with: head -c 128 /dev/urandom | base64"
-            raise RenderError("slurm_munge_key", "This must be 32 to 1024 bytes, in base64.", fix)
-        return key, key_id
+        return read_key("slurm_munge_key", run["slurm_munge_key"], 128), key_id
     if run.books and (shared := run.books.munge_key(run)):
         return shared, key_id
     kept = current.key if current else run.deployed.key
-    if len(kept) < _KEY_SIZES.start or (current and key_id != current.key_id):
+    if len(kept) < KEY_SIZES.start or (current and key_id != current.key_id):
         kept = run.aim.bundle.key if run.target else secrets.token_bytes(128)
     return kept, key_id
 
