@@ -84,9 +84,10 @@ class VirtualMachine(Machine):
         if not overlay.exists():
             run("tar", "-cf", own_files, "-C", self.disk, ".")
             run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", base / "disk.raw", overlay)
+        # No KVM: inside another virtual machine it may open, and then fail as the kernel starts.
         # On a busy machine, two emulating threads would spend their time waiting for each other.
         qemu = f"""
-            nsenter --net={switch.path} qemu-system-x86_64 -accel kvm -accel tcg,thread=single -smp 2 -m 2048
+            nsenter --net={switch.path} qemu-system-x86_64 -accel tcg,thread=single -smp 2 -m 2048
             -nodefaults -display none -serial stdio -no-reboot
             -kernel {base}/vmlinuz -initrd {base}/initrd.img
             -drive file={overlay},if=virtio,cache=unsafe
