@@ -13,12 +13,14 @@ MailProg=/bin/{{6*7}}
 Prolog=/etc/slurm/prolog
 NodeName=n[01-99,100-101],r[1-2]n[1-2]-ib CPUs=2
 NodeName=[1-2],010,null,yes,1e3,1_0,a{{b}},x.y,ungrouped,slurm_login,a:1,~,é Features=no,1:30
+NodeName=g[08-17] NodeAddr=10.0.0.[1-10] BcastAddr=b[08-17]
+NodeName=h[1-8].lan
 DownNodes=yes Reason="{% if %} it's \\#1"
 PartitionName=10 Nodes=ALL MaxTime=12:00:00 DefaultTime=90
 PartitionName=no Nodes=n[01-99,100-101],r[1-2]n[1-2]-ib
 """
 SLURMDBD_CONF = "DbdHost=localhost\nStorageType=accounting_storage/mysql\nStoragePass=hunter3\n"
-PROLOG = "#!/bin/sh\necho ${#SLURM_JOB_ID} {{ nothing }}\n"
+PROLOG = "#!/bin/sh\necho ${#SLURM_JOB_ID} {{ nothing }}\n\n"
 
 
 def test_awkward_names_and_a_secret_survive_ansible(ansible, tmp_path, capfd):
@@ -41,5 +43,5 @@ def test_awkward_names_and_a_secret_survive_ansible(ansible, tmp_path, capfd):
             "--format=json",
         ]
     )
-    assert json.loads(capfd.readouterr().out)["changes"] == ["JobCompPass changes"]
+    assert json.loads(capfd.readouterr().out)["changes"] == []
     assert (tmp_path / "rendered/lab/prolog").read_text() == PROLOG

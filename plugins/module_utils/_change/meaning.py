@@ -40,7 +40,8 @@ def meaning(key: Key | None, text: str) -> object:
         return text
     try:
         if key.kind in (Kind.INTEGER, Kind.SWITCH):
-            return values.integer(text, key.bits or 32)
+            # Where Slurm keeps a number as text at first, it reads 010 as ten.
+            return values.integer(text, key.bits) if key.bits else values.integer(text.lstrip("0"), 32)
         if key.kind is Kind.FLOAT:
             return values.real(text)
         if key.kind is Kind.BOOLEAN:
@@ -79,10 +80,11 @@ def differences(
         if before != after:
             key = keys.lookup(file, record, name)
             if meaning(key, before) != meaning(key, after):
-                yield Difference(name, before, after, _said(key, name, before, after))
+                blank = "empty" if name in defaults else "unset"
+                yield Difference(name, before, after, _said(key, name, before, after, blank))
 
 
-def _said(key: Key | None, name: str, old: str, new: str) -> str:
+def _said(key: Key | None, name: str, old: str, new: str, blank: str) -> str:
     if key is None or key.secret or "pass" in f"{old} {new}".lower() or "@" in old + new:
         return f"{name} {'changes' if old and new else 'is set' if new else 'is unset'}"
     if key.kind is Kind.LIST and old and new:
@@ -92,12 +94,10 @@ def _said(key: Key | None, name: str, old: str, new: str) -> str:
         if gained and lost:
             return f"{name} {lost} -> {gained}"
         return f"{name} gains {gained}" if gained else f"{name} loses {lost}"
-    return f"{name} {_shown(key, old)} -> {_shown(key, new)}"
+    return f"{name} {_shown(key, old) if old else blank} -> {_shown(key, new) if new else blank}"
 
 
 def _shown(key: Key, text: str) -> str:
-    if not text:
-        return "unset"
     try:
         return duration(values.seconds(text)) if key.kind is Kind.TIME else text.replace("\n", ", ")
     except ValueError:

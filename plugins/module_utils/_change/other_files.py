@@ -54,7 +54,7 @@ def _essence(name: str, text: str) -> object:
 
 def _document_changes(before: Document, after: Document, release: Release) -> Iterator[tuple[str, Effects]]:
     name = after.kind
-    sides = ({key: document.get(key) for key in document.settings} for document in (before, after))
+    sides = ({key: pairs[-1].value for key, pairs in each.in_effect()} for each in (before, after))
     for change in differences(name, keys.GLOBAL, next(sides), next(sides), _CGROUP_DEFAULTS):
         yield f"{name} {change.text}", effects.of_file(name, change.key, release)
     for kind in dict.fromkeys(record.kind for record in (*before.records, *after.records)):
@@ -91,7 +91,7 @@ def _records(document: Document, kind: str) -> dict[str, Counter[object]]:
 
 def _subjects(record: Record) -> list[str]:
     try:
-        return expand(record.name) if record.kind in _OF_NODES else [record.name]
+        return list(dict.fromkeys(expand(record.name))) if record.kind in _OF_NODES else [record.name]
     except HostlistError:
         return [record.name]
 

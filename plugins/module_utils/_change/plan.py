@@ -9,7 +9,7 @@ from .._config import slurm_conf, values
 from .._config.hostlist import fold_sorted
 from .._config.keys import GLOBAL
 from .._config.releases import Release
-from .._config.slurm_conf import Node, NodeLine, SlurmConf
+from .._config.slurm_conf import Node, NodeLine, Partition, SlurmConf
 from . import builtin, effects
 from .effects import EVERYWHERE, GENTLE, LAYOUT_KEYS, Effect, Effects
 from .hazards import NODE_REMOVED, NODE_RESHAPED, PARTITION_REMOVED, SETTING_RULES, Hazard
@@ -60,8 +60,12 @@ def compare(old: Mapping[str, str], new: Mapping[str, str], release: Release) ->
     return plan
 
 
-def global_values(conf: SlurmConf) -> dict[str, str]:
-    found = {key: "\n".join(each) for key, each in conf.settings.items() if key not in _OLD_CONTROLLER_KEYS}
+def _global_values(conf: SlurmConf, release: Release) -> dict[str, str]:
+    found = {
+        key: "\n".join(pair.value for pair in pairs)
+        for key, pairs in conf.document.in_effect(release)
+        if key not in _OLD_CONTROLLER_KEYS
+    }
     found["SlurmctldHost"] = "\n".join(
         name if address == name else f"{name}({address})" for name, address, _ in conf.controllers
     )
@@ -69,8 +73,8 @@ def global_values(conf: SlurmConf) -> dict[str, str]:
 
 
 def _settings(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release) -> None:
-    defaults = builtin.global_defaults(release)
-    for change in differences(_FILE, GLOBAL, global_values(before), global_values(after), defaults):
+    sides = (_global_values(before, release), _global_values(after, release))
+    for change in differences(_FILE, GLOBAL, *sides, builtin.global_defaults(release)):
         plan.add(change.text, effects.of_setting(change, release))
         if change.key in SETTING_RULES:
             rule, consequence = SETTING_RULES[change.key]
@@ -167,6 +171,8 @@ def _partitions(plan: Plan, before: SlurmConf, after: SlurmConf) -> None:
         for verb, names in (("gains", has - had), ("loses", had - has)):
             if names:
                 plan.add(f"{name} {verb} {fold_sorted(names)}", GENTLE)
+        if before.get("MaxNodeCount") and (open_to := _open_to(after, new)) != _open_to(before, old):
+            plan.add(f"{name} takes in {open_to}", GENTLE)
         sides = (_partition_values(before, name), _partition_values(after, name))
         for change in differences(_FILE, "PartitionName", *sides, builtin.PARTITION):
             plan.add(f"{name} {change.text}", GENTLE)
@@ -178,11 +184,20 @@ def _partitions(plan: Plan, before: SlurmConf, after: SlurmConf) -> None:
             plan.hazards.append(Hazard(PARTITION_REMOVED.name, change_text, consequence, partition=name))
 
 
+def _open_to(conf: SlurmConf, partition: Partition) -> str:
+    """The dynamic nodes that would join it, which no list of its present members shows."""
+    listed = partition.get("Nodes")
+    sets = [conf.nodesets[name] for name in listed.replace(",", " ").split() if name in conf.nodesets]
+    if "ALL" in (listed.upper(), *(each.get("Nodes").upper() for each in sets)):
+        return "all dynamic nodes"
+    features = sorted({each.get("Feature") for each in sets} - {""})
+    return f"dynamic nodes with the feature {' or '.join(features)}" if features else "no dynamic nodes"
+
+
 def _partition_values(conf: SlurmConf, name: str) -> dict[str, str]:
     partition = conf.partitions[name]
-    found = {**partition.values, "Nodes": ",".join(partition.unknown)}
-    if priority := found.pop("Priority", None):
-        found = {"PriorityJobFactor": priority, "PriorityTier": priority, **found}
+    found = {key: pair.value for key, pair in partition.in_effect.items()}
+    found["Nodes"] = ",".join(partition.unknown)
     # Of several that say Default=YES, Slurm takes the last.
     defaults = [each.name for each in conf.partitions.values() if each.get("Default").lower() in _YES]
     found["Default"] = "YES" if defaults[-1:] == [name] else "NO"

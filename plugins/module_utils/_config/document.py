@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
 from . import keys
+from .releases import NEWEST, Release
 from .syntax import Pair, Statement, statements
 
 MAX_CHARACTERS = 64 * 2**20
@@ -83,6 +84,15 @@ class Document:
     def get(self, key: str, default: str = "") -> str:
         pair = self.pair(key)
         return pair.value if pair else default
+
+    def in_effect(self, release: Release = NEWEST) -> Iterator[tuple[str, list[Pair]]]:
+        """Global keys by their current name, with all of a repeatable one's pairs and else the last."""
+        for name, pairs in self.settings.items():
+            key = keys.lookup(self.kind, keys.GLOBAL, name)
+            if not key:
+                yield name, pairs[-1:]
+            elif key.canonical == name or key.canonical not in self.settings:
+                yield key.canonical, pairs if key.repeatable(release) else pairs[-1:]
 
     def of_kind(self, kind: str) -> list[Record]:
         return [record for record in self.records if record.kind == kind]

@@ -11,6 +11,14 @@ from .document import MAX_CHARACTERS, include_names, load_with
 
 CONFIG_FILES = (*keys.FILES, "topology.yaml")
 """The files that Slurm looks for beside slurm.conf and that we understand."""
+OTHER_FILES = (
+    *(f"{name}.conf" for name in ("acct_gather", "burst_buffer", "ext_sensors", "helpers", "knl_cray")),
+    *(f"{name}.conf" for name in ("knl_generic", "nonstop", "oci", "plugstack")),
+    *(f"{name}.lua" for name in ("burst_buffer", "cli_filter", "job_submit", "jobcomp", "scrun")),
+    *(f"{name}.yaml" for name in ("namespace", "resources", "rpc_queue")),
+    "cgroup_allowed_devices_file.conf",
+)
+"""Those that it looks for there too, and that we only copy and compare."""
 
 _INCLUDE_OR_NAME = re.compile(
     r"^(?:include|[ \t]*clustername)(?:.*\\[ \t\r]*\n)*.*", re.IGNORECASE | re.MULTILINE

@@ -116,6 +116,14 @@ class Partition(Line):
     unknown: list[str]
     """Names in its Nodes that are neither a node nor a NodeSet."""
 
+    @property
+    def in_effect(self) -> dict[str, Pair]:
+        """Its pairs, with the old Priority as the two keys that it overrides, even from a DEFAULT record."""
+        pairs = dict(self.pairs)
+        if priority := pairs.pop("Priority", None):
+            pairs.update(PriorityJobFactor=priority, PriorityTier=priority)
+        return pairs
+
 
 @dataclass
 class SlurmConf:
@@ -142,13 +150,7 @@ class SlurmConf:
     @property
     def settings(self) -> dict[str, list[str]]:
         """Global values by current key name: all of a repeatable key's, else only the one that counts."""
-        found: dict[str, list[str]] = {}
-        for name, pairs in self.document.settings.items():
-            key = keys.lookup("slurm.conf", keys.GLOBAL, name)
-            if not key or key.canonical == name or key.canonical not in self.document.settings:
-                counted = pairs if key and key.repeatable() else pairs[-1:]
-                found[key.canonical if key else name] = [pair.value for pair in counted]
-        return found
+        return {name: [pair.value for pair in pairs] for name, pairs in self.document.in_effect()}
 
     @property
     def controllers(self) -> list[Controller]:

@@ -144,7 +144,7 @@ def _check_file(
         if record.kind == "Name":
             everywhere.append(record)
         else:
-            names = conf.expand(record.head)
+            names = [*dict.fromkeys(conf.expand(record.head))]  # A line counts once where ranges overlap.
             for name in names:
                 by_node.setdefault(name, []).append(record)
             if not context.pair("MaxNodeCount"):

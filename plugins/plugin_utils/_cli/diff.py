@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 
 from ...module_utils._change import effects
-from ...module_utils._change.plan import compare
+from ...module_utils._change.plan import Plan, compare
 from ...module_utils._config import releases
 from ...module_utils._config.document import load
-from ...module_utils._config.folder import Folder, read_folder
+from ...module_utils._config.folder import OTHER_FILES, Folder, read_folder
 from ...module_utils._config.writer import line
-from ...module_utils._findings import errors, without
+from ...module_utils._findings import Finding, errors, without
 from ...module_utils._rules.config import check_config
+from .._describe.unset_secrets import stand_in, unset_secrets
 from .common import UsageError, add_version_argument, choose_version, format_findings, status
 from .explain import add_ignore_argument, ignored_rules
 
 _DATABASE = "slurmdbd.conf"
+_OURS = "# Written by slurmwright"
+_STANDING_IN = re.compile(rf"^[ \t]*(\w+)[ \t]*=[ \t]*{stand_in('')}\w+\s*$", re.MULTILINE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,11 +36,12 @@ def run(args: argparse.Namespace) -> int:
     ignored = ignored_rules(args)
     version = choose_version(args.slurm_version)
     old, new = read_configuration(args.old), read_configuration(args.new)
-    _even_out_database(old, new)
+    _add_other_files(old, new)
+    unset = list(unset_secrets(new, offline=True))
+    _even_out(old, new)
     plan = compare(old, new, releases.resolve(version.text)[0])
-    # A plan is worth little for files that Slurm would refuse, so their errors count here too.
-    broken = errors(check_config(new, version.text, ignored)) if old != new else []
-    findings = without([*broken, *(hazard.offline() for hazard in plan.hazards)], ignored)
+    broken = _new_errors(old, new, plan, version.text)
+    findings = without([*broken, *unset, *(hazard.offline() for hazard in plan.hazards)], ignored)
     if args.format == "json":
         result = {
             "action": plan.action,
@@ -51,18 +56,46 @@ def run(args: argparse.Namespace) -> int:
     return status(findings, args.strict)
 
 
-def _even_out_database(old: Folder, new: Folder) -> None:
-    """What can't be seen is no change: a slurmdbd.conf closed to us, or the password that `render` omits."""
-    if _DATABASE in old.unreadable or _DATABASE in new.unreadable:
-        old.pop(_DATABASE, None)
-        new.pop(_DATABASE, None)
-    if _DATABASE not in old or _DATABASE not in new:
-        return
+def _add_other_files(old: Folder, new: Folder) -> None:
+    for name in OTHER_FILES:
+        new.add(name)
+        # `install` leaves a file alone that the inventory does not describe.
+        if name in new or not new["slurm.conf"].startswith(_OURS):
+            old.add(name)
+
+
+def _even_out(old: Folder, new: Folder) -> None:
+    """What can't be seen is no change: a file that is closed to us, or a secret that `render` omits."""
+    for name in (*old.unreadable, *new.unreadable):
+        old.pop(name, None)
+        new.pop(name, None)
+        if name != _DATABASE:  # The check only warns of that one.
+            old.unreadable.pop(name, None)
+            new.unreadable.pop(name, None)
     for rendered, other in ((old, new), (new, old)):
-        password = load(other, _DATABASE).get("StoragePass")
-        ours = rendered[_DATABASE].startswith("# Written by slurmwright")
-        if ours and password and not load(rendered, _DATABASE).pair("StoragePass"):
-            rendered[_DATABASE] += f"\n{line({'StoragePass': password})}\n"
+        for name in rendered.keys() & other.keys():
+            for key in _unseen(rendered, name):
+                if secret := load(other, name).get(key):
+                    _put(rendered, name, key, secret)
+
+
+def _unseen(files: Folder, name: str) -> list[str]:
+    if name == _DATABASE and files[name].startswith(_OURS) and not load(files, name).pair("StoragePass"):
+        return ["StoragePass"]
+    return _STANDING_IN.findall(files[name]) if stand_in("") in files[name] else []
+
+
+def _put(files: Folder, name: str, key: str, value: str) -> None:
+    setting = line({key: value})
+    text, count = re.subn(rf"(?m)^[ \t]*{key}[ \t]*=.*", lambda _: setting, files[name])
+    files[name] = text if count else f"{text}\n{setting}\n"
+
+
+def _new_errors(old: Folder, new: Folder, plan: Plan, version: str) -> list[Finding]:
+    """A plan is worth little for files that Slurm would refuse. But no change brings no new error."""
+    found = errors(check_config(new, version)) if old != new else []
+    known = {each.rule for each in errors(check_config(old, version))} if found and not plan.changes else ()
+    return [each for each in found if each.rule not in known]
 
 
 def read_configuration(path: str) -> Folder:

@@ -29,6 +29,29 @@ def test_plan_reads_as_an_administrator_would_say_it():
     assert str(result) == "adds gpu[09-12]; batch MaxTime 1 day -> 2 days; reconfigure"
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "changes"),
+    [
+        ("Nodes=n1 Priority=5 PriorityTier=9", "Nodes=n1 PriorityJobFactor=5 PriorityTier=5", []),
+        (
+            "Nodes=n1 Priority=5 PriorityTier=9",
+            "Nodes=n1 PriorityJobFactor=5 PriorityTier=9",
+            ["p PriorityTier 5 -> 9"],
+        ),
+        ("Nodes=n1 OverTimeLimit=010", "Nodes=n1 OverTimeLimit=10", []),
+        ("Nodes=n1", "Nodes=ALL", ["p takes in all dynamic nodes"]),
+        ("Nodes=n1", "Nodes=n1,s", ["p takes in dynamic nodes with the feature f"]),
+        ("Nodes=ALL", "Nodes=n1", ["p takes in no dynamic nodes"]),
+    ],
+)
+def test_a_partition_is_compared_as_slurm_reads_it(old, new, changes):
+    head = "MaxNodeCount=9\nNodeName=n1\nNodeSet=s Feature=f\nPartitionName=p"
+
+    sides = ({"slurm.conf": f"{head} {keys}\n"} for keys in (old, new))
+
+    assert compare(*sides, parse("24.11")).changes == changes
+
+
 def test_other_spellings_are_no_change():
     nodes = """\
 nodename=default procs=8 sockets=2 corespersocket=4 realmemory=1k  # all alike

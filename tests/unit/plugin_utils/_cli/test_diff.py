@@ -4,6 +4,9 @@ import sys
 
 import pytest
 
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.model import HEADER
+
 MAIN = "ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main"
 OLD = "ClusterName=a\nSlurmctldHost=ctl\nNodeName=n[1-2]\nPartitionName=p Nodes=ALL Default=YES\n"
 
@@ -43,6 +46,47 @@ def test_json_has_action_changes_and_findings(diff, new, action, rules, status):
     result = json.loads(done.stdout)
     assert (result["action"], [each["rule"] for each in result["findings"]]) == (action, rules)
     assert (bool(result["changes"]), done.returncode) == (action != "none", status)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changes", "rules"),
+    [
+        ({"job_submit.lua": "a"}, {"job_submit.lua": "b"}, ["changes job_submit.lua"], []),
+        ({"plugstack.conf": "a"}, {}, ["removes plugstack.conf"], []),
+        pytest.param({"plugstack.conf": "a"}, {"slurm.conf": HEADER + OLD}, [], [], id="install-leaves-it"),
+        pytest.param(
+            {"acct_gather.conf": "ProfileInfluxDBPass=a\\#\n"},
+            {"acct_gather.conf": "ProfileInfluxDBPass=NOT-SET:vault_x\n"},
+            [],
+            ["secret-not-set"],
+            id="stand-in",
+        ),
+        pytest.param(
+            {"slurm.conf": f"{OLD}SchedulerType=sched/ours\n"},
+            {"slurm.conf": f"SchedulerType=sched/ours\n{OLD}"},
+            [],
+            [],
+            id="no-change-no-new-error",
+        ),
+        pytest.param(
+            {"slurm.conf": f"{OLD}SchedulerType=sched/ours\n"},
+            {"slurm.conf": f"SchedulerType=sched/ours\n{OLD}KillWait=7\n"},
+            ["KillWait 30 -> 7"],
+            ["unknown-plugin"],
+            id="a-change-needs-sound-files",
+        ),
+    ],
+)
+def test_what_is_compared(tmp_path, capsys, old, new, changes, rules):
+    for side, files in (("old", old), ("new", new)):
+        (tmp_path / side).mkdir()
+        for name, text in {"slurm.conf": OLD, **files}.items():
+            (tmp_path / side / name).write_text(text)
+
+    main(["diff", str(tmp_path / "old"), str(tmp_path / "new"), "--slurm-version=24.11", "--format=json"])
+
+    result = json.loads(capsys.readouterr().out)
+    assert (result["changes"], [each["rule"] for each in result["findings"]]) == (changes, rules)
 
 
 def test_a_new_side_that_slurm_would_refuse_fails(diff):
