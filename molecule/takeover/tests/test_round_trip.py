@@ -41,7 +41,7 @@ NodeName=c[1-2] NodeAddr=10.77.0.[51-52] State=CLOUD
 NodeSet=fast Feature=fast
 DownNodes=z2 State=DRAIN Reason="fan \\#2"
 PartitionName=DEFAULT MaxTime=1-0 ExclusiveUser=YES
-PartitionName=zeta Nodes=z[1-2],a[09-10] Shared=FORCE:2 Priority=7
+PartitionName=zeta Nodes=z[1-2],a[09-10] Shared=FORCE:2 Priority=7 PriorityTier=3
 PartitionName=empty
 PartitionName=alpha Nodes=fast,c1 Default=YES
 """,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils._config import values
@@ -15,8 +15,10 @@ from ...module_utils._config.slurm_conf import Node, NodeLine
 from ...module_utils._findings import Rule
 from .._describe.cluster import ROLES
 from .._describe.nodes import LAYOUT
+from .ranges import derived, expanded, host_ranges
 from .settings import record_keys
 from .site import Data, Site
+from .text import Template
 
 SHARED_HOST = Rule(
     "import-nodes-share-host",
@@ -28,13 +30,17 @@ SHARED_HOST = Rule(
 
 _HOST = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _ADDRESS = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*|[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,}")
-_NUMBERED = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)")
+_LOOPBACK = re.compile(r"localhost(\.localdomain)?|127\.[0-9.]+|::1")
 _TAKEN = frozenset(("all", "ungrouped", *ROLES))
+_WITHOUT_HOST = re.compile("CLOUD|FUTURE|EXTERNAL", re.IGNORECASE)
+_WORTH_A_TEMPLATE = 8
+
+_Shared = tuple[Data, object]
 
 
 @dataclass
 class Kind:
-    """Nodes that differ only in their names, addresses and ports."""
+    """Nodes that differ only in their names, addresses and ports, and by under 1% in memory."""
 
     keys: Data
     gres: Sequence[Data]
@@ -80,15 +86,15 @@ class Hosts:
 
 
 def is_absent(line: NodeLine) -> bool:
-    """Whether there may be no machine behind these nodes."""
-    return line.cloud or "FUTURE" in line.get("State").upper()
+    """Whether there may be no machine with a slurmd behind these nodes."""
+    return bool(_WITHOUT_HOST.search(line.get("State")))
 
 
 def read_hosts(site: Site, gres_of: Mapping[str, Sequence[Data]]) -> Hosts:
     hosts = Hosts()
     kinds: dict[object, Kind] = {}
     nodes = [node for node in site.conf.nodes.values() if not is_absent(node.line)]
-    shared = _shared_keys(site)
+    shared = _shared_keys(site, (line for line in site.conf.node_lines if not is_absent(line)))
     for node in nodes:
         keys, shape = shared[id(node.line)]
         gres = gres_of.get(node.name, ())
@@ -106,22 +112,51 @@ def read_hosts(site: Site, gres_of: Mapping[str, Sequence[Data]]) -> Hosts:
         hosts.machines.setdefault(node.hostname, host)
         if host != node.name or "." in host or host.isdigit():
             hosts.own[node.name] = {"NodeName": node.name, **hosts.own.get(node.name, {})}
-    hosts.kinds = list(kinds.values())
+    hosts.kinds = _joined(hosts, kinds.values())
     _report_shared_machines(site, nodes)
     return hosts
 
 
-def _shared_keys(site: Site) -> dict[int, tuple[Data, object]]:
+def _joined(hosts: Hosts, kinds: Collection[Kind]) -> list[Kind]:
+    """`slurmd -C` gives like machines a few MiB more or less. They are one kind, with its usual memory."""
+    families: dict[object, list[Kind]] = {}
+    for kind in sorted(kinds, key=lambda each: -len(each.nodes)):
+        memory = kind.keys.get("RealMemory")
+        if not isinstance(memory, int):
+            continue
+        rest = (frozenset({**kind.keys, "RealMemory": 0}.items()), *map(id, kind.gres))
+        family = families.setdefault(rest, [])
+        usual = next((each for each in family if abs(each.keys["RealMemory"] - memory) * 100 < memory), None)
+        if not usual:
+            family.append(kind)
+            continue
+        for node in kind.nodes:
+            hosts.kind_of[node] = usual
+            hosts.own.setdefault(node, {})["RealMemory"] = memory
+        usual.nodes += kind.nodes
+        kind.nodes = []
+    return [kind for kind in kinds if kind.nodes]
+
+
+def _shared_keys(site: Site, lines: Iterable[NodeLine]) -> dict[int, _Shared]:
     """Each line's keys that all its nodes have alike, and a value that is equal where they are."""
-    found: dict[int, tuple[Data, object]] = {}
-    for line in site.conf.node_lines:
+    found: dict[int, _Shared] = {}
+    known: dict[object, _Shared] = {}  # A file with a line for each node has few kinds of line.
+    for line in lines:
         pairs = {key: pair for key, pair in line.pairs.items() if key not in line.lists}
-        keys = record_keys(site, "slurm.conf", "NodeName", pairs)
-        if len(ports := line.lists.get("Port", [])) == 1:
-            keys["Port"] = _port(ports[0])
-        if str(keys.get("State")).upper() == "UNKNOWN":
-            del keys["State"]  # It says no more than its absence.
-        found[id(line)] = in_order(keys), frozenset(keys.items())
+        ports = line.lists.get("Port", [])
+        typed = (*((key, pair.value) for key, pair in pairs.items()), ports[0] if len(ports) == 1 else "")
+        if not (shared := known.get(typed)):
+            keys = record_keys(site, "slurm.conf", "NodeName", pairs)
+            sound = len(keys) == len(pairs)
+            if len(ports) == 1:
+                keys["Port"] = _port(ports[0])
+            if str(keys.get("State")).upper() == "UNKNOWN":
+                del keys["State"]  # It says no more than its absence.
+            shared = in_order(keys), frozenset(keys.items())
+            if sound:
+                known[typed] = shared
+        found[id(line)] = shared
     return found
 
 
@@ -156,7 +191,7 @@ def _report_shared_machines(site: Site, nodes: Sequence[Node]) -> None:
 def cloud_nodes(site: Site) -> Data:
     alike: dict[object, tuple[Data, dict[str, Data]]] = {}
     absent = [node for node in site.conf.nodes.values() if is_absent(node.line)]
-    shared = _shared_keys(site) if absent else {}
+    shared = _shared_keys(site, filter(is_absent, site.conf.node_lines))
     for node in absent:
         keys, shape = shared[id(node.line)]
         own = _own_keys(node)
@@ -177,17 +212,16 @@ def name_groups(hosts: Hosts) -> None:
     for kind in hosts.kinds:
         if kind.nodes[1:]:
             start = re.sub(r"[^a-z]+$", "", os.path.commonprefix(kind.nodes).lower())  # noqa: RUF071
-            by_stem.setdefault(_word(start), []).append(kind)
+            # Names that start with slurm_ are the collection's own.
+            stem = re.sub(r"^slurm(d(?![a-z]))?_?|_?nodes?$", "", _word(start))
+            by_stem.setdefault(stem, []).append(kind)
     for stem, kinds in by_stem.items():
         tags = [_tags(kind) for kind in kinds]
         counts = Counter(tag for each in tags for tag in each)
         for kind, own in zip(kinds, tags):
             tag = next((tag for tag in own if counts[tag] == 1), "") if kinds[1:] else ""
-            name = "_".join(filter(None, (stem, tag or ("" if stem in ("node", "nodes") else "nodes"))))
-            name = "nodes" if name == "node" else name
-            kind.group = hosts.claim(
-                name if name[0].isalpha() and not name.startswith("slurm") else f"nodes_{name}"
-            )
+            name = f"{stem}_{tag or 'nodes'}" if stem[:1].isalpha() else f"nodes_{tag}".rstrip("_")
+            kind.group = hosts.claim(name)
 
 
 def _word(text: object) -> str:
@@ -214,46 +248,38 @@ def compute_group(site: Site, hosts: Hosts) -> Data:
     for kind in hosts.kinds:
         gres = {"slurm_gres": list(kind.gres)} if kind.gres else {}
         if kind.group:
-            plain = (hosts.host_of[node] for node in kind.nodes if node not in hosts.own)
-            listed: Data = dict.fromkeys(host_ranges(plain))
-            listed.update(_entry(site, hosts, node, {}) for node in kind.nodes if node in hosts.own)
-            children[kind.group] = {"hosts": listed, **({"vars": gres} if gres else {})}
+            children[kind.group] = {"hosts": _members(site, hosts, kind), **({"vars": gres} if gres else {})}
         else:
             host, variables = _entry(site, hosts, kind.nodes[0], kind.keys)
             single[host] = {**variables, **gres}
     return {key: value for key, value in (("children", children), ("hosts", single)) if value}
 
 
+def _members(site: Site, hosts: Hosts, kind: Kind) -> Data:
+    """In ranges, as far as the hosts' own keys are equal or follow from their names."""
+    entries = dict(_entry(site, hosts, node, {}) for node in kind.nodes)
+    alike: dict[tuple[tuple[str, object], ...], list[str]] = {}
+    for host, variables in entries.items():
+        # Ansible would evaluate an ansible_host with another host's name when a task is delegated.
+        if "ansible_host" not in variables:
+            shape = tuple((key, derived(host, value)) for key, value in variables["slurm_node"].items())
+            alike.setdefault(shape, []).append(host)
+    listed: dict[str, tuple[str, Data | None]] = {host: (host, each) for host, each in entries.items()}
+    for shape, names in alike.items():
+        fewest = _WORTH_A_TEMPLATE if any(isinstance(value, Template) for _, value in shape) else 1
+        for pattern in host_ranges(names) if len(names) >= fewest else ():
+            if len(run := expanded(pattern)) >= fewest:
+                listed[run[0]] = pattern, {"slurm_node": dict(shape)} if shape else None
+                for host in run[1:]:
+                    del listed[host]
+    return dict(listed[host] for host in sorted(listed, key=natural_key))
+
+
 def _entry(site: Site, hosts: Hosts, name: str, keys: Data) -> tuple[str, Data]:
     node, host = site.conf.nodes[name], hosts.host_of[name]
     variables: Data = {"slurm_node": {**hosts.own.get(name, {}), **keys}}
-    # A name that is not the machine's own would lead SSH nowhere.
-    if (
-        (host != node.hostname or host.isdigit())
-        and host != node.address
-        and _ADDRESS.fullmatch(node.address)
-    ):
-        variables = {"ansible_host": node.address, **variables}
+    # A name that is not the machine's own would lead SSH nowhere, and a loopback address to the control node.
+    target = next((each for each in (node.address, node.hostname) if not _LOOPBACK.fullmatch(each)), host)
+    if (host != node.hostname or host.isdigit()) and host != target and _ADDRESS.fullmatch(target):
+        variables = {"ansible_host": target, **variables}
     return host, variables
-
-
-def host_ranges(names: Iterable[str]) -> Iterator[str]:
-    """Patterns such as n[01:16]-ib, each of which Ansible expands to a run of these names."""
-    runs: dict[tuple[str, str], list[list[str]]] = {}
-    for name in sorted(names, key=natural_key):
-        match = _NUMBERED.fullmatch(name)
-        head, number, tail = match.groups() if match else (name, "", "")
-        of_pattern = runs.setdefault((head, tail), [])
-        last = of_pattern[-1] if of_pattern else None
-        if last and number and last[1] and number == _following(*last):
-            last[1] = number
-        else:
-            of_pattern.append([number, number])
-    for (head, tail), found in runs.items():
-        yield from (f"{head}{low if low == high else f'[{low}:{high}]'}{tail}" for low, high in found)
-
-
-def _following(first: str, last: str) -> str:
-    """Ansible keeps a padded range to one width."""
-    number = str(int(last) + 1).zfill(len(first))
-    return "" if first[0] == "0" and first != "0" and len(number) > len(first) else number

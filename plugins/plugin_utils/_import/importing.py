@@ -42,7 +42,7 @@ def import_folder(
         checked = check_config(files, version, ignored)
     faults = errors(checked)
     release, known = releases.resolve(version)
-    site = Site(files, slurm_conf.read(files), version, release, not known)
+    site = Site(files, slurm_conf.read(files), version, release, not known, faults)
     problems = {problem.code for problem in (*site.conf.problems, *site.conf.document.problems)}
     if problems.intersection(_HOPELESS) or not site.conf.controllers:
         fix = "Import the folder that slurmctld reads."
@@ -50,7 +50,7 @@ def import_folder(
         return Imported(None, faults or [lacking], version, [])
     inventory = describe_site(site, origin)
     body = dump(inventory)
-    differing, lasting = verify(site, body, faults)
+    differing, lasting = verify(site, body)
     findings = without([*site.findings, *differing], ignored)
     findings.sort(key=lambda each: (each.file is None, each.file or "", each.line or 0))
     if lasting:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ...module_utils._config.data import record_name
 from ...module_utils._config.document import Record
-from ...module_utils._config.hostlist import expand
+from ...module_utils._config.hostlist import expand, fold
 from ...module_utils._config.slurm_conf import Partition
 from ...module_utils._config.syntax import Pair
 from ...module_utils._config.writer import RenderError
@@ -54,12 +54,9 @@ def _partitions(site: Site, hosts: Hosts) -> Data:
     found: Data = {}
     members: dict[str, Data] = {}
     for partition in site.conf.partition_lines:
-        keys = _add(site, found, partition.record, partition.pairs)
+        keys = _add(site, found, partition.record, partition.in_effect)
         if keys is None:
             continue
-        if "Priority" in keys:
-            priority = keys.pop("Priority")
-            keys = {**keys, **{key: keys.get(key, priority) for key in ("PriorityJobFactor", "PriorityTier")}}
         # Left to itself, a partition would get all nodes, and a single one would be the default.
         nodes = keys.pop("Nodes", "")
         if nodes not in members:
@@ -71,10 +68,12 @@ def _partitions(site: Site, hosts: Hosts) -> Data:
 
 
 def _members(partition: Partition, text: str, hosts: Hosts) -> Data:
-    """Groups, if the line lists the nodes of a few of them, so that a host that joins one joins this too."""
-    kinds = [hosts.kind_of.get(node) for node in partition.nodes]
-    counts = Counter(kind.group if kind else "" for kind in kinds)
-    whole = all(kind and counts[kind.group] == len(kind.nodes) for kind in kinds) and "" not in counts
-    if whole and 0 < len(counts) <= _MOST_GROUPS and set(expand(text)) == set(partition.nodes):
-        return {"groups": list(counts)}
-    return {"Nodes": text}
+    """Groups, where the line lists all nodes of a few, so that a host that joins one joins this too."""
+    kinds = {node: hosts.kind_of[node] for node in partition.nodes if node in hosts.kind_of}
+    counts = Counter(kind.group for kind in kinds.values())
+    whole = {kind.group: None for kind in kinds.values() if counts[kind.group] == len(kind.nodes)}
+    whole.pop("", None)
+    if not 0 < len(whole) <= _MOST_GROUPS or set(expand(text)) != set(partition.nodes):
+        return {"Nodes": text}
+    others = [node for node in partition.nodes if node not in kinds or kinds[node].group not in whole]
+    return {"groups": list(whole), **({"Nodes": fold(others)} if others else {})}

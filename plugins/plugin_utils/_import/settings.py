@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from ...module_utils._change.meaning import meaning
-from ...module_utils._config import keys, values
+from ...module_utils._config import keys, releases, values
 from ...module_utils._config.data import typed_value
 from ...module_utils._config.document import Document
 from ...module_utils._config.keys import GLOBAL, Key, Kind, Standing
@@ -20,6 +20,7 @@ CONTROLLER_KEYS = ("SlurmctldHost", "ControlMachine", "ControlAddr", "BackupCont
 _OLD_OPTIONS = (
     # The key, its option, what has replaced that, and the first release that we know to lack it.
     ("SelectType", "cons_res", "select/cons_tres", (23, 11)),
+    ("CredType", "crypto/munge", "cred/munge", (22, 5)),
     ("SchedulerParameters", "max_job_bf", "bf_max_job_test", (22, 5)),
     ("TaskPluginParam", "Sched", "", (22, 5)),
     ("TaskPluginParam", "Cpusets", "", (22, 5)),
@@ -31,14 +32,11 @@ _BY_HAND = "If it matters, add what it was meant to say to the inventory."
 def global_keys(site: Site, document: Document, but: Sequence[str] = ()) -> Data:
     """The keys that start a line, in the order of the file."""
     found: Data = {}
-    for name, pairs in document.settings.items():
-        key = keys.lookup(document.kind, GLOBAL, name)
-        if name in but or (key and key.canonical != name and key.canonical in document.settings):
-            continue
-        counted = pairs if key and key.repeatable(site.release) else pairs[-1:]
-        typed = [each for pair in counted if (each := _value(site, document.kind, key, pair)) is not None]
-        if typed:
-            found[key.canonical if key else name] = typed if typed[1:] else typed[0]
+    for name, pairs in document.in_effect(site.release):
+        key = keys.lookup(document.kind, GLOBAL, pairs[0].key)
+        read = () if name in but else (_value(site, document.kind, key, pair) for pair in pairs)
+        if typed := [each for each in read if each is not None]:
+            found[name] = typed if typed[1:] else typed[0]
     return found
 
 
@@ -56,8 +54,9 @@ def record_keys(site: Site, file: str, kind: str, pairs: Mapping[str, Pair]) -> 
 def slurm_settings(site: Site) -> Data:
     """slurm_conf, less what other variables say."""
     document = site.conf.document
-    found = global_keys(site, document, ("ClusterName", "AccountingStoreJobComment", *CONTROLLER_KEYS))
-    if pair := document.pair("AccountingStoreJobComment"):
+    renamed = ("AccountingStoreJobComment",) if releases.parse(site.version) >= (21, 8) else ()
+    found = global_keys(site, document, ("ClusterName", *renamed, *CONTROLLER_KEYS))
+    if renamed and (pair := document.pair(*renamed)):
         flags = values.items(document.get("AccountingStoreFlags"))
         if pair.value.lower() in ("yes", "true", "1") and "job_comment" not in flags:
             found["AccountingStoreFlags"] = [*flags, "job_comment"]
@@ -90,11 +89,18 @@ def _value(site: Site, file: str, key: Key | None, pair: Pair) -> object:
     """None for a key that is left out. That is reported unless it changes nothing."""
     name = key.canonical if key else pair.key
     read = key and key.standing(site.release) in (Standing.OK, Standing.DEFUNCT)
+    read = read or (name, pair.value) == ("FastSchedule", "1")  # Slurm exits on its other values only.
     if not read and not (site.lenient and name.isalnum() and name[0].isalpha()):
         message = f"{quote(name)} is left out: Slurm {site.release} does not take it in {file}."
-        site.lose(pair, message, _OTHER_RELEASE, name)
+        advice = next((each.fix for each in site.faults_at(pair) if name in each.message), "")
+        site.lose(
+            pair,
+            message,
+            f"{_OTHER_RELEASE} Else, in the original: {advice}" if advice else _OTHER_RELEASE,
+            name,
+        )
         return None
-    if not pair.value and (not key or key.storage == "string"):
+    if not pair.value.strip() and (not key or key.storage == "string"):
         return None
     try:
         value = _typed(key, pair.value)
@@ -112,7 +118,7 @@ def _typed(key: Key | None, text: str) -> object:
     """Raises RenderError if the writer would refuse it."""
     if key is None:
         return text_value(text, "")
-    if key.canonical == "CredType":
+    if key.name == "CryptoType":
         text = text.replace("crypto/", "cred/")
     elif "Debug" in key.name and key.kind is Kind.ENUM:
         text = str(meaning(key, text))  # A level's name for its number.

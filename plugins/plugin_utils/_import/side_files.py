@@ -8,11 +8,12 @@ import re
 import stat
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from ...module_utils._config import keys
 from ...module_utils._config.document import Document, include_names, load
-from ...module_utils._config.folder import CONFIG_FILES
+from ...module_utils._config.folder import CONFIG_FILES, OTHER_FILES
 from ...module_utils._config.hostlist import HostlistError, expand, fold
 from ...module_utils._config.writer import RenderError
 from ...module_utils._rules.secrets import quote
@@ -22,12 +23,9 @@ from .secrets import without_secrets
 from .settings import global_keys, record_keys
 from .site import FILE_LEFT, NOT_CARRIED, Data, Site
 
-_SLURMS_OWN = re.compile(
-    r"(acct_gather|burst_buffer|cgroup_allowed_devices_file|helpers|knl_generic|oci|plugstack)\.conf"
-    r"|(burst_buffer|cli_filter|job_submit|scrun)\.lua|(namespace|resources)\.yaml"
-)
 _NOT_WORTH_A_WORD = re.compile(r"(.*/)?\..*|.*(~|\.(bak|old|orig|example|rpmnew|rpmsave|dpkg-\w+|sw[op]))")
 _PATH = re.compile(r"/[\w./*-]+")
+_INCLUDE = re.compile(r"^[ \t]*include[ \t]+(\S+)", re.IGNORECASE | re.MULTILINE)
 _LARGEST = 1 << 20
 _MOST_FILES = 1000
 
@@ -40,11 +38,12 @@ def document_of(site: Site, name: str) -> Document:
 
 def report_unread(site: Site, document: Document) -> None:
     for statement in document.unread():
-        message = "Slurm cannot read this line to its end, so part of it may be left out."
-        fix = "Correct it, and import again. `slurmwright check` names the cause."
-        site.report(
-            NOT_CARRIED.finding(message, fix, file=statement.file, line=statement.line, severity="error")
-        )
+        message = "Slurm cannot read this line to its end."
+        fix = "Correct it. `slurmwright check` names the cause."
+        plain = NOT_CARRIED.finding(message, fix, file=statement.file, line=statement.line, severity="error")
+        cause = next(reversed(site.faults_at(statement)), plain)
+        said = f"{cause.message} Part of the line may be left out."
+        site.report(replace(cause, message=said, fix=f"{cause.fix} Then import again."))
 
 
 def cgroup_conf(site: Site) -> Data:
@@ -59,11 +58,11 @@ def gres_lines(site: Site, hosted: Collection[str]) -> tuple[dict[str, list[Data
     known: dict[object, Data] = {}
     for record in document.records:
         head = {"Name": record.head} if record.kind == "Name" else {}
-        line = record_keys(site, "gres.conf", "NodeName", {**head, **record.pairs})
+        line = record_keys(site, "gres.conf", "NodeName", {**head, **record.pairs, **head})
         line = known.setdefault(frozenset(line.items()), line)
         try:
             read_line(line, "", site.lenient)
-            names = [] if head else expand(record.name)
+            names = [] if head else list(dict.fromkeys(expand(record.name)))
         except (RenderError, HostlistError):
             site.lose(
                 record,
@@ -86,16 +85,19 @@ def whole_files(site: Site, described: Collection[str]) -> Data:
     done = {each for name in described for each in _with_includes(site, name)}
     needed = {each for name in CONFIG_FILES if name in files for each in _with_includes(site, name)} - done
     listed = list(islice(_listing(files.root), _MOST_FILES))
-    named = _existing(site, ["plugstack.conf.d/*.conf", *_in_folder(site, _named_programs(site))])
+    named = _existing(site, _in_folder(site, _named_programs(site)))
     done.add(os.path.basename(files.paths["slurm.conf"]))  # It may have been given under another name.
-    wanted = sorted({*needed, *named, *filter(_SLURMS_OWN.fullmatch, listed)} - done)
+    wanted = sorted({*needed, *named, *set(OTHER_FILES).intersection(listed)} - done)
     outcomes: dict[str, tuple[str | None, str]] = {}
     for name in wanted:  # It grows: a prolog would drain a new node that lacks the scripts that it calls.
         if name not in outcomes:
             outcomes[name] = _carried(site, name, files.paths.get(name, os.path.join(files.root, name)))
-            called = _in_folder(site, _PATH.findall(outcomes[name][0] or ""))
+            content = outcomes[name][0] or ""
+            called = _in_folder(site, _PATH.findall(content))
             near = _existing(site, [*called, *(f"{each}/*" for each in called)])
             wanted += [each for each in near if _is_script(os.path.join(files.root, each))]
+            if name.endswith(".conf"):  # As plugstack.conf includes a folder's files.
+                wanted += _existing(site, _in_folder(site, _INCLUDE.findall(content)))
     found: Data = {}
     left: dict[str, list[str]] = {}
     for name in sorted({*outcomes, *listed} - done):
@@ -125,12 +127,15 @@ def _with_includes(site: Site, name: str) -> Sequence[str]:
 
 
 def _named_programs(site: Site) -> list[str]:
-    return [
+    conf = site.conf
+    named = [
         pair.value
-        for name, pairs in site.conf.document.settings.items()
+        for name, pairs in conf.document.settings.items()
         if re.search(r"Prolog|Epilog|Prog(ram)?$|Script$|PlugStackConfig", name)
+        or (name == "JobCompLoc" and conf.get("JobCompType").endswith("script"))
         for pair in pairs
     ]
+    return [*named, *(record.get("Program") for record in conf.document.of_kind("PowerAction"))]
 
 
 def _in_folder(site: Site, paths: Iterable[str]) -> list[str]:
@@ -196,7 +201,7 @@ def _carried(site: Site, name: str, path: str) -> tuple[str | None, str]:
     if "\0" in text or (
         status.st_mode & stat.S_IXUSR
         and not text.startswith("#!")
-        and not _SLURMS_OWN.fullmatch(name)
+        and name not in OTHER_FILES
         and name not in site.files
     ):
         return None, "it is a program that does not start with #!"

@@ -37,6 +37,8 @@ class Site:
     release: Release
     lenient: bool
     """The real release is one that we don't know, so it may have keys that we don't."""
+    faults: list[Finding]
+    """The errors that a check of the files gives."""
     findings: dict[Finding, None] = field(default_factory=dict)
     """Each once: a DEFAULT record's fault is met with every line that inherits it."""
     left_out: set[str] = field(default_factory=set)
@@ -45,6 +47,10 @@ class Site:
     """By the template that stands for each."""
     needed: dict[str, None] = field(default_factory=dict)
     """The variables that must be set before a host gets the files."""
+
+    def faults_at(self, place: Pair | Statement) -> list[Finding]:
+        lines = range(place.line, (place.line if isinstance(place, Pair) else place.last_line) + 1)
+        return [each for each in self.faults if each.file == place.file and each.line in lines]
 
     def report(self, finding: Finding) -> None:
         self.findings[finding] = None

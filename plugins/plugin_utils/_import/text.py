@@ -14,7 +14,7 @@ _LONGEST_KEY = 1000
 _PLAIN = re.compile(r"[A-Za-z_/][A-Za-z0-9_./=+-]*")
 _WORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 _PRINTABLE = re.compile(r"[ !#-\[\]-~]*")
-_BLOCK = re.compile(r"(?!\s)[\t\n -~\xa0-\u2027\u202a-\ud7ff]*\S\n")
+_FIT_FOR_BLOCK = re.compile(r"[\t\n -~\xa0-\u2027\u202a-\ud7ff]*")
 
 
 class Template(str):
@@ -44,9 +44,10 @@ def _block(data: Mapping[str, object], indent: str) -> Iterator[str]:
             head = f"{indent}:"
         if value is None:
             yield head
-        elif isinstance(value, str) and _BLOCK.fullmatch(value):
-            yield f"{head} {_tag(value)}|"
-            yield from (f"{indent}  {line}" if line else "" for line in value[:-1].split("\n"))
+        elif isinstance(value, str) and "\n" in value and value.strip() and _FIT_FOR_BLOCK.fullmatch(value):
+            ending = "+" if value.endswith("\n\n") else "" if value.endswith("\n") else "-"
+            yield f"{head} {_tag(value)}|{'2' if value[0].isspace() else ''}{ending}"
+            yield from (f"{indent}  {line}" if line else "" for line in value.removesuffix("\n").split("\n"))
         elif (flow := _flow(value)) and (len(head) + len(flow) < _WIDTH or isinstance(value, str)):
             yield f"{head} {flow}"
         elif isinstance(value, Mapping):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import yaml
@@ -18,9 +19,10 @@ from .._describe.faults import Faults
 from .._describe.inventory import read_inventory
 from .._describe.render import render
 from .._describe.slurmdbd import conf_in
+from .hosts import SHARED_HOST
+from .ranges import evaluated, expanded
 from .site import NOT_CARRIED, Site
-
-_RANGE = re.compile(r"(.*)\[([0-9]+):([0-9]+)\](.*)")
+from .text import Template
 
 
 class _Inventory:
@@ -36,7 +38,7 @@ class _Inventory:
     def _add(self, name: str, group: Mapping[str, Any]) -> list[str]:
         members = self.groups[name] = []
         for pattern, variables in (group.get("hosts") or {}).items():
-            for host in _expanded(pattern):
+            for host in expanded(pattern):
                 members.append(host)
                 self._layers.setdefault(host, []).extend(filter(None, (group.get("vars"), variables)))
         for child, content in group.get("children", {}).items():
@@ -50,27 +52,22 @@ class _Inventory:
         return variables
 
     def resolve(self, host: str, name: str, raw: Any) -> Any:
-        return raw
-
-
-def _expanded(pattern: str) -> list[str]:
-    if not (match := _RANGE.fullmatch(pattern)):
-        return [pattern]
-    head, low, high, tail = match.groups()
-    return [f"{head}{number:0{len(low)}}{tail}" for number in range(int(low), int(high) + 1)]
+        return {key: evaluated(host, value) for key, value in raw.items()} if name == "slurm_node" else raw
 
 
 def _load(text: str, secrets: Mapping[str, str]) -> Any:
     class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
         pass
 
-    def evaluated(_: object, node: yaml.ScalarNode) -> str:
+    def with_secrets(_: object, node: yaml.ScalarNode) -> str:
         value: str = node.value
+        if "{{ inventory_hostname" in value:
+            return Template(value)
         for template in secrets if "{{" in value else ():
             value = value.replace(template, secrets[template])
         return value
 
-    Loader.add_constructor("tag:yaml.org,2002:str", evaluated)
+    Loader.add_constructor("tag:yaml.org,2002:str", with_secrets)
     Loader.add_constructor("!unsafe", lambda _, node: node.value)
     return yaml.load(text, Loader)
 
@@ -87,16 +84,18 @@ def rendered_files(
     return {**bundle.config, **conf_in(bundle)} if bundle else {}, errors(findings)
 
 
-def verify(site: Site, text: str, faults: list[Finding]) -> tuple[list[Finding], set[str]]:
-    """What is wrong or different, and the rules that the rendered files break.
-
-    `faults` are the original's errors.
-    """
+def verify(site: Site, text: str) -> tuple[list[Finding], set[str]]:
+    """What is wrong or different, and the rules that the rendered files break."""
     files, failures = rendered_files(text, site.secrets, site.version)
     if failures:
-        return list(_errors(site, faults, failures)), set()
+        return [*_unsaid(site), *_added(site, failures)], set()
     remaining = errors(check_config(files, site.version))
-    return [*_errors(site, faults, remaining), *_differences(site, files)], {each.rule for each in remaining}
+    lasting = {finding.rule for finding in remaining}
+    return [
+        *_of_original(site, files, lasting),
+        *_added(site, remaining),
+        *_differences(site, files),
+    ], lasting
 
 
 def _differences(site: Site, files: Mapping[str, str]) -> Iterator[Finding]:
@@ -111,18 +110,27 @@ def _differences(site: Site, files: Mapping[str, str]) -> Iterator[Finding]:
             yield NOT_CARRIED.finding(message, "Correct the inventory, unless this is what was meant.")
 
 
-def _errors(site: Site, faults: list[Finding], remaining: list[Finding]) -> Iterator[Finding]:
+def _unsaid(site: Site) -> list[Finding]:
+    said = {(each.file, each.line) for each in site.findings if each.file and each.rule != SHARED_HOST.name}
+    return [fault for fault in site.faults if (fault.file, fault.line) not in said]
+
+
+def _of_original(site: Site, files: Collection[str], lasting: Collection[str]) -> Iterator[Finding]:
     """An error that the inventory has too is named at its place in the original, which the user knows."""
-    lasting = {finding.rule for finding in remaining}
-    said = {(finding.file, finding.line) for finding in site.findings}
-    for fault in faults:
+    unsaid = _unsaid(site)
+    told = {(each.rule, each.file, each.line) for each in site.findings}
+    for fault in site.faults:
+        if (fault.rule, fault.file, fault.line) in told:
+            continue
         if fault.rule in lasting or fault.rule.startswith(("include-", "unreadable-")):
             yield fault
-        elif (fault.file, fault.line) not in said:
-            message = f"The inventory does not have this fault of the original: {fault.message}"
-            fix = "See that it says what was meant."
-            yield NOT_CARRIED.finding(message, fix, file=fault.file, line=fault.line, host=fault.host)
-    known = {fault.rule for fault in faults}
+        elif fault in unsaid and (fault.file != DATABASE_CONF or DATABASE_CONF in files):
+            doubt = "The inventory lacks this fault, but may not say what was meant."
+            yield replace(fault, message=f"{fault.message} {doubt}")
+
+
+def _added(site: Site, remaining: list[Finding]) -> Iterator[Finding]:
+    known = {fault.rule for fault in site.faults}
     for finding in remaining:
         if finding.rule not in known:
             message = f"In the inventory: {finding.message}"

@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
+from unittest.mock import ANY
 
+import jinja2
 import pytest
 import yaml
 from hypothesis import given, settings
@@ -11,8 +13,12 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._config import
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.folder import read_folder
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import import inventory, text
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import.hosts import host_ranges
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import.importing import import_folder
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import.ranges import (
+    derived,
+    evaluated,
+    host_ranges,
+)
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import.verification import rendered_files
 
 CASES = [
@@ -120,6 +126,96 @@ def test_host_ranges(names, patterns):
     assert list(host_ranges(names.split())) == patterns
 
 
+@pytest.mark.parametrize(
+    ("host", "value", "template"),
+    [
+        ("n007", "n007-ib0", "{{ inventory_hostname }}-ib0"),
+        ("n1", "n10", "n{{ inventory_hostname[1:] | int + 9 }}"),
+        ("cn007", "ib007.lan", "ib{{ inventory_hostname[2:] }}.lan"),
+        ("n100", "10.0.0.100", "10.0.0.{{ inventory_hostname[1:] | int }}"),
+        ("r1n012a", "10.0.1.2", "10.0.1.{{ inventory_hostname[3:-1] | int - 10 }}"),
+        ("n1", "ib002", "ib002"),
+        ("n1", "{{n1}}", "{{n1}}"),
+    ],
+)
+def test_a_value_follows_from_the_name_as_jinja_reads_it(host, value, template):
+    assert derived(host, value) == template
+    assert evaluated(host, derived(host, value)) == value
+    assert template == value or jinja2.Template(template).render(inventory_hostname=host) == value
+
+
+def test_addresses_in_step_with_the_names_keep_the_range(imported):
+    found = imported(f"{HEAD}NodeName=n[001-102] NodeAddr=10.0.0.[11-110],10.0.1.[1-2]\n")
+
+    assert found["slurm_compute"]["children"]["n_nodes"]["hosts"] == {
+        "n[001:100]": {"slurm_node": {"NodeAddr": "10.0.0.{{ inventory_hostname[1:] | int + 10 }}"}},
+        "n101": {"slurm_node": {"NodeAddr": "10.0.1.1"}},
+        "n102": {"slurm_node": {"NodeAddr": "10.0.1.2"}},
+    }
+
+
+@pytest.mark.parametrize(
+    ("keys", "target"), [("NodeHostname=localhost", None), ("NodeHostname=box NodeAddr=127.0.0.1", "box")]
+)
+def test_ansible_is_not_sent_to_the_control_node(imported, keys, target):
+    assert imported(f"{HEAD}NodeName=a {keys}\n")["slurm_compute"]["hosts"]["a"].get("ansible_host") == target
+
+
+def test_a_few_mib_make_no_group_of_their_own(imported):
+    sizes = (63998, 64000, 64000, 64000, 63990, 63990, 128000)
+    lines = "".join(f"NodeName=slurm-node{at} RealMemory={size}\n" for at, size in enumerate(sizes))
+
+    found = imported(f"{HEAD}{lines}PartitionName=p Nodes=slurm-node[0-6] Default=YES\n")
+
+    assert found["slurm_compute"]["children"]["nodes"]["hosts"] == {
+        "slurm-node0": {"slurm_node": {"RealMemory": 63998}},
+        "slurm-node[1:3]": None,
+        "slurm-node[4:5]": {"slurm_node": {"RealMemory": 63990}},
+    }
+    variables = found["all"]["vars"]
+    assert variables["slurm_node_groups"] == {"nodes": {"RealMemory": 64000}}
+    assert variables["slurm_partitions"]["p"] == {
+        "groups": ["nodes"],
+        "Nodes": "slurm-node6",
+        "Default": True,
+    }
+
+
+def test_the_old_priority_overrides_the_new_keys_as_in_slurm(imported):
+    found = imported(f"{BASE}PartitionName=DEFAULT Priority=5\nPartitionName=q Nodes=n1 PriorityTier=9\n")
+
+    expected = {"Nodes": "n1", "PriorityJobFactor": 5, "PriorityTier": 5}
+    assert found["all"]["vars"]["slurm_partitions"]["q"] == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "release", "variable", "value"),
+    [
+        ("FastSchedule=1", "24.11", "slurm_conf", {"FastSchedule": 1}),
+        ("SuspendTime=010", "24.11", "slurm_conf", {"SuspendTime": 10}),
+        ("Licenses=solver_token:20", "24.11", "slurm_conf", {"Licenses": "solver_token:20"}),
+        ("Prolog=/a\nProlog=/b", "22.05", "slurm_conf", {"Prolog": "/b"}),
+        ("Prolog=/a\nProlog=/b", "24.11", "slurm_conf", {"Prolog": ["/a", "/b"]}),
+        ("CacheGroups=0", "20.11", "slurm_conf", {"CacheGroups": "0"}),
+        ("AccountingStoreJobComment=YES", "20.11", "slurm_conf", {"AccountingStoreJobComment": True}),
+        ("NodeName=x State=EXTERNAL", "26.05", "slurm_cloud_nodes", {"x": {"State": "EXTERNAL"}}),
+        ('PartitionName=q Nodes=" "', "24.11", "slurm_partitions", {"p": ANY, "q": {"Nodes": ""}}),
+    ],
+)
+def test_what_is_carried_over_with_no_word(imported, lines, release, variable, value):
+    assert imported(f"{BASE}{lines}\n", release)["all"]["vars"][variable] == value
+
+
+def test_a_gres_line_counts_once_where_its_ranges_overlap(imported):
+    conf = f"{HEAD}GresTypes=gpu\nNodeName=g[1-3] Gres=gpu:1\n"
+
+    found = imported({"slurm.conf": conf, "gres.conf": "NodeName=g[1-2],g[2-3] Name=gpu File=/dev/a\n"})
+
+    assert found["slurm_compute"]["children"] == {
+        "g_nodes": {"hosts": {"g[1:3]": None}, "vars": {"slurm_gres": [{"Name": "gpu", "File": "/dev/a"}]}}
+    }
+
+
 def test_a_padded_range_ends_where_ansible_needs_it_to():
     assert list(host_ranges(f"n{number:02}" for number in range(1, 102))) == ["n[01:99]", "n[100:101]"]
 
@@ -193,10 +289,16 @@ def test_partitions_and_switches_are_rendered_in_the_order_of_the_original(folde
             "slurm.conf": BASE,
             "acct_gather.conf": "#ProfileInfluxDBPass=hunter2\nProfileInfluxDBPass=hunter2\n",
         },
-        {
-            "slurm.conf": f"{BASE}Prolog=/etc/slurm/p.sh\n",
-            "p.sh": "#!/bin/sh\nexport DB_PASSWORD='hunter2'\n",
-        },
+        *(
+            {"slurm.conf": f"{BASE}Prolog=/etc/slurm/p.sh\n", "p.sh": f"#!/bin/sh\n{command}\n"}
+            for command in (
+                "export DB_PASSWORD='hunter2'",
+                "mysql -u slurm -phunter2 jobs",
+                "curl -s -u me:hunter2 $URL",
+                "curl -H 'Authorization: Bearer hunter2hunter2hunter2' $URL",
+                "curl https://hooks.slack.com/services/T0/B0/hunter2",
+            )
+        ),
         {"slurm.conf": BASE, "slurmdbd.conf": "DbdHost=ctl\nStoragePass=hunter2\n", "jwt.key": "hunter2"},
     ],
 )
@@ -239,10 +341,15 @@ def test_scripts_that_slurm_runs_are_carried_and_other_files_are_named(folder, t
         "parts/a": "#!/bin/sh\n",
         "x/y/run": "#!/bin/sh\n/etc/slurm/parts/a\n",
         "job_submit.lua": "return 0",
+        "jobcomp.lua": "\n  -- Ours\nreturn 0 \n\n",
+        "done": "#!/bin/sh\n",
+        "plugstack.conf": "# Ours\ninclude /etc/slurm/spank.d/*",
+        "spank.d/x11": "optional x11.so\n",
         "mpi.conf": "PMIxDebug=1\n",
     }
     private = {"epilog": "#!/bin/sh\n", "notes.txt": "", "a/b/c": "", "slurm.conf.bak": ""}
     conf = f"{BASE}Prolog=/etc/slurm/prolog.d/*\nEpilog=/etc/slurm/epilog\n"
+    conf += "JobCompType=jobcomp/script\nJobCompLoc=/etc/slurm/done\n"
     files = folder({"slurm.conf": conf, **carried, **private})
     (tmp_path / "epilog").chmod(0o700)
 
@@ -250,13 +357,15 @@ def test_scripts_that_slurm_runs_are_carried_and_other_files_are_named(folder, t
 
     rendered, _ = rendered_files(result.text, {}, "24.11")
     assert {name: each for name, each in rendered.items() if name != "slurm.conf"} == carried
+    assert "\\n" not in result.text
     assert [each.message.rpartition(": ")[2] for each in result.findings] == ["a/b/, notes.txt.", "epilog."]
 
 
 @pytest.mark.parametrize(
     ("line", "said", "kept"),
     [
-        ("FastSchedule=1", "FastSchedule is left out", None),
+        ("FastSchedule=0", "FastSchedule is left out", None),
+        ("CredType=crypto/munge", "has cred/munge", {"CredType": "cred/munge"}),
         ("AccountingStoreJobComment=YES", "job_comment", {"AccountingStoreFlags": ["job_comment"]}),
         ("SelectType=select/cons_res", "cons_tres", {"SelectType": "select/cons_tres"}),
         ("TaskPluginParam=Sched,Cores", "no Sched", {"TaskPluginParam": "Cores"}),
@@ -306,7 +415,11 @@ def test_where_slurm_lies(imported):
     [
         (BASE, 0, True, "it means the same"),
         (f"{BASE}Include gone.conf\n", 1, True, "gone.conf does not exist"),
-        (f"{BASE}NodeName=a b\n", 1, True, "cannot read this line"),
+        (f"{BASE}NodeName=a b\n", 1, True, "can't read `b`"),
+        (f"\ufeff# Ours\n{BASE}", 1, True, "byte order mark"),
+        (f"{BASE}NodeName=a[1-3] NodeAddr=b[1-2]\n", 1, True, "may not say what was meant"),
+        (f"{BASE}KillWiat=5\n", 0, True, "Did you mean KillWait?"),
+        (f'{BASE}PrEpPlugins=""\n', 0, True, "PrEpPlugins empty -> prep/script"),
         (f"{BASE}NodeName=a\xa0CPUs=2\n", 0, True, "has 1 warning about the original"),
         ("NodeName=n1\n", 1, False, "Nothing is imported"),
         ("\0", 1, False, "NUL bytes"),
@@ -325,7 +438,10 @@ def test_the_command_keeps_findings_out_of_the_inventory(folder, tmp_path, capfd
 
 WORDS = st.text(st.sampled_from(list("ay1.:#{}[]'\"\\ \t\n\r-_~=é\x85\u2028\ufeff😀")), max_size=6)
 VALUES = st.one_of(
-    WORDS, st.sampled_from(["no", "null", "1e3", "010", "1:30", "a\n", "a\n  b\n\n c\n", "n" * 1100])
+    WORDS,
+    st.sampled_from(
+        ["no", "null", "1e3", "010", "1:30", "a\n", "a\n  b\n\n c\n", "\n\ta\n \n\n", "n" * 1100]
+    ),
 )
 
 
