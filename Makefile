@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)
 export PYTHONPATH := $(CURDIR)
 
-.PHONY: test setup lint types unit compat docs bench
+.PHONY: test setup lint types unit compat docs released bench
 .NOTPARALLEL:
 
 # The checks use one core, and the lab's images are built meanwhile. Their output comes last.
@@ -54,6 +54,9 @@ bench: setup
 
 docs: setup
 	$(VENV)/bin/python -m tests.generated_docs
+
+released: setup
+	$(VENV)/bin/python -m tests.released.names
 
 -include molecule/lab.mk
 -include tests/differential/differential.mk
