@@ -42,8 +42,13 @@ class Sacctmgr:
     def own_cluster(self) -> str:
         return slurm_conf.read(read_folder(self.config()["SLURM_CONF"])).get("ClusterName").lower()
 
-    def rows(self, query: str, columns: Sequence[str]) -> list[list[str]]:
-        text = self("--parsable2", "--noheader", "show", *query.split(), f"format={','.join(columns)}")
+    def registered(self) -> list[str]:
+        """The clusters whose controllers slurmdbd knows to run."""
+        return [name for name, address in self.rows("cluster", ("Cluster", "ControlHost"), 30) if address]
+
+    def rows(self, query: str, columns: Sequence[str], timeout: float = 600) -> list[list[str]]:
+        wanted = ("show", *query.split(), f"format={','.join(columns)}")
+        text = self("--parsable2", "--noheader", *wanted, timeout=timeout)
         rows = (line.split("|", len(columns) - 1) for line in text.split("\n"))
         return [row for row in rows if len(row) == len(columns)]
 

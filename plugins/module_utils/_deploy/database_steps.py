@@ -160,8 +160,7 @@ def declare(request: Request) -> Reply:
         missing = set(request["registering"])
 
         def registered() -> bool:
-            rows = client.rows("cluster", ("Cluster", "ControlHost")) if missing else []
-            missing.difference_update(name for name, address in rows if address)
+            missing.difference_update(client.registered() if missing else ())
             return not missing
 
         wait_for(registered, request["timeout"])

@@ -7,7 +7,8 @@ import time
 from dataclasses import asdict
 from typing import Any
 
-from .._slurm.commands import HostError, run
+from .._accounting.sacctmgr import Sacctmgr
+from .._slurm.commands import HostError
 from .._slurm.live import Client, parse_nodes
 
 _DETAIL = re.compile(r"^ {3}(?:NodeAddr|Partitions)=.*", re.MULTILINE)
@@ -30,12 +31,10 @@ def live_state(conf_path: str | None) -> dict[str, Any]:
 
 def _accounting(conf_path: str | None) -> dict[str, Any]:
     """The clusters whose controllers slurmdbd knows, or why it cannot be asked."""
-    argv = ["sacctmgr", "--parsable2", "--noheader", "show", "cluster", "format=Cluster,ControlHost"]
     try:
-        rows = run(argv, env={"SLURM_CONF": conf_path} if conf_path else None, timeout=30).splitlines()
+        return {"registered": Sacctmgr(conf_path).registered()}
     except HostError as error:
         return {"problem": str(error).splitlines()[-1][-300:]}
-    return {"registered": [name for name, _, address in (row.partition("|") for row in rows) if address]}
 
 
 def parse_config(text: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import socket
 from collections.abc import Sequence
-from ipaddress import IPv4Network, IPv6Network, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from typing import Any
 
 from .netlink import Address, DefaultRoute, read_network
@@ -21,6 +21,14 @@ class NoAddressError(Exception):
 
 def short_hostname() -> str:
     return socket.gethostname().partition(".")[0]
+
+
+def is_loopback(host: str) -> bool:
+    """Of an address or a name as it is typed. No name is looked up."""
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def parse_network(network: str | None) -> IPv4Network | IPv6Network | str | None:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from ...module_utils._config.writer import RenderError
 from ...module_utils._deploy.files import PORTS_FILE, File
 from ...module_utils._deploy.ports import FORMAT
+from ...module_utils._host.address import is_loopback
 from . import restd
 from .cluster import COMPUTE, CONTROLLER, LOGIN, Host
 from .model import Model
@@ -75,7 +76,7 @@ def _listeners(model: Model) -> Iterator[tuple[str, str, list[str]]]:
     yield setting("AccountingStoragePort", "6819", list(services.get("slurmdbd", ())))
     for server in restd.hosts_of(cluster):
         address, port = restd.listens_on(server)
-        yield "slurm_restd_listen", str(port), [] if restd.is_loopback(address) else [server.name]
+        yield "slurm_restd_listen", str(port), [] if is_loopback(address) else [server.name]
     # A batch script runs srun on its first node.
     yield setting(
         "SrunPortRange", "", [host for role in (CONTROLLER, LOGIN, COMPUTE) for host in cluster.role(role)]

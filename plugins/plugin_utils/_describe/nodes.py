@@ -11,6 +11,7 @@ from ...module_utils._config.compose import PER_NODE, split_nodes
 from ...module_utils._config.layout import derive
 from ...module_utils._config.writer import RenderError, Settings, present, read_keys, text_value
 from ...module_utils._findings import Rule
+from ...module_utils._host.address import is_loopback
 from ...module_utils._host.cpu import layout_for
 from .cluster import COMPUTE, CONTROLLER, Host
 from .measurement import Measurement, check_outliers
@@ -161,14 +162,10 @@ def _identity(model: Model, host: Host, name: str, declared: Declared) -> Settin
         len(model.cluster.hosts) > 1
         and address
         and chosen.get("NodeAddr") == address
-        and _is_loopback(address)
+        and is_loopback(address)
     ):
         raise RenderError("slurm_address", f"{address} is a loopback address.", "Gather the facts again.")
     return {key: text_value(value, f"slurm_node.{key}") for key, value in chosen.items()}
-
-
-def _is_loopback(address: str) -> bool:
-    return address.startswith("127.") or address == "::1"
 
 
 def _claim(owners: dict[tuple[str, str], str], host: str, name: str, hostname: str | None) -> None:

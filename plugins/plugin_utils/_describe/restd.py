@@ -9,6 +9,7 @@ from ...module_utils._config import values
 from ...module_utils._config.writer import RenderError, Settings
 from ...module_utils._deploy.files import JWT_KEY, File
 from ...module_utils._findings import Rule
+from ...module_utils._host.address import is_loopback
 from .cluster import CONTROLLER, LOGIN, Cluster, Host
 from .given_keys import read_key
 from .model import Model
@@ -54,10 +55,6 @@ def listens_on(host: Host) -> tuple[str, int]:
             "slurm_restd_listen", "This is no address and port for an unprivileged daemon.", fix
         )
     return match[1] or "127.0.0.1", int(match[2])
-
-
-def is_loopback(address: str) -> bool:
-    return address.startswith("127.") or address in ("localhost", "[::1]")
 
 
 def contribute(model: Model) -> None:

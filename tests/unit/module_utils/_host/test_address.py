@@ -2,7 +2,7 @@ from ipaddress import ip_address, ip_interface
 
 import pytest
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._host.address import describe
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.address import describe, is_loopback
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.netlink import (
     Address,
     DefaultRoute,
@@ -112,3 +112,13 @@ def test_the_kernel_lists_this_hosts_loopback():
     addresses, _ = read_network()
 
     assert [a.link.loopback for a in addresses if str(a.ip) == "127.0.0.1"] == [True]
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "127.0.1.1", "::1", "[::1]", "[0::1]", "LocalHost"])
+def test_loopback_is_known_however_it_is_written(host):
+    assert is_loopback(host)
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "[::]", "10.0.0.1", "127.example.org", "portal"])
+def test_nothing_else_is_loopback(host):
+    assert not is_loopback(host)
