@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
 from .._config import values
+from .._config.slurm_conf import SlurmConf
 from .._config.writer import did_you_mean
 from .._findings import Finding, Rule
 from . import fields
@@ -35,6 +36,7 @@ STILL_LEAVING = Rule(
 )
 MOST_MEMBERS = 63
 _NAMED = 5
+_QOS_KEYS = ("QOS", "AllowQos", "DenyQos")
 
 
 def outcome(wanted: Wanted, found: Found) -> dict[Subject, Settings]:
@@ -53,6 +55,29 @@ def unknown(name: Subject, users: str, records: Collection[Subject]) -> Finding:
     others = (each.name for each in records if each._replace(name=name.name) == name)
     message = f"The {name} is not declared, and not known to be in the database. It is named by {users}."
     return UNDECLARED.finding(message, did_you_mean(name.name, set(others), "Declare it."))
+
+
+def named_qos(conf: SlurmConf) -> dict[Subject, list[str]]:
+    """With the partitions that name each."""
+    naming: dict[Subject, list[str]] = {}
+    for name, partition in conf.partitions.items():
+        for qos in (each.lower() for key in _QOS_KEYS for each in values.items(partition.get(key))):
+            if qos not in ("all", "n/a"):
+                naming.setdefault(Subject("qos", qos), []).append(name)
+    return naming
+
+
+def still_named(wanted: Wanted, found: Found, conf: SlurmConf) -> list[Finding]:
+    """slurmctld outlives the deletion of a partition's QOS, and exits at its next start."""
+    doomed = set(deletions(wanted, found))
+    return [
+        CONTRADICTION.finding(
+            f"The {qos} is to go, but the partition {names[0]} names it, so slurmctld would not start again.",
+            "Take it out of slurm.conf first.",
+        )
+        for qos, names in named_qos(conf).items()
+        if qos in doomed
+    ]
 
 
 def check(wanted: Wanted, found: Found, coming_tres: Collection[str] = ()) -> list[Finding]:

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from .._config.keys import closest
 from .._config.writer import RenderError, mapping
 from . import fields
-from .records import NORMAL, ROOT, Settings, Subject, Wanted
+from .records import NORMAL, ROOT, Found, Settings, Subject, Wanted
 
 Data = dict[str, object]
 _MOST_RECORDS = 1_000_000
+_OF_MEMBER = {key: field for key, field in fields.CLUSTER.items() if key != "Federation"}
 
 
 def want(wanted: Wanted, subject: Subject, settings: Settings | None, path: str) -> None:
@@ -108,9 +109,18 @@ def declare_federations(wanted: Wanted, data: object, path: str) -> None:
             place,
         )
         for cluster, of_cluster, cluster_place in _named(None if absent else members, f"{place}.clusters"):
-            federation = "" if _is_absent(of_cluster, cluster_place) else name.lower()
-            settings = {**fields.read(fields.CLUSTER, of_cluster, cluster_place), "Federation": federation}
+            if _is_absent(of_cluster, cluster_place):
+                wanted.departures.append((cluster.lower(), name.lower()))
+                continue
+            settings = {**fields.read(_OF_MEMBER, of_cluster, cluster_place), "Federation": name.lower()}
             want(wanted, Subject("cluster", cluster.lower()), settings, cluster_place)
+
+
+def settle_departures(wanted: Wanted, found: Found) -> None:
+    """Being absent from one federation takes a cluster out of no other, and adds none to the database."""
+    for cluster, federation in wanted.departures:
+        if found.cluster(cluster).get("Federation") == federation:
+            wanted.records.setdefault(Subject("cluster", cluster), {"Federation": ""})
 
 
 def _named(data: object, path: str) -> Iterator[tuple[str, Data, str]]:
@@ -132,7 +142,8 @@ def _take(own: Data, key: str, path: str) -> object:
 
 
 def _is_absent(own: Data, path: str, built_in: bool = False) -> bool:
-    state = str(_take(own, "state", path) or "present").lower()
+    given = _take(own, "state", path)
+    state = "present" if given is None else str(given).lower()
     if state not in ("present", "absent"):
         raise RenderError(f"{path}.state", f"{state!r} is not a state.", "Write present or absent.")
     if state == "absent" and built_in:

@@ -18,6 +18,12 @@ PRUNE = {"prune": {"type": "bool", "default": False}, "prune_limits": {"type": "
 CLUSTER = {"cluster": {"type": "str"}}
 
 
+def _own_cluster(client: Sacctmgr) -> str:
+    if not (conf := client.own_conf()):
+        raise RenderError("cluster", "This host keeps no slurm.conf to take the name from.", "Give it.")
+    return conf.get("ClusterName")
+
+
 def serve(module: Any, option: str, declare: Callable[..., None]) -> None:
     """End a module whose `option` holds the declarations. With a cluster option, `declare` takes one."""
     params, wanted = module.params, Wanted()
@@ -25,11 +31,12 @@ def serve(module: Any, option: str, declare: Callable[..., None]) -> None:
     try:
         cluster = ""
         if "cluster" in params:
-            cluster = fields.name(params["cluster"] or client.own_cluster(), "cluster").lower()
+            cluster = fields.name(params["cluster"] or _own_cluster(client), "cluster").lower()
         declare(wanted, *([cluster] if cluster else []), params[option], option)
         asked = {option: params.get("prune"), "limits": params.get("prune_limits")}
         wanted.prune = {kind: [cluster] for kind in asked if asked[kind]}
-        outcome = reconcile(client, wanted, dry=module.check_mode)
+        conf = client.own_conf() if option == "qos" else None
+        outcome = reconcile(client, wanted, dry=module.check_mode, conf=conf)
     except RenderError as error:
         module.fail_json(msg=str(error))
     except HostError as error:

@@ -7,10 +7,12 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from .._config.slurm_conf import SlurmConf
 from .._findings import Finding, errors
 from .._host.commands import Result
 from . import checks, fields
 from .changes import Change, changes, summary
+from .declaring import settle_departures
 from .records import Found, Wanted
 from .sacctmgr import Sacctmgr
 from .script import Command, Script, script
@@ -29,12 +31,16 @@ class Outcome:
     """What Slurm refused. The other changes were made."""
 
 
-def reconcile(client: Sacctmgr, wanted: Wanted, *, dry: bool = False, early: bool = False) -> Outcome:
-    """`early` does only what a controller needs before it starts."""
+def reconcile(
+    client: Sacctmgr, wanted: Wanted, *, dry: bool = False, early: bool = False, conf: SlurmConf | None = None
+) -> Outcome:
+    """`early` does only what a controller needs before it starts. The QOS that `conf` names must stay."""
     found = client.read()
+    settle_departures(wanted, found)
     if early:
         wanted = _before_controllers(wanted, found)
-    if errors(findings := checks.check(wanted, found)):
+    findings = [*checks.check(wanted, found), *(checks.still_named(wanted, found, conf) if conf else ())]
+    if errors(findings):
         return Outcome(findings=findings)
     planned = left = changes(wanted, found)
     # A second pass mends what depended on a later command, such as a DefaultQOS on its parent's QOS.

@@ -44,6 +44,8 @@ class Wanted:
     """None for what is to be deleted. A key that is not given is left as it is."""
     prune: dict[str, list[str]] = field(default_factory=dict)
     """By `users`, `accounts`, `qos` or `limits`: the clusters on which the undeclared ones are to go."""
+    departures: list[tuple[str, str]] = field(default_factory=list)
+    """Clusters, each with a federation that it is to leave if it is in that one. Only a module has them."""
 
     def pack(self) -> dict[str, Any]:
         return {"records": list(self.records.items()), "prune": self.prune}

@@ -39,8 +39,13 @@ class Sacctmgr:
     def config(self) -> dict[str, str]:
         return dict(re.findall(r"^(\w+) += (.*)$", self("show", "config", timeout=60), re.MULTILINE))
 
-    def own_cluster(self) -> str:
-        return slurm_conf.read(read_folder(self.config()["SLURM_CONF"])).get("ClusterName").lower()
+    def own_conf(self) -> slurm_conf.SlurmConf | None:
+        """None on a host whose commands fetch it each time."""
+        try:
+            folder = read_folder(self.config().get("SLURM_CONF", ""))
+        except OSError:
+            return None
+        return slurm_conf.read(folder) if "slurm.conf" in folder else None
 
     def registered(self) -> list[str]:
         """The clusters whose controllers slurmdbd knows to run."""

@@ -103,7 +103,7 @@ def _add_defaults(model: Model, database: Database) -> None:
         defaults["AccountingStorageTRES"] = "gres/gpu"
     if any(subject.user and settings is not None for subject, settings in cluster.declared.records.items()):
         defaults["AccountingStorageEnforce"] = "associations,limits,qos"
-    if federation_of(cluster):
+    if federation_of(cluster) or cluster.stays_federated:
         # Without it, a job that starts on another cluster vanishes from its owner's squeue.
         defaults["FederationParameters"] = "fed_display"
 

@@ -72,6 +72,8 @@ class Cluster:
     """What it wants of that database."""
     jwt_key: bytes = field(default=b"", repr=False)
     """The one that a run has found or made."""
+    stays_federated: bool = False
+    """A run has found it in a federation that it is not told to leave."""
     _nesting: dict[tuple[str, str], bool] = field(default_factory=dict)
 
     @property

@@ -45,6 +45,8 @@ class Books:
     """Why nothing was found."""
     afresh: bool = False
     """Whether slurmdbd is about to serve a database that it has not served before."""
+    guests: list[str] = field(default_factory=list)
+    """The running clusters that use the database, and that the inventory does not have."""
     jwt_key: bytes = b""
     ordered: str = ""
     """The step for which an order is out."""
@@ -112,6 +114,9 @@ class Books:
         self.found = Found.unpack(reply["found"]) if reply.get("found") else None
         self.trouble = "" if self.found else reply.get("error") or reply["trouble"]
         self.seen = reply if "installed" in reply else {}
+        records = self.found.records if self.found else {}
+        running = {each.name for each, own in records.items() if own.get("ControlHost")}
+        self.guests = sorted(running - {each.name.lower() for each in database.clusters})
         kept_keys = (
             base64.b64decode(self.seen.get("jwt_key", "")),
             *(run.deployed.secret(JWT_KEY) for run in self.runs),

@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 from ...module_utils._accounting import changes, checks
 from ...module_utils._accounting.records import Found, Subject, Wanted
 from ...module_utils._change.hazards import name_jobs
-from ...module_utils._config import slurm_conf, values
+from ...module_utils._config import slurm_conf
 from ...module_utils._config.slurm_conf import SlurmConf
+from ...module_utils._config.writer import did_you_mean
 from ...module_utils._findings import Finding, Rule
 from .._describe import sharing, slurmdbd
 from .._describe.cluster import Cluster, Database
@@ -24,8 +25,12 @@ NO_ASSOCIATION = Rule(
     "Associations are about to be enforced, and queued jobs have none.",
     "Slurm holds such pending jobs with the reason InvalidAccount, and their users can submit no more.",
 )
-
-_QOS_KEYS = ("QOS", "AllowQos", "DenyQos")
+NO_PARTITION = Rule(
+    "association-partition-unknown",
+    "warning",
+    "A user's association is for a partition that the cluster does not have.",
+    "slurmdbd stores any name, but no job can use that association.",
+)
 
 
 def check(run: Run) -> list[Finding]:
@@ -43,7 +48,7 @@ def check(run: Run) -> list[Finding]:
         return []
     # What the running controller already uses must be in the database, although that cannot be asked.
     before = run.deployed.conf
-    known = _named_qos(before) if before and uses_slurmdbd(before) else {}
+    known = checks.named_qos(before) if before and uses_slurmdbd(before) else {}
     written = books.will_answer or not is_on_accounting(run)
     records = checks.outcome(wanted if written else Wanted(), _new(books.database))
     known = {} if books.afresh else known
@@ -104,19 +109,9 @@ def plan_accounts(run: Run) -> None:
         run.news.append("accounting: is compared with the inventory once slurmdbd runs")
 
 
-def _named_qos(conf: SlurmConf) -> dict[Subject, list[str]]:
-    """With the partitions that name each."""
-    naming: dict[Subject, list[str]] = {}
-    for name, partition in conf.partitions.items():
-        for qos in (each.lower() for key in _QOS_KEYS for each in values.items(partition.get(key))):
-            if qos not in ("all", "n/a"):
-                naming.setdefault(Subject("qos", qos), []).append(name)
-    return naming
-
-
 def _partitions(cluster: Cluster, conf: SlurmConf, records: Collection[Subject]) -> list[Finding]:
     findings = []
-    for qos, names in _named_qos(conf).items():
+    for qos, names in checks.named_qos(conf).items():
         users = f"the partition {hostlist(names)} of {cluster.name}"
         if qos not in records and cluster.declared.records.get(qos) is not None:
             message = f"The {qos} is named by {users}, and declared, but this run cannot add it."
@@ -125,7 +120,21 @@ def _partitions(cluster: Cluster, conf: SlurmConf, records: Collection[Subject])
             )
         elif qos not in records:
             findings.append(checks.unknown(qos, users, records))
-    return findings
+    return [*findings, *_of_associations(cluster, conf)]
+
+
+def _of_associations(cluster: Cluster, conf: SlurmConf) -> Iterator[Finding]:
+    known = {"", *(name.lower() for name in conf.partitions)}
+    users: dict[str, list[str]] = {}
+    for subject, settings in cluster.declared.records.items():
+        if settings is not None and subject.partition not in known:
+            users.setdefault(subject.partition, []).append(subject.user)
+    for partition, names in users.items():
+        who = names[0] + f" and {len(names) - 1} more" * (len(names) > 1)
+        message = f"{cluster.name} has no partition {partition}, which is declared for the user {who}."
+        yield NO_PARTITION.finding(
+            message, did_you_mean(partition, conf.partitions, "Add it, or correct it.")
+        )
 
 
 def _queue(run: Run, records: Collection[Subject]) -> Iterator[Finding]:

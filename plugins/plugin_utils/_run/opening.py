@@ -12,7 +12,7 @@ from pathlib import Path
 from ...module_utils._deploy.files import JWT_KEY
 from ...module_utils._findings import Rule
 from .._describe.faults import hostlist
-from . import planning, surveying
+from . import membership, planning, surveying
 from .deployed import Deployed
 from .state import Orders, Replies, Run, Status, same
 
@@ -128,6 +128,7 @@ def after_read(run: Run, replies: Replies) -> Orders:
 def after_consult(run: Run, replies: Replies) -> Orders:
     kept = run.books.jwt_key if run.books else run.deployed.secret(JWT_KEY)
     run.cluster.jwt_key = kept or secrets.token_bytes(32)
+    run.cluster.stays_federated = membership.stays(run)
     return planning.plan(run)
 
 

@@ -18,6 +18,7 @@ from . import (
     declarations,
     fitness,
     health,
+    membership,
     partial,
     peers,
     preparation,
@@ -67,7 +68,7 @@ def plan(run: Run) -> Orders:
     readiness.extend_plan(run)
     run.verdicts += [*readiness.check(run), *declarations.check(run), *versions.check_order(run)]
     run.verdicts += [*findings, *unfit, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
-    run.verdicts += takeover.check(run)
+    run.verdicts += [*takeover.check(run), *membership.check(run)]
     run.verdicts += applying.refusals(run, run.deployed.live, may_wait=bool(run["slurm_drain_timeout"]))
     if run.failed:
         return run.finish()

@@ -23,7 +23,8 @@ STRANDED = Rule(
     "database-change-strands-cluster",
     "error",
     "A run would stop or move slurmdbd for a cluster that goes on using it as it was.",
-    "Its port, its database, and whether it runs at all change for its host and all its clusters together.",
+    "Its port, its database, and whether it runs at all change for its host and all its clusters together. "
+    "For a cluster that the inventory does not have it is a warning, which a new munge key gets too.",
 )
 OTHER_HOST = Rule(
     "database-host-not-named",
@@ -71,11 +72,13 @@ def check_service(run: Run, books: Books) -> Iterator[Finding]:
                 f"{unasked[0]} would go from {_setting(old, unasked[0])} to {_setting(coming, unasked[0])}."
             )
             yield MOVED.finding(message, "Give it in slurm_dbd_conf.", file=DATABASE_CONF, host=books.clerk)
-        if books.left_out and (
-            stops or moved or (coming and _setting(old, "DbdPort") != _setting(coming, "DbdPort"))
-        ):
-            message = f"slurmdbd would {'stop' if stops else 'move'} without {hostlist(books.left_out)}."
-            yield STRANDED.finding(message, fix)
+        goes = stops or moved or (coming and _setting(old, "DbdPort") != _setting(coming, "DbdPort"))
+        what = "stop" if stops else "move" if goes else "get another munge key"
+        if books.left_out and goes:
+            yield STRANDED.finding(f"slurmdbd would {what} without {hostlist(books.left_out)}.", fix)
+        if books.guests and (goes or books.key_in_use not in (b"", run.aim.bundle.key)):
+            message = f"slurmdbd would {what}, but {hostlist(books.guests)} uses it from another inventory."
+            yield STRANDED.finding(message, "Make the same change there.", severity="warning")
     if not uses_slurmdbd(run.aim.conf):
         return
     before, port = run.deployed.conf, run.aim.conf.get("AccountingStoragePort", "6819")

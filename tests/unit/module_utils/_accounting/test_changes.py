@@ -13,6 +13,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.re
     Wanted,
 )
 from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.script import script
+from ansible_collections.slurmwright.cluster.plugins.module_utils._config import slurm_conf
 
 
 def declared(qos=None, accounts=None, users=None, cluster=None, federations=None, prune=()):
@@ -115,6 +116,40 @@ def test_a_running_cluster_leaves_by_draining(state, federation, command):
     sent = [each for each in commands(found, cluster={"Federation": federation})[0] if "cluster" in each]
 
     assert sent == ([f"modify cluster where name=c {command}"] if command else [])
+
+
+@pytest.mark.parametrize(
+    ("federations", "expected"),
+    [
+        ({"f": {"clusters": {"c": {"state": "absent"}}}}, {"c": {"Federation": ""}}),
+        ({"g": {"clusters": {"c": {"state": "absent"}, "unknown": {"state": "absent"}}}}, {}),
+        (
+            {"f": {"clusters": {"c": {"state": "absent"}}}, "g": {"clusters": ["c"]}},
+            {"c": {"Federation": "g"}},
+        ),
+    ],
+    ids=["its-own", "another", "moving"],
+)
+def test_a_cluster_leaves_only_the_federation_from_which_it_is_absent(federations, expected):
+    wanted = Wanted()
+    declaring.declare_federations(wanted, federations, "")
+
+    declaring.settle_departures(wanted, database(cluster={"Federation": "f"}))
+
+    assert {each.name: own for each, own in wanted.records.items() if each.kind == "cluster"} == expected
+
+
+@pytest.mark.parametrize("key", ["QOS", "AllowQos", "DenyQos"])
+@pytest.mark.parametrize(
+    "wanted", [declared(qos={"q": {"state": "absent"}}), declared({"r": {}}, prune=["qos"])]
+)
+def test_a_qos_that_a_partition_names_is_not_deleted(key, wanted):
+    def refusals(name):
+        conf = slurm_conf.read({"slurm.conf": f"PartitionName=p {key}={name}\n"})
+        return checks.still_named(wanted, database(**SITE), conf)
+
+    assert "the partition p names it" in str(*refusals("Q"))
+    assert refusals("normal") == []
 
 
 def test_a_thousand_users_take_a_few_commands_and_lines_that_sacctmgr_can_read():

@@ -49,6 +49,7 @@ def test_a_value_as_typed_equals_what_sacctmgr_prints_for_it(key, typed, printed
         ({"x": {"Description": "a\ndelete qos x"}}, "line break"),
         ({"x": {"Description": "it's"}}, "cannot store the sign '"),
         ({"x": {"state": "gone"}}, "Write present or absent"),
+        ({"x": {"state": False}}, "Write present or absent"),
         ({"x": {"stat": "absent"}}, "Did you mean state?"),
         ({"x": ["MaxJobs"]}, "must be a mapping"),
         ({"normal": {"state": "absent"}}, "Slurm makes this one itself"),

@@ -285,3 +285,64 @@ def test_a_cluster_that_names_another_host_than_its_own_database_is_refused(bare
     found = bare.install(["a", "a1", "db"], slurm_conf={"AccountingStorageHost": "central"})
 
     assert found == {"alpha": ["error database-host-not-named"]}
+
+
+def displays_federation(hosts):
+    return "fed_display" in hosts.current["b"].config["slurm.conf"]
+
+
+@pytest.mark.parametrize("down", [set(), {"db"}], ids=["asked", "database-down"])
+def test_a_member_keeps_its_settings_when_the_variable_is_removed(bare, down):
+    assert bare.install(slurm_federation="f") == {}
+    bare.down = down
+
+    assert "warning federation-not-declared" in bare.install()["beta"]
+    assert (displays_federation(bare), bare.switched) == (True, set())
+
+    bare.down = set()
+    assert bare.install(slurm_federation=False) == {}
+    assert not displays_federation(bare)
+    assert bare.install() == {}
+
+
+def test_a_cluster_that_was_taken_out_by_hand_loses_them(bare):
+    assert bare.install(slurm_federation="f") == {}
+    for name in ("alpha", "beta"):
+        del bare.database.cluster(name)["Federation"]
+
+    assert (bare.install(), displays_federation(bare)) == ({}, False)
+
+
+@pytest.mark.parametrize(
+    "undoing",
+    [{"mode": "rollback", "slurm_federation": "f"}, {"slurm_conf": {"AccountingStorageType": None}}],
+    ids=["rollback", "accounting-off"],
+)
+def test_files_that_no_longer_provide_for_the_federation_are_warned_of(hosts, undoing):
+    assert hosts.install(slurm_federation="f") == {}
+
+    assert hosts.install(**undoing)["beta"] == ["warning federation-not-declared"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"slurm_munge_key_id": "2"},
+        {"slurm_dbd_conf": {"DbdPort": 7000}},
+        {"slurm_dbd_conf": {"StorageLoc": "x"}},
+    ],
+    ids=str,
+)
+def test_a_cluster_of_another_inventory_is_not_cut_off_in_silence(hosts, change):
+    hosts.database.records[Subject("cluster", "guest")] = {"RPC": "10752", "ControlHost": "10.9.9.9"}
+
+    assert hosts.install(slurm_dbd_conf={"CommitDelay": 1}) == {}
+    assert hosts.install(**change) == {"alpha": ["warning database-change-strands-cluster"]}
+
+
+def test_an_association_for_a_partition_that_is_not_there_is_warned_of(hosts):
+    def found(partition):
+        users = {"u": {"accounts": {"root": {"partitions": [partition]}}}}
+        return hosts.install(slurm_users=users, slurm_partitions={"Big": {}}).get("beta")
+
+    assert (found("BIG"), found("bgi")) == (None, ["warning association-partition-unknown"])
