@@ -38,7 +38,7 @@ def changes(wanted: Wanted, found: Found) -> list[Change]:
         if settings is None:
             continue
         old = records.get(subject)
-        settings = {**_resets(wanted, subject), **settings}
+        settings = {**resets(wanted, subject), **settings}
         if subject.kind == "cluster":
             settings = _federating(old or {}, settings)
         known = _with_unset(subject, old or {}, settings)
@@ -65,7 +65,8 @@ def _with_unset(subject: Subject, old: Settings, keys: Iterable[str]) -> Setting
     return {key: old.get(key) or table[key].unset or "" for key in keys}
 
 
-def _resets(wanted: Wanted, subject: Subject) -> Settings:
+def resets(wanted: Wanted, subject: Subject) -> Settings:
+    """The keys that pruning unsets, unless they are given."""
     clusters = wanted.prune.get("limits", ())
     if subject.kind == "qos" and clusters:
         table = fields.QOS
@@ -116,7 +117,22 @@ def deletions(wanted: Wanted, found: Found) -> list[Subject]:
         if each.user and records[each] is not None
     )
     doomed.update(each for each in found.records if each.kind == "member" and each not in remaining)
+    doomed.update(_last_of(wanted, found, doomed))
     return [subject for subject in found.records if subject in doomed]
+
+
+def _last_of(wanted: Wanted, found: Found, doomed: set[Subject]) -> set[Subject]:
+    """The accounts and users that lose their last association on any cluster."""
+
+    def owners(subjects: Iterable[Subject]) -> set[Subject]:
+        return {
+            Subject("user", each.user) if each.user else Subject("account", each.name)
+            for each in subjects
+            if each.kind == "association"
+        }
+
+    declared = (subject for subject, settings in wanted.records.items() if settings is not None)
+    return owners(doomed) - owners(found.records.keys() - doomed) - owners(declared) if doomed else set()
 
 
 def _is_pruned(wanted: Wanted, subject: Subject) -> bool:

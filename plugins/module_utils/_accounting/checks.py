@@ -10,8 +10,8 @@ from .._config.slurm_conf import SlurmConf
 from .._config.writer import did_you_mean
 from .._findings import Finding, Rule
 from . import fields
-from .changes import deletions, parents, with_founding
-from .records import LEAVING, Found, Settings, Subject, Wanted
+from .changes import deletions, parents, resets, with_founding
+from .records import LEAVING, ROOT, Found, Settings, Subject, Wanted
 
 UNDECLARED = Rule(
     "accounting-name-unknown",
@@ -44,7 +44,7 @@ def outcome(wanted: Wanted, found: Found) -> dict[Subject, Settings]:
     records = with_founding(wanted, found)
     for subject, settings in wanted.records.items():
         if settings is not None:
-            records[subject] = {**records.get(subject, {}), **settings}
+            records[subject] = {**records.get(subject, {}), **resets(wanted, subject), **settings}
     for subject in deletions(wanted, found):
         if wanted.records.get(subject) is None:
             del records[subject]
@@ -92,12 +92,17 @@ def check(wanted: Wanted, found: Found, coming_tres: Collection[str] = ()) -> li
         for key, value in (settings or {}).items():
             if fields.BY_KIND[subject.kind][key].type == "tres":
                 untracked.update(fields.tres(value).keys() - {*found.tres, *coming_tres})
-    findings = [unknown(name, _some(users), records) for name, users in missing.items()]
+    findings = [
+        unknown(name, _some(users), records)
+        for name, users in missing.items()
+        if Subject("cluster", name.cluster) not in missing
+    ]
     for resource in sorted(untracked):
         message = f"A limit is set on {resource}, which the database does not track."
         findings.append(UNDECLARED.finding(message, "Add it to AccountingStorageTRES in slurm.conf."))
     conflicts = (*_of_accounts(wanted, found, records), *_of_users(wanted, found, records))
     conflicts += (*_of_clusters(wanted, found, records), *_of_pruning(wanted))
+    conflicts += () if missing else (*_of_defaults(found, records), *_of_preemption(wanted, records))
     return [*findings, *(CONTRADICTION.finding(message, fix) for message, fix in conflicts)]
 
 
@@ -138,10 +143,65 @@ def _of_accounts(wanted: Wanted, found: Found, records: dict[Subject, Settings])
             and "Parent" not in (wanted.records.get(account) or ())
         ):
             yield f"Deleting the {parent} would delete the {account} too.", "Declare it absent, or move it."
-    for subject, settings in wanted.records.items():
-        allowed, default = (settings or {}).get("QOS"), (settings or {}).get("DefaultQOS")
-        if allowed and default and default not in allowed.split(","):
-            yield f"The {subject} may not use its DefaultQOS {default}.", "Add that to its QOS."
+
+
+def _of_defaults(found: Found, records: dict[Subject, Settings]) -> Iterator[tuple[str, str]]:
+    barred: dict[str, list[Subject]] = defaultdict(list)
+    before = _barred(found.records)
+    for subject, default in _barred(records).items():
+        if before.get(subject) != default:
+            barred[default].append(subject)
+    for default, subjects in barred.items():
+        if Subject("qos", default) in records:
+            fix = "Add that to its QOS, or give it another DefaultQOS than its own or inherited one."
+            yield f"The {_some(subjects)} may not use its DefaultQOS {default}.", fix
+        else:
+            yield f"The QOS {default} is to go, but is the default of {_some(subjects)}.", "Give another."
+
+
+def _barred(records: dict[Subject, Settings]) -> dict[Subject, str]:
+    """The associations that may not use their DefaultQOS. They inherit it, and their list of QOS."""
+    barred = {}
+    for subject in records if any(each.get("DefaultQOS") for each in records.values()) else ():
+        line = list(_lineage(subject, records)) if subject.kind == "association" else []
+        default = next(filter(None, (each.get("DefaultQOS") for each in line)), "")
+        if default and not (Subject("qos", default) in records and _allows(line, default)):
+            barred[subject] = default
+    return barred
+
+
+def _lineage(subject: Subject, records: dict[Subject, Settings]) -> Iterator[Settings]:
+    """An association's settings, and those of each account above it."""
+    seen = set()
+    while subject in records and subject not in seen:
+        seen.add(subject)
+        yield records[subject]
+        parent = subject.name if subject.user else records[subject].get("Parent", ROOT)
+        subject = Subject("association", parent, subject.cluster)
+
+
+def _allows(lineage: list[Settings], qos: str) -> bool:
+    """A list that was made by hand may only add to the inherited one, or take from it."""
+    for settings in lineage:
+        names = values.items(settings.get("QOS", ""))
+        if qos in names or f"+{qos}" in names:
+            return True
+        if f"-{qos}" in names or any(name[0] not in "+-" for name in names):
+            return False
+    return False
+
+
+def _of_preemption(wanted: Wanted, records: dict[Subject, Settings]) -> Iterator[tuple[str, str]]:
+    for subject in (each for each, own in wanted.records.items() if own and own.get("Preempt")):
+        reached: set[str] = set()
+        ahead = [subject.name]
+        while ahead:
+            names = set(values.items(records.get(Subject("qos", ahead.pop()), {}).get("Preempt", "")))
+            ahead += names - reached
+            reached |= names
+        if subject.name in reached:
+            yield f"The {subject} would preempt itself, directly or through others.", "Correct Preempt."
+            return
 
 
 def _of_users(wanted: Wanted, found: Found, records: dict[Subject, Settings]) -> Iterator[tuple[str, str]]:

@@ -40,7 +40,7 @@ def serve(module: Any, option: str, declare: Callable[..., None]) -> None:
     except RenderError as error:
         module.fail_json(msg=str(error))
     except HostError as error:
-        module.fail_json(msg=f"{error} Run this where slurm.conf names a running slurmdbd.")
+        module.fail_json(msg=f"{str(error).rstrip('.')}. Run this where slurm.conf names a running slurmdbd.")
     result = {
         "changed": bool(outcome.changes),
         "changes": list(map(str, changes.worth_telling(outcome.changes))),

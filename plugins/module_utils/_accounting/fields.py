@@ -167,7 +167,7 @@ def shown(field: Field, text: str) -> str:
     if field.type == "seconds":
         return f"{values.seconds(text):.0f}"
     if field.type == "factor":
-        return f"{float(text):g}"
+        return _decimal(text)
     if field.type in ("names", "users", "flags", "modes"):
         return ",".join(sorted(set(text.split(",")) - {"PartQOS"}))  # Slurm sets that one by itself.
     return _lower(text) if field.type == "text" else text
@@ -207,7 +207,11 @@ def _factor(field: Field, value: object, path: str) -> str:
         return ""
     if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]{0,6})?|\.[0-9]{1,6}", text):
         raise RenderError(path, f"{text!r} is not a factor.", "Write a number such as 1.5.")
-    return f"{float(text):g}"
+    return "" if field.name == "LimitFactor" and not float(text) else _decimal(text)  # Slurm unsets it at 0.
+
+
+def _decimal(text: str) -> str:
+    return f"{float(text):.6f}".rstrip("0").removesuffix(".")
 
 
 def _time(field: Field, value: object, path: str) -> str:

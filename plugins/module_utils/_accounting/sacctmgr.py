@@ -80,9 +80,10 @@ _QUERIES: dict[str, tuple[str, Sequence[str]]] = {
     "account": ("account withcoord", ("Account", *fields.ACCOUNT)),
     "user": ("user", ("User", *fields.USER)),
     "member": ("association onlydefaults", ("User", "Cluster", "Account")),
-    # Without woplimits, a limit that is only inherited would look like the association's own.
+    # Without woplimits, a limit that is only inherited would look like the association's own. Without
+    # withrawqoslevel, a QOS that was added to the inherited ones would look like the only one.
     "association": (
-        "association woplimits",
+        "association woplimits withrawqoslevel",
         ("Account", "Cluster", "User", "Partition", "ParentName", *fields.ASSOCIATION),
     ),
 }

@@ -144,8 +144,11 @@ def _deletions(of: Mapping[tuple[str, str], list[Change]], depth: Mapping[Subjec
 
     members = set(subjects("member"))
     shares = [each for each in subjects("share") if Subject("member", each.user, each.cluster) not in members]
-    yield from _together("delete", ((each, ()) for each in (*subjects("member"), *shares)))
-    accounts = sorted(subjects("association"), key=lambda each: -depth.get(each, 0))
+    # Given a cluster, sacctmgr goes on to delete the users who have nothing left, with a commit for each.
+    gone = {each.name for each in subjects("user")}
+    users = [*subjects("user"), *(each for each in subjects("member") if each.name not in gone), *shares]
+    yield from _together("delete", ((each, ()) for each in users))
+    accounts = [*sorted(subjects("association"), key=lambda each: -depth.get(each, 0)), *subjects("account")]
     for each in (*accounts, *subjects("qos"), *subjects("federation"), *subjects("cluster")):
         yield from _together("delete", [(each, ())])
 
@@ -158,6 +161,7 @@ def _loads(changes: Sequence[Change], wanted: Wanted, found: Found) -> Iterator[
         return {key: settings[key] for key in keys if settings.get(key)}
 
     lines: dict[str, list[str]] = defaultdict(list)
+    first: dict[Subject, str] = {}
     for _, subject, _, new in changes:
         settings = dict(new)
         if subject.user:
@@ -165,6 +169,7 @@ def _loads(changes: Sequence[Change], wanted: Wanted, found: Found) -> Iterator[
             # Loading a user into a further cluster would reset a level that the line does not give.
             settings.update(final(Subject("user", subject.user), "AdminLevel"))
             if (member := Subject("member", subject.user, subject.cluster)) not in found.records:
+                settings["DefaultAccount"] = first.setdefault(member, subject.name)
                 settings.update(final(member, "DefaultAccount"))
             settings.update({"Partition": subject.partition} if subject.partition else {})
         else:

@@ -84,6 +84,8 @@ def test_a_user_whose_default_account_goes_gets_another():
         ({"users": {"w": {"accounts": ["subb"]}}}, "Did you mean sub?"),
         ({"accounts": {"x": {"QOS": ["nosuch"]}}}, "The QOS nosuch is not declared"),
         ({"accounts": {"x": {"QOS": ["normal"], "DefaultQOS": "q"}}}, "may not use its DefaultQOS q"),
+        ({"accounts": {"top": {"DefaultQOS": "q"}}}, "may not use its DefaultQOS q"),
+        ({"qos": {"q": {"Preempt": "r"}, "r": {"Preempt": "q"}}}, "would preempt itself"),
         ({"accounts": {"x": {"GrpTRES": "gres/fpga=1"}}}, "which the database does not track"),
         ({"accounts": {"top": {"Parent": "sub"}}}, "would lie below itself"),
         ({"accounts": {"top": {"state": "absent"}}}, "would delete the account sub on c too"),
@@ -150,6 +152,52 @@ def test_a_qos_that_a_partition_names_is_not_deleted(key, wanted):
 
     assert "the partition p names it" in str(*refusals("Q"))
     assert refusals("normal") == []
+
+
+@pytest.mark.parametrize(
+    ("declarations", "complaint"),
+    [
+        ({"qos": {"q": {"state": "absent"}}}, "is the default of account top on c"),
+        ({"accounts": {"sub": {"QOS": ["normal"]}}}, "account sub on c, user u in sub on c, user v"),
+        ({"accounts": {"sub": {"QOS": ["normal"], "DefaultQOS": "normal"}}}, ""),
+        ({"qos": {"q": {"state": "absent"}}, "accounts": {"top": {"DefaultQOS": None}}}, ""),
+        ({"qos": {"q": {"state": "absent"}}, "accounts": {"top": {}}, "prune": ["limits"]}, ""),
+        ({"accounts": {"top": {"DefaultQOS": "normal"}}}, ""),
+    ],
+)
+def test_an_inherited_default_qos_must_stay_usable(declarations, complaint):
+    found = database(**SITE)
+    found.records[Subject("association", "top", "c")].update(QOS="normal,q", DefaultQOS="q")
+    found.records[Subject("association", "top", "c", "u")].update(QOS="+other")
+
+    findings = checks.check(declared(**declarations), found)
+
+    assert [complaint in str(each) for each in findings] == [True] * bool(complaint)
+
+
+def test_an_unknown_cluster_gets_one_error():
+    wanted = Wanted()
+    declaring.declare_users(wanted, "d", {"u": {"accounts": ["root"]}}, "")
+
+    assert "The cluster d is not declared" in str(*checks.check(wanted, database()))
+
+
+def test_a_new_users_first_account_is_the_default():
+    _, (loaded,) = commands(database(**SITE), users={"w": {"accounts": ["top", "sub"]}})
+
+    assert loaded.count("User - 'w':DefaultAccount='top'") == 2
+
+
+def test_an_account_or_user_goes_from_the_database_with_its_last_cluster():
+    found, absent = database(**SITE), {"sub": {"state": "absent"}}
+    alone = commands(found, accounts=absent)[0]
+    found.records.update({Subject("association", "sub", "d", user): {} for user in ("", "v")})
+    found.records[Subject("member", "v", "d")] = {}
+
+    shared = commands(found, accounts=absent)[0]
+
+    assert set(alone) - set(shared) == {"delete user where name=v", "delete account where name=sub"}
+    assert set(shared) - set(alone) == {"delete user where name=v cluster=c"}
 
 
 def test_a_thousand_users_take_a_few_commands_and_lines_that_sacctmgr_can_read():
