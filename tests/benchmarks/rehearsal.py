@@ -132,7 +132,7 @@ class Hosts:
         }
 
     def examine(self, host, order):
-        return {"findings": [], "tried": True, "alive": []}
+        return {"findings": [], "tried": True, "alive": [], "connected": []}
 
     def stage(self, host, order):
         if not order["dry"]:

@@ -125,6 +125,7 @@ def examine(request: Request) -> Reply:
     from concurrent.futures import ThreadPoolExecutor
 
     from .._trial.trial import trial_start
+    from .daemons import calls
 
     findings = []
     if request["files"]:
@@ -141,6 +142,7 @@ def examine(request: Request) -> Reply:
     return {
         "findings": [finding.as_dict() for finding in findings],
         "peers": {name: _way_to(place) for name, place in request["peers"].items()},
+        "connected": [name for name, (_, port) in request["peers"].items() if calls("slurmctld", port)],
         "tried": bool(request["files"]),
         "alive": [name for name, alive in zip(request["probe"], answers) if alive],
     }

@@ -47,12 +47,21 @@ def slurmd_answers() -> bool:
 
 def listens(name: str) -> bool:
     """Whether a service's process has a TCP port open, wherever that is."""
+    return any(row[3] == "0A" for row in _sockets(name))
+
+
+def calls(name: str, port: int) -> bool:
+    """Whether a service's process holds a connection to that port of some host."""
+    return any(row[3] == "01" and row[2].endswith(f":{port:04X}") for row in _sockets(name))
+
+
+def _sockets(name: str) -> list[list[str]]:
     process = Path("/proc", str(systemd.unit(name).pid))
     with suppress(OSError):
         own = {os.readlink(each) for each in (process / "fd").iterdir()}
         rows = (line.split() for table in process.glob("net/tcp*") for line in table.read_text().splitlines())
-        return any(row[3] == "0A" and f"socket:[{row[9]}]" in own for row in rows)
-    return False
+        return [row for row in rows if f"socket:[{row[9]}]" in own]
+    return []
 
 
 class Daemon:

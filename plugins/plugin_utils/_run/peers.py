@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
+from ...module_utils._change.effects import BOTH
 from ...module_utils._config import values
 from ...module_utils._doctor.network import CLOSED, OPEN
 from ...module_utils._findings import Finding, Rule
@@ -20,17 +21,32 @@ UNREACHABLE = Rule(
     "clusters. It is tried when a cluster joins either, and by `preflight`. With slurm_firewall it is a "
     "warning, since the run may yet open the port.",
 )
+WOULD_HANG = Rule(
+    "database-connection-dead",
+    "error",
+    "slurmctld is to load new files, but still holds a connection to a slurmdbd that has gone silent.",
+    "It goes on scheduling, but does not reconfigure while it waits for an answer there. That ends when the "
+    "database host is back, or when the connection times out.",
+)
 _DATABASE = "slurmdbd"
+
+
+def _goes_on_alone(run: Run) -> bool:
+    """Whether a running controller is to load new files while its only slurmdbd is away."""
+    away = run.books and not run.books.will_answer and not run.aim.conf.get("AccountingStorageBackupHost")
+    return bool(away and run.acting and run.plan.effects & BOTH and is_on_accounting(run))
 
 
 def to_probe(run: Run) -> dict[str, tuple[str, int]]:
     books, conf = run.books, run.aim.conf
-    if not books or run.peers_tried or run not in books.declaring or not uses_slurmdbd(conf):
+    if not books or run.peers_tried or not uses_slurmdbd(conf):
         return {}
     always, places = run.mode == "preflight", {}
-    if always or not is_on_accounting(run):
+    if _goes_on_alone(run) or (run in books.declaring and (always or not is_on_accounting(run))):
         port = values.leading_integer(conf.get("AccountingStoragePort")) or 6819
         places[_DATABASE] = (conf.get("AccountingStorageHost", "localhost"), port)
+    if run not in books.declaring:
+        return places
     federation = federation_of(run.cluster)
     known = (
         {each.name: own for each, own in books.found.records.items() if each.kind == "cluster"}
@@ -57,10 +73,14 @@ def to_probe(run: Run) -> dict[str, tuple[str, int]]:
     return places
 
 
-def judge(run: Run, answers: Mapping[str, str]) -> list[Finding]:
+def judge(run: Run, answers: Mapping[str, str], connected: Collection[str]) -> list[Finding]:
     """A closed port will do where the run is yet to start the daemon."""
     places, foreign = to_probe(run), run.books is not None and not run.books.database.host
     run.peers_tried = True
+    if _DATABASE in connected and answers[_DATABASE] not in (OPEN, CLOSED) and _goes_on_alone(run):
+        message = f"slurmctld still waits for slurmdbd at {places[_DATABASE][0]}, and would not reconfigure."
+        fix = "Bring that host back, or run this again once the connection has timed out."
+        return [WOULD_HANG.finding(message, fix, host=run.source)]
     return [
         UNREACHABLE.finding(
             f"It cannot reach {name} at {places[name][0]}, port {places[name][1]}: {answer}.",

@@ -113,7 +113,7 @@ def after_examine(run: Run, replies: Replies) -> Orders:
         return run.finish()
     reply = replies[run.source]
     run.alive = set(reply["alive"])
-    run.findings += peers.judge(run, reply.get("peers", {}))
+    run.findings += peers.judge(run, reply.get("peers", {}), reply["connected"])
     if reply["tried"]:
         run.tried = files_of(run, run.aim.bundle)
     return decide(run)

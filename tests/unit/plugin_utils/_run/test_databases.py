@@ -28,6 +28,7 @@ class Hosts(rehearsal.Hosts):
         self.address = {name: f"10.0.0.{number}" for number, name in enumerate((*CLUSTER_OF, "db"), 1)}
         self.mailbox, self.histories, self.database = Mailbox(str(folder)), defaultdict(list), Found.new()
         self.versions, self.down, self.way, self.on_db = {}, set(), "closed", {}
+        self.connected = False
         self.database.version = rehearsal.VERSION
 
     def facts(self, host):
@@ -50,7 +51,8 @@ class Hosts(rehearsal.Hosts):
         return {"generation": len(self.histories[host])}
 
     def examine(self, host, order):
-        return {**super().examine(host, order), "peers": dict.fromkeys(order["peers"], self.way)}
+        peers = dict.fromkeys(order["peers"], self.way)
+        return {**super().examine(host, order), "peers": peers, "connected": list(peers) * self.connected}
 
     def consult(self, host, order):
         files = self.current[host].files if host in self.current else {}
@@ -178,6 +180,22 @@ def test_clusters_are_changed_while_their_database_host_is_down(hosts):
     assert hosts.switched == set(CLUSTER_OF)
     assert hosts.current["a"].meta["bundle"]["extras"] == before
     assert "AccountingStorageHost=10.0.0.5" in hosts.current["b"].config["slurm.conf"]
+
+
+@pytest.mark.parametrize("mode", ["install", "rollback"])
+@pytest.mark.parametrize(
+    ("way", "connected", "refused"),
+    [("silent", True, True), ("silent", False, False), ("closed", True, False)],
+)
+def test_a_controller_that_waits_on_a_dead_connection_is_not_reconfigured(
+    hosts, mode, way, connected, refused
+):
+    assert hosts.install(slurm_conf={"KillWait": 8}) == {}
+    hosts.down, hosts.way, hosts.connected = {"db"}, way, connected
+
+    found = hosts.install(mode=mode, slurm_conf={"KillWait": 9})
+
+    assert ("error database-connection-dead" in found["beta"], not hosts.switched) == (refused, refused)
 
 
 def test_an_undeclared_qos_is_caught_although_the_database_cannot_be_asked_yet(bare):
