@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from lab import images
+from lab.cluster import wait_until
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.platforms import PLATFORMS
 
@@ -12,6 +13,11 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._host.platform
 HOSTS = ("ctl", "n1", "n2")
 PREFIX = "/shared/slurm"
 JOB = "srun --nodes=2 sh -c 'echo $SLURMD_NODENAME $SLURM_CONF' | sort"
+LIST_JOBS = """
+import os, urllib.request as web
+token = {"X-SLURM-USER-TOKEN": os.environ["SLURM_JWT"]}
+print(web.urlopen(web.Request("http://127.0.0.1:6820/slurm/v0.0.41/jobs", None, token)).read().decode())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +76,28 @@ def test_another_build_does_not_overwrite_the_prefix(cluster, source):
 
     assert "prefix-holds-other-build" in result.output
     assert result.changed == {}
+
+
+def test_slurmdbd_slurmrestd_and_pmix_work_from_the_prefix(cluster, source):
+    more = {"slurm_database": {"hosts": {"ctl": {"slurm_restd": True}}}}
+    variables = {**source, "slurm_accounts": {"physics": {"users": ["alice"]}}}
+
+    cluster.play("install", variables=variables, groups=more)
+
+    for daemon in ("slurmdbd", "slurmrestd"):
+        assert cluster.run("ctl", f"readlink /proc/$(pgrep -ox {daemon})/exe") == f"{PREFIX}/sbin/{daemon}"
+    ranks = cluster.run("ctl", "srun --job-name=ranks --nodes=2 printenv PMIX_RANK | sort", user="alice")
+    assert ranks.split() == ["0", "1"]
+    listed = "sacct -nPX --name=ranks -o Account,State"
+    wait_until(lambda: cluster.run("ctl", listed, user="alice") == "physics|COMPLETED")
+    assert '"ranks"' in cluster.run(
+        "ctl", f"export $(scontrol token); python3 -c '{LIST_JOBS}'", user="alice"
+    )
+    assert cluster.play("install", variables=variables, groups=more).changed == {}
+
+    cluster.play("rollback", variables=variables, groups=more)
+
+    assert cluster.attempt("ctl", "pgrep -x slurmdbd || pgrep -x slurmrestd").returncode
 
 
 def test_a_sites_own_build_gets_units_and_files_in_the_folder_that_it_was_built_for(cluster):
