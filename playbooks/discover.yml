@@ -32,7 +32,6 @@
 
 - name: Discover the network topology
   hosts: all
-  serial: [1000, 100%]
   gather_facts: false
   tasks:
     - name: Derive the topology
@@ -40,6 +39,3 @@
         results: __slurm_cabling
       run_once: true
       register: slurmwright_result
-
-    - name: Pass over further hosts
-      ansible.builtin.meta: end_play

@@ -1,16 +1,15 @@
 ---
 # Checks each cluster's files and writes them to slurm_render_dir. Contacts no host.
 - name: Read the inventory
-  hosts: "localhost:{{ 'slurm_controller:' if 'slurm_controller' in groups else '' }}all"
-  # Ansible would spend seconds on handing the result to each of 10,000 hosts.
-  serial: [1000, 100%]
+  hosts: all:localhost
   gather_facts: false
-  tasks:
+  # Ansible walks each host through every section of a play, so this one starts in the first and ends there.
+  pre_tasks:
     - name: Render and check the files
       slurmwright.cluster._conduct:
         begin: render
       run_once: true
       register: slurmwright_result
 
-    - name: Pass over further hosts
+    - name: End the play
       ansible.builtin.meta: end_play

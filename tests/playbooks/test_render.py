@@ -104,14 +104,15 @@ slurm_compute:
 def test_an_ini_inventory_with_variables_from_an_import(ansible, tmp_path):
     (tmp_path / "hosts").write_text(
         "[slurm_controller]\r\nctl\r\n[slurm_compute]\r\n"
-        "n1 slurm_node=\"{'CPUs': '4', 'RealMemory': '1G'}\"\r\n"
+        "n[1:1500] slurm_node=\"{'CPUs': '4', 'RealMemory': '1G'}\"\r\n"
     )
     (tmp_path / "site.yml").write_text(
         f"- import_playbook: {RENDER}\n"
         "  vars: {slurm_cluster_name: beta, slurm_conf: {KillWait: '{{ 6 * 7 }}'}}\n"
+        "- {hosts: n1500, gather_facts: false, tasks: [assert: {that: slurmwright_result is changed}]}\n"
     )
 
-    ansible("playbook", "-i", "hosts", "site.yml")
+    assert "All assertions passed" in ansible("playbook", "-i", "hosts", "site.yml")
 
     assert "KillWait=42\n" in (tmp_path / "rendered/beta/slurm.conf").read_text()
 
