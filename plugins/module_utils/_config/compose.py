@@ -82,9 +82,10 @@ def split_nodes(names: Sequence[str], settings: Settings, path: str) -> dict[str
 
 def node_lines(nodes: Mapping[str, Settings]) -> list[str]:
     alike: dict[object, list[str]] = {}
-    for name in sorted(nodes, key=_default_first):
+    turns = _turns(nodes)
+    for name in sorted(nodes, key=lambda each: (turns[each], natural_key(each))):
         shape = frozenset((key, "" if key in PER_NODE else value) for key, value in nodes[name].items())
-        alike.setdefault((name == DEFAULT, shape), []).append(name)
+        alike.setdefault((turns[name], shape), []).append(name)
     written = []
     for names in alike.values():
         settings = in_order(nodes[names[0]])
@@ -93,6 +94,21 @@ def node_lines(nodes: Mapping[str, Settings]) -> list[str]:
         )
         written.append(line({"NodeName": fold(names), **settings}))
     return written
+
+
+def _turns(nodes: Mapping[str, Settings]) -> dict[str, int]:
+    """Slurm exits if localhost is the first node, or if a name is an earlier node's NodeHostname."""
+    turns = {DEFAULT: -1}
+    for start in nodes:
+        chain, name = [], start
+        while name in nodes and name not in turns:
+            turns[name] = -1  # Until its own turn is known, which also ends a cycle.
+            chain.append(name)
+            name = nodes[name].get("NodeHostname", "")
+        turn = turns.get(name, -1)
+        for each in reversed(chain):
+            turn = turns[each] = turn + 1 + (each == "localhost")
+    return turns
 
 
 def _ports(text: str, path: str) -> list[str]:

@@ -22,7 +22,8 @@ DUPLICATE_NODE = Rule(
     "error",
     "A node is defined twice.",
     "Each node has one NodeName line. To put a node in several partitions, name it in each partition's "
-    "Nodes.",
+    "Nodes. Slurm also takes a node for defined if its name is an earlier node's NodeHostname, or if the "
+    "first node is called localhost.",
 )
 INVALID_NAME = Rule(
     "invalid-name",
@@ -105,6 +106,7 @@ def check_nodes(context: Context) -> Iterator[Finding]:
             if not found:
                 sound.add(tuple(size))
     yield from _count(context)
+    yield from _order(context)
     yield from _nodesets(context)
     for record in conf.document.of_kind("DownNodes"):
         unknown = [name for name in conf.expand(record.head) if name not in conf.nodes]
@@ -199,6 +201,22 @@ def _names(context: Context, line: NodeLine) -> Iterator[Finding]:
             yield context.report(LIST_LENGTH, pair, message, fix, severity="warning" if lenient else None)
         elif key == "Port" and not all(0 < values.leading_integer(port) <= 65535 for port in entries):
             yield refuse(context, pair, "is no port", "Write a port from 1 to 65535 for each node.")
+
+
+def _order(context: Context) -> Iterator[Finding]:
+    """Before Slurm adds a node, it looks for one of that name in two more ways."""
+    conf = context.conf
+    if len(conf.nodes) > 1 and next(iter(conf.nodes)) == "localhost":
+        message = "Slurm takes every further node for a first one called localhost, and would not start."
+        fix = "Give it its host's name, or define it after another node."
+        yield context.report(DUPLICATE_NODE, conf.nodes["localhost"].line.record, message, fix)
+    taken: set[str] = set()
+    for node in conf.nodes.values() if any("NodeHostname" in each.lists for each in conf.node_lines) else ():
+        if node.name in taken:
+            message = "This name is an earlier node's NodeHostname, so Slurm would not start."
+            fix = "Define this node first, or rename it."
+            yield context.report(DUPLICATE_NODE, node.line.record, message, fix, host=node.name)
+        taken.add(node.hostname)
 
 
 def _layout(context: Context, line: NodeLine, layout: Layout) -> Iterator[Finding]:

@@ -100,7 +100,8 @@ def _value(site: Site, file: str, key: Key | None, pair: Pair) -> object:
             name,
         )
         return None
-    if not pair.value.strip() and (not key or key.storage == "string"):
+    # Where an empty value overrides a default, the comparison says so. MailProg's depends on the host.
+    if not pair.value.strip() and (not key or key.storage == "string") and name != "MailProg":
         return None
     try:
         value = _typed(key, pair.value)

@@ -21,6 +21,18 @@ def partition(**keys):
 
 
 @pytest.mark.parametrize(
+    ("nodes", "order"),
+    [
+        ({"localhost": {}, "n1": {}}, ["n1", "localhost"]),
+        ({"n[1-3]": {"NodeHostname": "n[2-4]"}}, ["n3", "n2", "n1"]),
+        pytest.param({"a": {"NodeHostname": "b"}, "b": {"NodeHostname": "a"}}, ["b", "a"], id="a-cycle-ends"),
+    ],
+)
+def test_nodes_stand_in_an_order_on_which_slurm_starts(nodes, order):
+    assert list(slurm_conf.read({"slurm.conf": to_slurm_conf({"nodes": nodes})}).nodes) == order
+
+
+@pytest.mark.parametrize(
     ("data", "text"),
     [
         (node(Reason="ticket #42 open"), 'NodeName=n1 Reason="ticket \\#42 open"'),

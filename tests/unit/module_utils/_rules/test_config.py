@@ -35,6 +35,14 @@ FAULTS = [
     ("error unknown-key", config("PreemptTyp=preempt/qos\nPreemptMode=CANCEL")),
     ("error unknown-key", config(node="Sokets=2 CoresPerSocket=3")),
     ("error removed-key", config("CacheGroups=0")),
+    (
+        "error duplicate-node",
+        config("NodeName=a NodeHostname=b\nNodeName=b NodeHostname=c\nPartitionName=b Nodes=a,b"),
+    ),
+    (
+        "error duplicate-node",
+        {"slurm.conf": f"{HEAD}NodeName=localhost,n1 NodeAddr=a,b\nPartitionName=p Nodes=ALL Default=YES\n"},
+    ),
     ("error key-too-new", config("NamespaceType=namespace/none")),
     ("warning defunct-key", config("LaunchType=launch/slurm")),
     ("warning duplicate-key", config("KillWait=1\nkillwait=2")),

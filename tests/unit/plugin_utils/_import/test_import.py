@@ -370,6 +370,7 @@ def test_scripts_that_slurm_runs_are_carried_and_other_files_are_named(folder, t
         ("SelectType=select/cons_res", "cons_tres", {"SelectType": "select/cons_tres"}),
         ("TaskPluginParam=Sched,Cores", "no Sched", {"TaskPluginParam": "Cores"}),
         ("BackupController=old", "Slurm ignores it", None),
+        ('MailProg=""', "MailProg is left out", None),
         ("KillWait=soon", "KillWait is left out", None),
     ],
 )
