@@ -34,7 +34,7 @@
         - name: Note the failure for the report
           slurmwright.cluster._step:
             name: build
-            error: "{{ ansible_failed_result.msg }}"
+            rescued: true
 
     - name: Decide what follows
       slurmwright.cluster._conduct:
@@ -75,7 +75,7 @@
         - name: Note the failure for the report
           slurmwright.cluster._step:
             name: prepare
-            error: "{{ ansible_failed_result.results | default([ansible_failed_result]) | select('failed') | map(attribute='msg') | first }}"
+            rescued: true
 
     - name: Decide what follows
       slurmwright.cluster._conduct:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,7 +23,7 @@ _CHANGING = frozenset(("build", "stop", "switch", "start", "reload"))
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
-    _VALID_ARGS = frozenset(("name", "controller", "error"))
+    _VALID_ARGS = frozenset(("name", "controller", "rescued"))
 
     def run(self, tmp: object = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
@@ -38,8 +38,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         module = f"slurmwright.cluster._{kind}_step"
         self._facts: dict[str, Any] = {}
         reply: dict[str, Any]
-        if "error" in arguments:
-            reply = {"error": _last_line(arguments["error"])}
+        if "rescued" in arguments:
+            reply = {"error": _cause(task_vars["ansible_failed_result"])}
         else:
             reply = self._converse(module, step, host, mailbox.order(step, host), task_vars)
         mailbox.answer(step, host, reply)
@@ -98,6 +98,13 @@ def _reminding(what: str) -> Iterator[None]:
     finally:
         done.set()
         thread.join()
+
+
+def _cause(failed: Mapping[str, Any]) -> str:
+    """Of a task that failed. `results` holds a loop's items, or dnf's lines, whose cause is in `failures`."""
+    items = (each for each in failed.get("results", ()) if isinstance(each, Mapping) and each.get("failed"))
+    failed = next(items, failed)
+    return _last_line(" ".join(map(str, failed.get("failures") or ())) or failed.get("msg", ""))
 
 
 def _last_line(text: object) -> str:

@@ -16,7 +16,9 @@ _LISTING = {
     "dnf": ["rpm", "--query", "--all", "--queryformat", "installed %{NAME} %{VERSION}-%{RELEASE}\n"],
 }
 _ACTION = re.compile(r"^(Inst|Remv) ([^\s:]+)\S*(?: \[(\S+)\])?(?: \((\S+))?", re.MULTILINE)
-
+_EXCLUDED = re.compile(
+    r"package (\S+)-(?:\d+:)?([^-\s]+-[^-\s]+)\.\w+ (?:from \S+ )?is filtered out by exclude"
+)
 
 UPGRADE_FIX = "Offer the installed version in a repository, or upgrade the cluster first"
 
@@ -58,7 +60,25 @@ def plan(wanted: Sequence[str], *, refresh: bool) -> dict[str, Any]:
         if refresh:  # Another apt may hold the lists for a moment.
             wait_for(lambda: "Could not get lock" not in run(["apt-get", "update"], timeout=600).stderr, 300)
         names = pinned_for_apt(wanted, present)
+    elif present:
+        names = [
+            name for name in wanted if name not in present
+        ]  # dnf refuses to be asked for an excluded one.
+        if names:
+            check_with_dnf(names, present, refresh=refresh)
     return {"manager": platform.manager, "names": names, "protected": sorted(present)}
+
+
+def check_with_dnf(
+    wanted: Sequence[str], present: Mapping[str, str], runner: Runner = run, *, refresh: bool
+) -> None:
+    """Raise UpgradeError if dnf would need another version of a `present` package."""
+    options = ["--assumeno", "--nobest", "--setopt=install_weak_deps=False", *["--cacheonly"] * (not refresh)]
+    done = runner(["dnf", "install", *options, f"--exclude={','.join(present)}", *wanted], timeout=600)
+    # If dnf has come as far as asking, it has found older packages that fit, and only mentions the newer.
+    needed = {} if "Operation aborted" in done.stderr else dict(_EXCLUDED.findall(done.stderr))
+    if harm := [str(Action("Inst", name, present[name], needed[name])) for name in needed if name in present]:
+        raise UpgradeError(f"Installing {', '.join(wanted)} would {'; '.join(harm[:4])}")
 
 
 def pinned_for_apt(wanted: Sequence[str], present: Mapping[str, str], runner: Runner = run) -> list[str]:

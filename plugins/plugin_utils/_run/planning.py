@@ -130,10 +130,7 @@ def decide(run: Run) -> Orders:
         return run.finish()
     needs = preparation.requests(run)
     if needs and run.prepared:
-        run.note_failures(
-            "prepare",
-            {host: {"error": "a package is still missing, or did not bring its programs"} for host in needs},
-        )
+        run.note_failures("prepare", {host: {"error": preparation.unmet(needs[host])} for host in needs})
         return run.finish()
     if needs and not run.foreseen:
         return preparation.foresee(run, needs)

@@ -124,6 +124,13 @@ def requests(run: Run) -> dict[str, Mapping[str, Any]]:
     return {host: {**each, **found[host]} for host, each in surveying.requests(run.cluster, found).items()}
 
 
+def unmet(request: Mapping[str, Any]) -> str:
+    """What is wrong with a host that has been prepared, and would be asked this again."""
+    if request["install"]:
+        return f"{', '.join(request['install'])} did not bring the programs that are needed"
+    return f"{', '.join(each['name'] for each in request['accounts']) or 'the build'} is still missing"
+
+
 def foresee(run: Run, needs: Mapping[str, Mapping[str, Any]]) -> Orders:
     """Ask the hosts that have something to protect what their packages would do, before any installs one."""
     run.foreseen = True

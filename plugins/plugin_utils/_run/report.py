@@ -95,9 +95,7 @@ def closing_lines(run: Run) -> list[str]:
         outcome = run.outcome
     elif faults:
         outcome = (
-            "Packages were installed, but nothing else was changed."
-            if run.prepared
-            else "Nothing was changed."
+            "Nothing was changed beyond accounts and packages." if run.prepared else "Nothing was changed."
         )
     elif accounting_changes(run) and not run.taking_part:
         outcome = "Nothing was changed. The plan is for the accounting database alone."

@@ -28,4 +28,4 @@
         nobest: true
         install_weak_deps: false
         lock_timeout: 300
-      when: __packages_plan.manager == 'dnf'
+      when: __packages_plan.manager == 'dnf' and __packages_plan.names | length > 0

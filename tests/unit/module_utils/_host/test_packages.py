@@ -97,3 +97,23 @@ def test_only_rules_that_let_tcp_in_count_as_open():
 
     expected = {("6818", ""), ("60001-63000", "10.0.0.0/8")}
     assert firewall.parse_ufw(ufw) == firewall.parse_firewalld(firewalld) == expected
+
+
+@pytest.mark.parametrize("origin", ["", "from site "])
+def test_dnf_needing_another_version_is_named(origin):
+    said = (
+        "Error: \n Problem: package slurm-sackd-2-1.x86_64 requires slurm = 2-1, but none of the providers\n"
+        f"  - package slurm-ohpc-1:25.05.1-3.el9.x86_64 {origin}is filtered out by exclude filtering\n"
+    )
+
+    def check(stderr):
+        present = {"slurm-ohpc": "24.11.5-1"}
+        packages.check_with_dnf(
+            ["slurm-sackd"], present, lambda *_, **__: Result(1, "", stderr), refresh=False
+        )
+
+    check(f"{said}Operation aborted.\n")
+    with pytest.raises(packages.UpgradeError) as raised:
+        check(said)
+
+    assert str(raised.value) == "Installing slurm-sackd would take slurm-ohpc from 24.11.5-1 to 25.05.1-3.el9"

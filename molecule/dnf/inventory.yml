@@ -1,0 +1,7 @@
+---
+slurm_controller:
+  hosts:
+    ctl:
+slurm_compute:
+  hosts:
+    n1:
