@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from .._config import releases
-from .._findings import Finding, Rule, without
+from .._findings import Finding, Rule, errors, without
 from .accounting import check_accounting
 from .context import Context
 from .document import UNREADABLE_FILE, check_document, report_problem
@@ -27,6 +27,8 @@ UNKNOWN_RELEASE = Rule(
     "The files are checked as for the nearest known release. Keys, options and plugins that this one lacks "
     "are then only warnings, and a trial start has the last word.",
 )
+HOPELESS = ("binary-file", "limit-exceeded")
+"""Rules after which too little has been read to go on."""
 
 
 def check_config(
@@ -52,6 +54,16 @@ def check_config(
     kept = [each for each in without(found, ignore) if each not in context.superseded]
     kept.sort(key=lambda each: each.line or 0)
     return sorted(fold_findings(kept), key=lambda each: (rank.get(each.file, len(rank)), each.line or 0))
+
+
+def best_release(files: Mapping[str, str], ignore: Collection[str]) -> tuple[str, list[Finding]]:
+    """The newest release with the fewest errors, and its findings."""
+    tried: dict[str, list[Finding]] = {}
+    for release in map(str, reversed(releases.RELEASES)):
+        tried[release] = check_config(files, release, ignore)
+        if not errors(tried[release]) or any(fault.rule in HOPELESS for fault in tried[release]):
+            break
+    return min(tried.items(), key=lambda item: len(errors(item[1])))
 
 
 def _findings(context: Context) -> Iterator[Finding]:

@@ -13,9 +13,9 @@ from ...module_utils._config.document import load
 from ...module_utils._config.folder import OTHER_FILES, Folder, read_folder
 from ...module_utils._config.writer import line
 from ...module_utils._findings import Finding, errors, without
-from ...module_utils._rules.config import check_config
+from ...module_utils._rules.config import best_release, check_config
 from .._describe.unset_secrets import stand_in, unset_secrets
-from .common import UsageError, add_version_argument, choose_version, format_findings, status
+from .common import UsageError, Version, add_version_argument, choose_version, format_findings, status
 from .explain import add_ignore_argument, ignored_rules
 
 _DATABASE = "slurmdbd.conf"
@@ -39,6 +39,11 @@ def run(args: argparse.Namespace) -> int:
     _add_other_files(old, new)
     unset = list(unset_secrets(new, offline=True))
     _even_out(old, new)
+    # Files that the newest release refuses may be sound on the one that OLD runs on, as `import` guesses it.
+    if not version.certain and old != new and errors(check_config(new, version.text, ignored)):
+        guess = best_release(old, ignored)[0]
+        if guess != version.text:
+            version = Version(guess, "a guess: the newest that OLD suits; see --slurm-version", False)
     plan = compare(old, new, releases.resolve(version.text)[0])
     broken = _new_errors(old, new, plan, version.text)
     findings = without([*broken, *unset, *(hazard.offline() for hazard in plan.hazards)], ignored)

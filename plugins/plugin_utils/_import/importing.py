@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._config.folder import Folder
 from ...module_utils._findings import Finding, errors, without
-from ...module_utils._rules.config import check_config
+from ...module_utils._rules.config import HOPELESS, best_release, check_config
 from ...module_utils._rules.secrets import quote
 from .._describe.inventory import GROUP_EMPTY
 from .inventory import describe_site
@@ -16,7 +16,6 @@ from .site import Data, Site
 from .text import Comment, dump
 from .verification import verify
 
-_HOPELESS = ("binary-file", "limit-exceeded")
 _LISTED = 50
 
 
@@ -36,7 +35,7 @@ def import_folder(
 ) -> Imported:
     """Without a version, it is the newest release that the files suit best. `origin` says whose it is."""
     if version is None:
-        version, checked = _best_release(files, ignored)
+        version, checked = best_release(files, ignored)
         origin = "a guess: the newest that the files suit"
     else:
         checked = check_config(files, version, ignored)
@@ -44,7 +43,7 @@ def import_folder(
     release, known = releases.resolve(version)
     site = Site(files, slurm_conf.read(files), version, release, not known, faults)
     problems = {problem.code for problem in (*site.conf.problems, *site.conf.document.problems)}
-    if problems.intersection(_HOPELESS) or not site.conf.controllers:
+    if problems.intersection(HOPELESS) or not site.conf.controllers:
         fix = "Import the folder that slurmctld reads."
         lacking = GROUP_EMPTY.finding("No SlurmctldHost names a controller.", fix, file="slurm.conf")
         return Imported(None, faults or [lacking], version, [])
@@ -65,15 +64,6 @@ def import_folder(
         list(site.needed),
         len(checked) - len(faults),
     )
-
-
-def _best_release(files: Folder, ignored: Collection[str]) -> tuple[str, list[Finding]]:
-    tried: dict[str, list[Finding]] = {}
-    for release in map(str, reversed(releases.RELEASES)):
-        tried[release] = check_config(files, release, ignored)
-        if not errors(tried[release]) or any(fault.rule in _HOPELESS for fault in tried[release]):
-            break
-    return min(tried.items(), key=lambda item: len(errors(item[1])))
 
 
 def _preface(site: Site, findings: list[Finding]) -> Data:

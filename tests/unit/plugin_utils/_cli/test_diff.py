@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host import installed
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.model import HEADER
 
@@ -87,6 +88,15 @@ def test_what_is_compared(tmp_path, capsys, old, new, changes, rules):
 
     result = json.loads(capsys.readouterr().out)
     assert (result["changes"], [each["rule"] for each in result["findings"]]) == (changes, rules)
+
+
+def test_with_no_version_at_hand_it_is_the_newest_that_the_old_side_suits(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(installed, "installed_version", lambda programs: None)
+    for side, more in (("old", ""), ("new", "KillWait=7\n")):
+        (tmp_path / side).write_text(f"{OLD}SelectType=select/cons_res\n{more}")
+
+    assert main(["diff", str(tmp_path / "old"), str(tmp_path / "new")]) == 0
+    assert "On Slurm 23.02 (a guess" in capsys.readouterr().out
 
 
 def test_a_new_side_that_slurm_would_refuse_fails(diff):
