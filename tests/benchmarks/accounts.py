@@ -29,6 +29,10 @@ def main():
         "Nothing to change": declare(lambda n: n),
         "Change each limit": declare(lambda n: n + 1),
         "Give all one limit": declare(lambda n: 5000),
+        "Delete them": seconds(
+            "slurmwright.cluster.accounting_users",
+            {"users": {f"bench{n}": {"state": "absent"} for n in range(USERS)}},
+        ),
     }
     loop = f"for n in $(seq {SAMPLE}); do sacctmgr -i add user single$n account=root cluster=alpha; done"
     shell = "ansible.builtin.shell"

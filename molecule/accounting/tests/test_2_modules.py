@@ -63,6 +63,7 @@ def test_every_key_is_set_read_back_and_unset(cluster):
     assert rows.split() == ["root|||", "root|root||", "top|||", "top|x1||", "top|x2|batch|7", "top|x2|gpu|7"]
     assert cluster.run("login", "sacctmgr -nP show account top format=Description") == SAMPLES["text"].lower()
     assert cluster.run("login", "sacctmgr -nP show assoc cluster=beta account=top") == ""
+    assert cluster.run("login", "sacctmgr -nP show account sub; sacctmgr -nP show user u1") == ""
 
 
 def test_the_examples_run_and_default_to_the_hosts_own_cluster(cluster):

@@ -104,6 +104,9 @@ def start(request: Request) -> Reply:
     daemon = Daemon("slurmctld", answers, store.state.marks, request["timeout"])
     if request["forget_id_in"] and request["how"] != "nothing":
         forget_id(Path(request["forget_id_in"]))
+        if request["forget_usage"]:
+            systemd.systemctl("stop", "slurmctld", timeout=request["timeout"] + 90)  # It saves as it ends.
+            forget_usage(Path(request["forget_id_in"]))
     if request["how"] == "restart" or "slurmctld" in store.state.owed or not daemon.running:
         if not daemon.running and request["state"]:
             old, new, name = request["state"]
@@ -136,6 +139,13 @@ def forget_id(state: Path) -> None:
         name, separator, _ = (state / "clustername").read_bytes().partition(b"|")
         if separator:
             os.truncate(state / "clustername", len(name))
+
+
+def forget_usage(state: Path) -> None:
+    """It is kept by another database's IDs, so others would be charged with it. 24.11 can die of it too."""
+    for name in ("assoc_usage", "assoc_usage.old", "qos_usage", "qos_usage.old"):
+        with suppress(FileNotFoundError):
+            (state / name).replace(state / f"{name}.before")
 
 
 def carry_state(old: Path, new: Path, rename: str) -> None:

@@ -27,6 +27,7 @@ from .node_steps import Reply, Request, restart, staged_store
 from .store import Store
 
 _SHARED_KEYS = ("AuthType", "AuthInfo", "PluginDir", "CommunicationParameters", "TLSType", "TLSParameters")
+_AFTERMATH = 2
 
 
 def consult(request: Request) -> Reply:
@@ -112,15 +113,16 @@ def _client(request: Request) -> Iterator[Sacctmgr]:
 
 def serve(request: Request) -> Reply:
     """Have MariaDB and slurmdbd run on the new files, and hold what controllers need in order to start."""
-    started = bool(request["start"]) and _start(request)
+    started, empty = _start(request) if request["start"] else (False, False)
     declared = bool(request["wanted"]) and _reconcile(request, early=True)["changed"]
-    return {"changed": started or declared}
+    return {"changed": started or declared, "empty": empty}
 
 
-def _start(request: Request) -> bool:
+def _start(request: Request) -> tuple[bool, bool]:
+    """Whether slurmdbd was started, and whether on a database that had never been used."""
     store, conf, how = staged_store(request), _conf(), request["start"]
     if not conf or not systemd.unit("slurmdbd").enabled:
-        return False  # These files are from before there was accounting.
+        return False, False  # These files are from before there was accounting.
     server, marks = sql.Server(conf), store.state.marks
     with _client(request) as client:
         slurmdbd = Daemon("slurmdbd", client.answers, marks, request["timeout"])
@@ -130,20 +132,20 @@ def _start(request: Request) -> bool:
             systemd.systemctl("enable", "mariadb")
         if not (retuned or how["restart"]) and slurmdbd.running:
             slurmdbd.wait_until_ready()
-            return False
+            return False, False
         if retuned:
             # Controllers keep their records while slurmdbd is away, but it may lose some without MariaDB.
             systemd.systemctl("stop", "slurmdbd", timeout=request["timeout"] + 90)
             restart(store, mariadb)
         if how["mariadb"]:
             server.make_login()
-        if not conf.get("StoragePassScript"):
-            _make_ready(server, may_convert=how["may_convert"])
+        empty = not conf.get("StoragePassScript") and _make_ready(server, may_convert=how["may_convert"])
         restart(store, slurmdbd)
-    return True
+    return True, empty
 
 
-def _make_ready(server: sql.Server, *, may_convert: bool) -> None:
+def _make_ready(server: sql.Server, *, may_convert: bool) -> bool:
+    """Returns whether the database is new."""
     version = installed_facts()["version"]
     if not (schema := server.schema()):
         server.make_database()
@@ -152,6 +154,7 @@ def _make_ready(server: sql.Server, *, may_convert: bool) -> None:
             f"slurmdbd {version} was not started, since it may convert this older database for good. Back "
             "that up, and start slurmdbd by hand or add database-would-convert to slurm_ignore_rules once"
         )
+    return not schema
 
 
 def declare(request: Request) -> Reply:
@@ -164,7 +167,12 @@ def declare(request: Request) -> Reply:
             return not missing
 
         wait_for(registered, request["timeout"])
-    return {**_reconcile(request, early=False), "unregistered": sorted(missing)}
+        running = set(client.registered())
+        reply = _reconcile(request, early=False)
+        # slurmdbd passes each change on to the controllers, and forgets the address of one that dies of it.
+        lost = reply["changed"] and wait_for(lambda: not running <= set(client.registered()), _AFTERMATH)
+        gone = running - set(client.registered()) if lost else set()
+    return {**reply, "unregistered": sorted(missing), "lost": sorted(gone)}
 
 
 def _reconcile(request: Request, *, early: bool) -> Reply:

@@ -93,7 +93,12 @@ def after_declare(run: Run, replies: Replies) -> Orders:
         if run.cluster.name.lower() in reply["unregistered"]:
             message = f"The cluster {run.cluster.name} has not registered in {run['slurm_timeout']} s."
             run.findings.append(NOT_REGISTERED.finding(message, "Look at slurmctld's and slurmdbd's logs."))
+        if run.cluster.name.lower() in reply["lost"]:
+            message = f"The controller of {run.cluster.name} went away while the accounts were changed."
+            run.findings.append(
+                HOST_FAILED.finding(message, "Look at its log, and run this again to start it.")
+            )
         run.outcome = run.outcome or ("Done and verified." if reply["changed"] else "")
     if run.failed:
-        run.outcome = "The files are in place and verified, but the accounting database is not as declared."
+        run.outcome = "The files are in place and were verified, but declaring the accounts has failed."
     return run.unlock()

@@ -213,6 +213,7 @@ def after_serve(run: Run, replies: Replies) -> Orders:
             "reexecutes": _reexecutes(run, host),
             "state": _state_move(run) if host == hosts[0] else None,
             "forget_id_in": run.aim.conf.get("StateSaveLocation", "/var/spool") if forgetting else "",
+            "forget_usage": host == hosts[0] and any(reply.get("empty") for reply in replies.values()),
             "push": _position(run, host) == 0 and _has_unvisited_nodes(run),
         }
     return Orders("start", requests)

@@ -75,8 +75,8 @@ class Books:
 
     @property
     def left_out(self) -> list[str]:
-        """The clusters that may be using the database, and that the run does not touch."""
-        present = {run.cluster.name for run in self.runs}
+        """The clusters that may be using the database, and whose controllers the run does not touch."""
+        present = {run.cluster.name for run in self.runs if not run.limit.isdisjoint(run.controllers)}
         names = (each.name for each in self.database.clusters if each.name not in present)
         return [name for name in names if not self.found or self.found.cluster(name).get("RPC")]
 

@@ -44,7 +44,8 @@ def check(run: Run) -> list[Finding]:
         if run in books.declaring[:1]:
             findings += [*checks.check(wanted, found, _coming_tres(books)), *checks.leaving(wanted, found)]
         return findings
-    if not _is_all_declared(run.cluster, books.database):
+    # Files from before go back to the database that they worked with.
+    if not _is_all_declared(run.cluster, books.database) or (books.afresh and run.mode == "rollback"):
         return []
     # What the running controller already uses must be in the database, although that cannot be asked.
     before = run.deployed.conf

@@ -103,7 +103,7 @@ def extend_plan(run: Run) -> None:
     if new and any(change.endswith(f"/{JWT_KEY}") for change in plan.changes):
         plan.effects |= effects.DATABASE
     if (
-        run in books.declaring
+        (run in books.declaring or books.afresh)
         and books.will_answer
         and uses_slurmdbd(run.aim.conf)
         and not is_on_accounting(run)

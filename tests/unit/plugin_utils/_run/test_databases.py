@@ -28,7 +28,7 @@ class Hosts(rehearsal.Hosts):
         self.address = {name: f"10.0.0.{number}" for number, name in enumerate((*CLUSTER_OF, "db"), 1)}
         self.mailbox, self.histories, self.database = Mailbox(str(folder)), defaultdict(list), Found.new()
         self.versions, self.down, self.way, self.on_db = {}, set(), "closed", {}
-        self.connected = False
+        self.connected, self.empty, self.dying = False, False, []
         self.database.version = rehearsal.VERSION
 
     def facts(self, host):
@@ -70,13 +70,13 @@ class Hosts(rehearsal.Hosts):
         }
 
     def serve(self, host, order):
-        return {}
+        return {"empty": self.empty}
 
     def declare(self, host, order):
         self.database.records = checks.outcome(Wanted.unpack(order["wanted"]), self.database)
         for name in order["registering"]:
             self.database.cluster(name).update(RPC="10752", ControlHost=self.address[name[0]])
-        return {"changed": True, "findings": [], "failure": "", "unregistered": []}
+        return {"changed": True, "findings": [], "failure": "", "unregistered": [], "lost": self.dying}
 
     def install(self, limit=None, mode="install", **variables):
         """Returns each finding's rule and severity by cluster, and notes the steps that each host took."""
@@ -254,13 +254,15 @@ def test_a_slurmdbd_from_before_is_not_moved_to_an_empty_database_by_default(bar
         (["a", "a1", "db"], {"DbdPort": 7000}),
         (["b", "b1"], {"DbdPort": 7000}),
         (["a", "a1", "db"], {"StorageLoc": "x"}),
+        (["a1", "b1", "db"], {"StorageLoc": "x"}),
     ],
     ids=str,
 )
 def test_slurmdbd_moves_for_all_clusters_or_for_none(hosts, limit, conf):
-    assert list(hosts.install(limit, slurm_dbd_conf=conf).values()) == [
-        ["error database-change-strands-cluster"]
-    ]
+    found = hosts.install(limit, slurm_dbd_conf=conf)
+
+    errors = [each for own in found.values() for each in own if each.startswith("error")]
+    assert errors == ["error database-change-strands-cluster"]
     assert hosts.install(slurm_dbd_conf=conf) == {}
 
 
@@ -284,6 +286,31 @@ def test_controllers_register_anew_with_a_new_database(hosts, rebuilt):
         "restart",
         True,
     )
+
+
+@pytest.mark.parametrize("empty", [True, False], ids=["empty", "from-a-dump"])
+def test_past_usage_is_set_aside_only_for_an_empty_database(hosts, empty):
+    hosts.empty = empty
+
+    assert hosts.install(slurm_dbd_conf={"StorageLoc": "other"}) == {}
+
+    assert [hosts.orders[host, "start"]["forget_usage"] for host in "ab"] == [empty] * 2
+
+
+def test_a_rollback_returns_to_the_database_from_before(bare):
+    site = {"slurm_qos": {"q": {}}, "slurm_partitions": {"batch": {"QOS": "q"}}}
+    assert bare.install(**site) == {}
+    assert bare.install(**site, slurm_dbd_conf={"StorageLoc": "other"}) == {}
+
+    assert bare.install(mode="rollback", **site) == {}
+
+    assert [bare.orders[host, "start"]["how"] for host in "ab"] == ["restart"] * 2
+
+
+def test_a_controller_that_dies_of_a_change_to_the_accounts_fails_the_run(hosts):
+    hosts.dying = ["beta"]
+
+    assert hosts.install(slurm_qos={"q": {}}) == {"beta": ["error host-failed"]}
 
 
 def test_a_limited_run_deletes_no_qos(hosts):
