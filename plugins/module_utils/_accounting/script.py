@@ -142,12 +142,16 @@ def _deletions(of: Mapping[tuple[str, str], list[Change]], depth: Mapping[Subjec
     def subjects(kind: str) -> list[Subject]:
         return [change.subject for change in of[kind, "deletes"]]
 
-    members = set(subjects("member"))
-    shares = [each for each in subjects("share") if Subject("member", each.user, each.cluster) not in members]
     # Given a cluster, sacctmgr goes on to delete the users who have nothing left, with a commit for each.
     gone = {each.name for each in subjects("user")}
-    users = [*subjects("user"), *(each for each in subjects("member") if each.name not in gone), *shares]
-    yield from _together("delete", ((each, ()) for each in users))
+    members = {each.subject: each.old for each in of["member", "deletes"] if each.subject.name not in gone}
+
+    def default(share: Subject) -> str | None:
+        return members.get(Subject("member", share.user, share.cluster), {}).get("DefaultAccount")
+
+    # 22.05 takes a user off one cluster only once the default account is the last one there.
+    shares = [each for each in subjects("share") if each.user not in gone and each.name != default(each)]
+    yield from _together("delete", ((each, ()) for each in (*subjects("user"), *shares, *members)))
     accounts = [*sorted(subjects("association"), key=lambda each: -depth.get(each, 0)), *subjects("account")]
     for each in (*accounts, *subjects("qos"), *subjects("federation"), *subjects("cluster")):
         yield from _together("delete", [(each, ())])

@@ -190,6 +190,7 @@ def test_a_new_users_first_account_is_the_default():
 
 def test_an_account_or_user_goes_from_the_database_with_its_last_cluster():
     found, absent = database(**SITE), {"sub": {"state": "absent"}}
+    found.records[Subject("member", "v", "c")]["DefaultAccount"] = "sub"
     alone = commands(found, accounts=absent)[0]
     found.records.update({Subject("association", "sub", "d", user): {} for user in ("", "v")})
     found.records[Subject("member", "v", "d")] = {}
@@ -198,6 +199,16 @@ def test_an_account_or_user_goes_from_the_database_with_its_last_cluster():
 
     assert set(alone) - set(shared) == {"delete user where name=v", "delete account where name=sub"}
     assert set(shared) - set(alone) == {"delete user where name=v cluster=c"}
+
+
+def test_a_user_leaves_one_of_several_clusters_with_the_default_account_last():
+    found = database(**SITE)
+    found.records.update({Subject("association", "root", "d", "u"): {}, Subject("member", "u", "d"): {}})
+
+    assert commands(found, users={"u": {"state": "absent"}})[0] == [
+        'delete user where name=u cluster=c account=top partition=""',
+        "delete user where name=u cluster=c",
+    ]
 
 
 def test_a_thousand_users_take_a_few_commands_and_lines_that_sacctmgr_can_read():
