@@ -17,6 +17,7 @@ from ...module_utils._host.programs import node_programs
 from ...module_utils._rules.hardware import node_path
 from .._describe.bundle import Bundle
 from .._describe.slurmdbd import conf_in
+from .deployed import CONFIGLESS_DROP_IN
 
 # What every release that knows the file serves to configless hosts.
 _SERVED = frozenset(
@@ -102,6 +103,10 @@ def _assignment(
     files[MUNGE_KEY] = File(bundle.key, 0o600, "munge")
     files.update({bundle.extras[index].path: bundle.extras[index].file for index in extras})
 
+    # A host that the site has made configless keeps what lies there. Only a slurm.conf would be read.
+    told = any(path.endswith(CONFIGLESS_DROP_IN) for path in files)
+    unwanted = [name for name in fetched if told or name == "slurm.conf"]
+
     folders, logs = [], {}
     if "slurmctld" in services:
         user = conf.get("SlurmUser", "root")
@@ -124,7 +129,7 @@ def _assignment(
     return Assignment(
         files=files,
         fingerprints=prints,
-        remove=[f"{config_dir}/{name}" for name in fetched],
+        remove=[f"{config_dir}/{name}" for name in unwanted],
         # sackd is sent only the files that clients read.
         fetch={name: config[name].digest for name in fetched if "slurmd" in services or name == "slurm.conf"},
         services=meta["services"],

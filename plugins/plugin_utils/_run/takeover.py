@@ -172,7 +172,18 @@ def plan_lines(run: Run) -> list[str]:
     stopped = any(set(run.aim.assignments[host].services) - set(run.status[host].running) for host in hosts)
     calm = effects.action(run.plan.effects) != "restart" and not any(run.found_differing.values())
     verdict = f"; nothing needs a restart{', but daemons that are down are started' * stopped}" * calm
-    return [f"takes over {hostlist(hosts)}{verdict}"]
+    return [f"takes over {hostlist(hosts)}{verdict}", *_copies(run, hosts)]
+
+
+def _copies(run: Run, hosts: list[str]) -> Iterator[str]:
+    """Sites keep such files as job_submit.lua on the controller alone, and we give them to every host."""
+    lacking: dict[str, list[str]] = {}
+    for host in hosts:
+        own, wanted = _found(run, host)["essences"] or {}, run.aim.assignments[host].files
+        names = (name for name in run.aim.bundle.config if f"{run.cluster.config_dir}/{name}" in wanted)
+        if new := ", ".join(name for name in names if name not in own):
+            lacking.setdefault(new, []).append(host)
+    return (f"copies {names} to {hostlist(each)}" for names, each in lacking.items())
 
 
 def _has_slurm(run: Run, host: str) -> bool:

@@ -106,6 +106,19 @@ def test_a_node_that_fetches_its_files_goes_on_doing_so():
 
     assert (faults(run), str(run.plan), paths(run, "n1")) == ([], "no change", [])
     assert set(run.aim.assignments["n1"].fetch) == {"slurm.conf", "cgroup.conf"}
+    assert run.aim.assignments["n1"].remove == ["/etc/slurm/slurm.conf"]
+
+
+def test_the_plan_names_a_file_that_only_the_controller_has():
+    script = {"job_submit.lua": "return 0\n"}
+    hosts = {"ctl": host(CTL, files={**FILES, **script}), "n1": host(NODE, files=FILES)}
+
+    run, _ = planned(hosts, {**FILES, **script}, **INVENTORY, slurm_files=script)
+
+    assert takeover.plan_lines(run) == [
+        "takes over ctl,n1; nothing needs a restart",
+        "copies job_submit.lua to n1",
+    ]
 
 
 def test_a_configless_node_may_not_remove_files_from_a_shared_folder():
