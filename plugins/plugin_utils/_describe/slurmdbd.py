@@ -60,7 +60,7 @@ VARIABLES = (
 
 _LOCAL = ("localhost", "127.0.0.1", "::1")
 _FOLLOWING = ("AuthType", "AuthInfo", "PluginDir", "SlurmUser")
-_SQL_NAMES = {"StorageLoc": r"[A-Za-z0-9_]{1,64}", "StorageUser": r"[A-Za-z0-9_.@-]{1,80}"}
+_SQL_NAMES = {"StorageLoc": r"[A-Za-z0-9_-]{1,64}", "StorageUser": r"[A-Za-z0-9_.@-]{1,80}"}
 _LONGEST_PASSWORD = 256
 
 
@@ -79,7 +79,7 @@ def contribute(model: Model) -> None:
     install = installs_mariadb(database)
     for key, pattern in _SQL_NAMES.items():
         if not re.fullmatch(pattern, settings.get(key, "slurm")):
-            fix = "Use letters, digits and underscores."
+            fix = "Use letters, digits, dashes and underscores."
             raise RenderError(f"slurm_dbd_conf.{key}", "slurmdbd cannot use this name in SQL.", fix)
     if install and settings.get("StorageUser", "root") == "root":
         fix = "Name another StorageUser, or set slurm_database_install to false."

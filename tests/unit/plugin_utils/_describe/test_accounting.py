@@ -201,3 +201,9 @@ def test_a_wrapper_adds_the_cluster_unless_the_caller_has_chosen(tmp_path, clust
     )
 
     assert (done.returncode, done.stdout.splitlines()) == (3, ["-M", clusters] * added + arguments)
+
+
+def test_a_databases_name_may_have_a_dash():
+    bundle, _ = rendered(NODES, DATABASE, slurm_dbd_conf={"StorageLoc": "slurm-acct"})
+
+    assert slurmdbd_conf(bundle).get("StorageLoc") == "slurm-acct"
