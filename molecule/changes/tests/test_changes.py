@@ -234,6 +234,24 @@ def test_killed_run_is_finished_by_the_next(site, point, variables):
     assert site.launches_on("n2")
 
 
+@pytest.mark.thorough
+def test_daemons_that_hang_on_a_reconfigure_are_restarted(site):
+    if not site.reexecutes():
+        pytest.skip("Before 23.11 a reconfigure gives no sign of having ended.")
+    run = site.start(variables={"slurm_conf": {"KillWait": 35}, "slurm_timeout": 20})
+    run.wait_for("TASK [Switch to the staged files]")
+    site.run("pkill -STOP -ox slurmctld")
+    site.run("pkill -STOP -x slurmd", "n2")
+
+    result = run.wait()
+
+    assert result.rc == 0, result.output
+    assert "restarted slurmctld on ctl, which hung when asked to reconfigure" in result.output
+    assert site.setting("KillWait") == "35"
+    assert site.launches_on("n2")
+    site.play()
+
+
 def test_hand_edit_is_reported_and_kept_and_rollback_returns_to_it(site):
     site.run("echo MaxJobCount=4321 >> /etc/slurm/slurm.conf")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -107,30 +108,37 @@ def start(request: Request) -> Reply:
         if request["forget_usage"]:
             systemd.systemctl("stop", "slurmctld", timeout=request["timeout"] + 90)  # It saves as it ends.
             forget_usage(Path(request["forget_id_in"]))
-    if request["how"] == "restart" or "slurmctld" in store.state.owed or not daemon.running:
-        if not daemon.running and request["state"]:
-            old, new, name = request["state"]
-            carry_state(Path(old), Path(new), name)
-            if request["forget_id_in"]:
-                forget_id(Path(new))
-        restart(store, daemon)
-        # Cloud and dynamic nodes get new files only by a reconfigure; a start does not push them.
-        pushed = request["push"] and client.answers("reconfigure")
+    gentle = request["how"] != "restart" and "slurmctld" not in store.state.owed and daemon.running
+    if gentle and (request["how"] == "nothing" or _reconfigure(client, daemon, request)):
         daemon.wait_until_ready()
-        return {"reconfigured": pushed}
-    if request["how"] == "reconfigure":
-        try:
-            client.scontrol("reconfigure", timeout=request["timeout"])
-        except HostError as error:
-            # A busy controller may take longer than its client waits, and succeed all the same.
-            if "timed out" not in str(error):
-                raise daemon.failure("refused the new files", str(error)) from None
-        if request["reexecutes"] and not wait_for(
-            lambda: daemon.renewed or not daemon.running, request["timeout"]
-        ):
-            raise daemon.failure("has not loaded the new files")
+        return {"reconfigured": request["how"] == "reconfigure"}
+    if not daemon.running and request["state"]:
+        old, new, name = request["state"]
+        carry_state(Path(old), Path(new), name)
+        if request["forget_id_in"]:
+            forget_id(Path(new))
+    restart(store, daemon)
+    # Cloud and dynamic nodes get new files only by a reconfigure; a start does not push them.
+    pushed = request["push"] and client.answers("reconfigure")
     daemon.wait_until_ready()
-    return {"reconfigured": request["how"] == "reconfigure"}
+    return {"reconfigured": pushed, "hung": gentle}
+
+
+def _reconfigure(client: Client, daemon: Daemon, request: Request) -> bool:
+    """False if slurmctld hangs instead."""
+    try:
+        client.scontrol("reconfigure", timeout=request["timeout"])
+    except HostError as error:
+        # A busy controller may take longer than its client waits, and succeed all the same.
+        if not re.search("timed out|no answer within", str(error)):
+            raise daemon.failure("refused the new files", str(error)) from None
+    if not request["reexecutes"] or wait_for(
+        lambda: daemon.renewed or not daemon.running, request["timeout"]
+    ):
+        return True
+    if daemon.hangs():
+        return False
+    raise daemon.failure("has not loaded the new files")
 
 
 def forget_id(state: Path) -> None:

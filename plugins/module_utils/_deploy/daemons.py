@@ -79,6 +79,10 @@ class Daemon:
         """Whether its process is another than at the switch. From 23.11 a reload starts a new one."""
         return systemd.unit(self.name).pid not in (0, self._marks["pids"][self.name])
 
+    def hangs(self) -> bool:
+        """Slurm 24.11 can deadlock as it begins to reload. It has saved its state, and answers no one."""
+        return not (self._ended() or self._refused() or self._probe())
+
     def restart(self) -> None:
         attempt(["systemctl", "reset-failed", self.name])
         try:
@@ -95,7 +99,9 @@ class Daemon:
                     os.kill(pid, signal.SIGHUP)
         if reexecutes:
             wait_for(lambda: self._ended() or self._refused(), self._timeout)
-            if self.running and not self.renewed:
+            if self.hangs():
+                self.restart()
+            elif self.running and not self.renewed:
                 raise self.failure("refused the new files and keeps the old ones")
         else:
             time.sleep(0.5)  # It reloads in place, without a sign, and dies if it cannot.

@@ -272,6 +272,8 @@ def _is_behind(run: Run, host: str) -> bool:
 def after_start(run: Run, replies: Replies) -> Orders:
     if not _survives(run, "start", replies):
         return _restore(run)
+    if hung := [host for host, reply in replies.items() if reply.get("hung")]:
+        run.news.append(f"restarted slurmctld on {hostlist(hung)}, which hung when asked to reconfigure")
     requested = any(reply.get("reconfigured") for reply in replies.values())
     shared: dict[object, Mapping[str, Any]] = {}
     requests = {}
