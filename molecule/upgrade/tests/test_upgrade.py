@@ -42,9 +42,8 @@ def job(cluster, tmp_path_factory):
     subprocess.run(["git", "checkout", os.environ.get("FROM", "e322381")], cwd=folder, check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ANSIBLE_COLLECTIONS_PATH", str(collections))
-        assert (
-            str(folder) in cluster.play("install", "-vv", variables={"slurm_conf": {"KillWait": 20}}).output
-        )
+        first = cluster.play("install", "-vv", variables={"slurm_conf": {"KillWait": 20}})
+        assert str(folder) in first.output
         cluster.play("install")
     if record := os.environ.get("RECORD"):
         stored = {host: json.loads(cluster.run(host, f"python3 -c {shlex.quote(STORED)}")) for host in HOSTS}

@@ -61,9 +61,8 @@ def plan(wanted: Sequence[str], *, refresh: bool) -> dict[str, Any]:
             wait_for(lambda: "Could not get lock" not in run(["apt-get", "update"], timeout=600).stderr, 300)
         names = pinned_for_apt(wanted, present)
     elif present:
-        names = [
-            name for name in wanted if name not in present
-        ]  # dnf refuses to be asked for an excluded one.
+        # dnf refuses to be asked for a package that is excluded.
+        names = [name for name in wanted if name not in present]
         if names:
             check_with_dnf(names, present, refresh=refresh)
     return {"manager": platform.manager, "names": names, "protected": sorted(present)}
