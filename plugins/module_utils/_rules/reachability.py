@@ -58,7 +58,7 @@ _OCTET = "(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
 _IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
 _IPV6 = re.compile(r"[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*(?:%\w+)?")
 _NAME = re.compile(r"(?![0-9.]*\.[0-9.]*$)[\w.-]+", re.ASCII)
-_LOOPBACK = re.compile(r"127\.[0-9.]+|::1|localhost(?:\.localdomain)?")
+LOOPBACK = re.compile(r"127\.[0-9.]+|::1|localhost(?:\.localdomain)?")
 
 
 def check_reachability(context: Context) -> Iterator[Finding]:
@@ -101,7 +101,7 @@ def _kinds_of_address(context: Context, places: list[tuple[str, str, Pair]]) -> 
         "CommunicationParameters"
     )
     for name, address, pair in places:
-        if _LOOPBACK.fullmatch(address) and (address[0] != "1" or _IPV4.fullmatch(address)):
+        if LOOPBACK.fullmatch(address) and (address[0] != "1" or _IPV4.fullmatch(address)):
             loopback.setdefault(pair, []).append(name)
         elif _IPV4.fullmatch(address) or (ipv6 and _IPV6.fullmatch(address)):
             routable = True

@@ -13,6 +13,7 @@ from ...module_utils._config.compose import in_order
 from ...module_utils._config.hostlist import fold, fold_sorted, natural_key
 from ...module_utils._config.slurm_conf import Node, NodeLine
 from ...module_utils._findings import Rule
+from ...module_utils._rules.reachability import LOOPBACK
 from .._describe.cluster import ROLES
 from .._describe.nodes import LAYOUT
 from .ranges import derived, expanded, host_ranges
@@ -30,7 +31,6 @@ SHARED_HOST = Rule(
 
 _HOST = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _ADDRESS = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*|[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,}")
-_LOOPBACK = re.compile(r"localhost(\.localdomain)?|127\.[0-9.]+|::1")
 _TAKEN = frozenset(("all", "ungrouped", *ROLES))
 _WITHOUT_HOST = re.compile("CLOUD|FUTURE|EXTERNAL", re.IGNORECASE)
 _WORTH_A_TEMPLATE = 8
@@ -279,7 +279,7 @@ def _entry(site: Site, hosts: Hosts, name: str, keys: Data) -> tuple[str, Data]:
     node, host = site.conf.nodes[name], hosts.host_of[name]
     variables: Data = {"slurm_node": {**hosts.own.get(name, {}), **keys}}
     # A name that is not the machine's own would lead SSH nowhere, and a loopback address to the control node.
-    target = next((each for each in (node.address, node.hostname) if not _LOOPBACK.fullmatch(each)), host)
+    target = next((each for each in (node.address, node.hostname) if not LOOPBACK.fullmatch(each)), host)
     if (host != node.hostname or host.isdigit()) and host != target and _ADDRESS.fullmatch(target):
         variables = {"ansible_host": target, **variables}
     return host, variables
