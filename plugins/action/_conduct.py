@@ -19,7 +19,7 @@ from ..plugin_utils._describe.inventory import GROUP_EMPTY, read_inventory
 from ..plugin_utils._describe.render import ignored_rules
 from ..plugin_utils._filtering import plain
 from ..plugin_utils._hostvars import HostVars
-from ..plugin_utils._run import conductor, offline, report
+from ..plugin_utils._run import aftermath, conductor, offline, report
 from ..plugin_utils._run.checking import check_ignored_names
 from ..plugin_utils._run.mailbox import Mailbox
 from ..plugin_utils._run.state import Run
@@ -118,6 +118,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         return {"changed": True, "diff": diff} if diff and runs[0].mode != "preflight" else {"changed": False}
 
     def _report(self, runs: list[Run]) -> dict[str, Any]:
+        for run in runs:
+            aftermath.require_end(run)
         findings = list(dict.fromkeys(finding for run in runs for finding in run.all_findings))
         _warn(findings)
         result = _result(

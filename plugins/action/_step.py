@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from ansible import constants
@@ -14,10 +16,12 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..plugin_utils._run import heartbeat
 from ..plugin_utils._run.mailbox import Mailbox
 
 display = Display()
 _FIRST_REMINDER = 30
+_RETRY_PAUSE = 5
 _OF_DATABASE = ("consult", "serve", "declare")
 _CHANGING = frozenset(("build", "stop", "switch", "start", "reload"))
 
@@ -41,7 +45,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if "rescued" in arguments:
             reply = {"error": _cause(task_vars["ansible_failed_result"])}
         else:
-            reply = self._converse(module, step, host, mailbox.order(step, host), task_vars)
+            reply = self._deliver(mailbox, module, step, host, task_vars)
         mailbox.answer(step, host, reply)
 
         if "error" in reply:
@@ -51,14 +55,42 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             "ansible_facts": {**self._facts, **reply.get("facts", {})},
         }
 
+    def _deliver(self, mailbox: Mailbox, module: str, step: str, host: str, task_vars: Any) -> dict[str, Any]:
+        request = mailbox.order(step, host)
+        locked = request.get("locked", ())
+        if step != "unlock" and (words := mailbox.lock_lost(locked)):
+            return {"error": words, "lock_lost": True}
+        request["locked"] = host in locked
+        reply = self._converse(module, step, host, request, task_vars)
+        if step == "lock" and not request["dry"] and reply == {"rival": None}:
+            renew = partial(self._renew, mailbox, module, host, {**request, "locked": True}, task_vars)
+            heartbeat.start(renew, os.getppid(), request["owner"]["lease"])
+        return reply
+
+    def _renew(
+        self, mailbox: Mailbox, module: str, host: str, request: dict[str, Any], task_vars: Any
+    ) -> bool:
+        self.cleanup(force=True)
+        reply = self._send(module, "renew", request, task_vars)
+        self.cleanup(force=True)
+        if reply.get("lock_lost"):
+            mailbox.note_lock_lost(host, reply["error"])
+        return not reply.get("lock_lost")
+
     def _converse(
         self, module: str, step: str, host: str, request: dict[str, Any], task_vars: Any
     ) -> dict[str, Any]:
         """Send the request again for as long as the host is waiting for something and has patience left."""
         deadline = time.monotonic() + request.get("patience", 0)
+        # A controller that goes away amid a change may be rebooting, and the cluster cannot do without it.
+        back_by = time.monotonic() + request["timeout"] if host in request.get("awaited_hosts", ()) else 0
         while True:
             with _reminding(f"{host}: {self._task.get_name()}"):
                 reply = self._send(module, step, request, task_vars)
+            if reply.get("unreachable") and time.monotonic() < back_by:
+                display.display(f"Waiting up to {back_by - time.monotonic():.0f} s more for {host} to answer")
+                time.sleep(_RETRY_PAUSE)
+                continue
             request["patience"] = deadline - time.monotonic()
             if "waiting" not in reply or request["patience"] <= 0:
                 return reply
@@ -77,6 +109,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if "reply" in result:
             return dict(json.loads(result["reply"]))
         said = result.get("module_stderr") or result.get("module_stdout") or result.get("msg")
+        said = said or result.get("exception") or ""
         return {"error": _last_line(said)}
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from .._findings import RULES, Finding, Rule
 from .._slurm.live import Job
@@ -23,11 +24,34 @@ NODE_RESHAPED = Rule(
     f"slurmctld aborts the jobs that run on them, whose allocations no longer fit. {_LIVE} With "
     "slurm_drain_timeout it drains the nodes and waits.",
 )
+NODE_SET_DOWN = Rule(
+    "node-set-down",
+    "warning",
+    "A change declares nodes to be DOWN or FUTURE.",
+    f"Jobs that run on them are killed or requeued; State=DRAIN lets them finish. {_LIVE} With "
+    "slurm_drain_timeout it drains the nodes and waits.",
+)
 PARTITION_REMOVED = Rule(
     "partition-removed",
     "warning",
     "A change removes or renames a partition.",
-    f"Its running and its pending jobs end as NODE_FAIL. {_LIVE}",
+    f"Its running and its pending jobs end as NODE_FAIL. {_LIVE} A partition that was made with scontrol "
+    "does not outlast a reconfigure, so every change is refused until the inventory has it or it is deleted.",
+)
+PORT_CHANGED = Rule(
+    "controller-port-changed",
+    "warning",
+    "A change takes away a port on which slurmctld listens.",
+    "An srun or salloc goes on calling the port that it started with, so its allocation never ends. Before "
+    f"Slurm 23.11 the same holds for batch jobs. {_LIVE} With slurm_drain_timeout it drains the nodes and "
+    "waits.",
+)
+CONTAINER_CHANGED = Rule(
+    "job-container-changed",
+    "warning",
+    "A change switches jobs' private /tmp on or off, or moves it.",
+    f"The next srun of a job that is running fails, or no longer finds the job's files. {_LIVE} With "
+    "slurm_drain_timeout it drains the nodes and waits.",
 )
 
 
@@ -64,26 +88,60 @@ SETTING_RULES = dict(
         ),
     )
 )
+CONTAINER_KEYS = ("JobContainerType", "NamespaceType")
 _NAMED_JOBS = 20
+
+
+class Scope(Enum):
+    """Which jobs a hazard threatens."""
+
+    ALL = auto()
+    PARTITION = auto()
+    RUNNING = auto()
+    """Those on its nodes."""
+    WITH_GRES = auto()
+    """Those on its nodes that hold some GRES."""
+    WANTING = auto()
+    """Those on its nodes, and those that ask for one."""
+    STARTED = auto()
+    """Those on any node."""
+    CALLING = auto()
+    """Those on any node, and those for which an srun or salloc waits."""
 
 
 @dataclass(frozen=True)
 class Hazard:
-    """It threatens the jobs of some nodes, of one partition or, with neither, all jobs."""
+    """Harm that the files alone foretell. Much of it comes later, where no rehearsal shows it."""
 
     rule: str
     change: str
     consequence: str
+    scope: Scope = Scope.ALL
     nodes: frozenset[str] = frozenset()
+    """Draining these sees the threatened jobs out."""
     partition: str = ""
     key: str = ""
     value: str = ""
     """The new value of `key`."""
 
     def threatens(self, job: Job) -> bool:
-        if self.nodes:
-            return job.touches(self.nodes) and (job.on_nodes or self.rule == NODE_REMOVED.name)
-        return not self.partition or self.partition in job.partitions.split(",")
+        if self.scope in (Scope.ALL, Scope.PARTITION):
+            return not self.partition or self.partition in job.partitions.split(",")
+        if self.scope in (Scope.STARTED, Scope.CALLING):
+            return job.on_nodes or (self.scope is Scope.CALLING and not job.batch)
+        if self.scope is Scope.WITH_GRES and not (job.gres or job.shared_gres):
+            return False
+        return job.touches(self.nodes) and (job.on_nodes or self.scope is Scope.WANTING)
+
+    def is_in_force(self, settings: Mapping[str, str]) -> bool:
+        """Whether the controller that reports these settings has the new value already."""
+
+        def plain(value: str) -> str:
+            plugin = value.lower().removeprefix("job_container/").removeprefix("namespace/")
+            return "" if plugin.rpartition("/")[2] in ("none", "(null)") else plugin
+
+        names = (self.key, *(CONTAINER_KEYS if self.key in CONTAINER_KEYS else ()))
+        return any(plain(settings[name]) == plain(self.value) for name in names if name in settings)
 
     def offline(self) -> Finding:
         if self.nodes:

@@ -59,12 +59,16 @@ def meaning(key: Key | None, text: str) -> object:
     if key.kind is Kind.SEQUENCE:
         return tuple(values.items(text))
     if "Debug" in key.name and text in tuple("0123456789"):
-        return _DEBUG_LEVELS[int(text)]
+        return log_level(text)
     if key.name == "CredType":
         return text.replace("crypto/", "cred/")
     if key.kind is Kind.ENUM or key.name == "ClusterName":
         return text.lower()
     return posixpath.normpath(text) if text.startswith("/") else text
+
+
+def log_level(text: str) -> str:
+    return _DEBUG_LEVELS[min(int(text), 9)] if text.isdecimal() else text.lower()
 
 
 def _item(key: Key, item: str) -> str:

@@ -10,9 +10,9 @@ from .._config.hostlist import fold_sorted
 from .._config.keys import GLOBAL
 from .._config.releases import Release
 from .._config.slurm_conf import Node, NodeLine, Partition, SlurmConf
-from . import builtin, effects
+from . import builtin, effects, running
 from .effects import EVERYWHERE, GENTLE, LAYOUT_KEYS, Effect, Effects
-from .hazards import NODE_REMOVED, NODE_RESHAPED, PARTITION_REMOVED, SETTING_RULES, Hazard
+from .hazards import NODE_REMOVED, NODE_RESHAPED, PARTITION_REMOVED, SETTING_RULES, Hazard, Scope
 from .meaning import Difference, differences
 from .other_files import other_changes, record_changes
 
@@ -54,6 +54,7 @@ def compare(old: Mapping[str, str], new: Mapping[str, str], release: Release) ->
             plan.add(change, GENTLE)
     for change, takes in other_changes(old, new, (before, after), release):
         plan.add(change, takes)
+    plan.hazards += running.hazards(old, new, before, after)
     unread = [[(each.pairs[1:], each.rest) for each in conf.document.unread()] for conf in (before, after)]
     if not plan.changes and unread[0] != unread[1]:
         plan.add("changes lines that Slurm cannot read", GENTLE)
@@ -87,12 +88,12 @@ def _nodes(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release) ->
     if removed := frozenset(before.nodes.keys() - after.nodes.keys()):
         plan.add(f"removes {fold_sorted(removed)}", effects.of_membership(release))
         text = f"This removes {fold_sorted(removed)}"
-        plan.hazards.append(Hazard(NODE_REMOVED.name, text, "Their jobs would fail.", nodes=removed))
+        plan.hazards.append(Hazard(NODE_REMOVED.name, text, "Their jobs would fail.", Scope.WANTING, removed))
 
     changed: dict[str, dict[Difference, list[str]]] = {}
     for name, change in _node_differences(before, after):
         changed.setdefault(change.key, {}).setdefault(change, []).append(name)
-    reshaped: set[str] = set()
+    reshaped: dict[Scope, set[str]] = {}
     for key, variants in changed.items():
         takes: Effects = effects.of_node_key(key, release)
         if len(variants) > _VARIANTS_SHOWN:
@@ -103,11 +104,12 @@ def _nodes(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release) ->
             if len(variants) <= _VARIANTS_SHOWN:
                 plan.add(f"{fold_sorted(names)} {change.text}", takes)
             if key in ("Sockets", "CoresPerSocket") or (key == "Gres" and _loses_gres(change)):
-                reshaped.update(names)
-    if reshaped:
-        text = f"This changes the sockets, cores or GRES of {fold_sorted(reshaped)}"
+                reshaped.setdefault(Scope.WITH_GRES if key == "Gres" else Scope.RUNNING, set()).update(names)
+    for scope, where in reshaped.items():
+        what = "sockets or cores" if scope is Scope.RUNNING else "GRES"
+        text = f"This changes the {what} of {fold_sorted(where)}"
         plan.hazards.append(
-            Hazard(NODE_RESHAPED.name, text, "Their jobs would be aborted.", frozenset(reshaped))
+            Hazard(NODE_RESHAPED.name, text, "Their jobs would be aborted.", scope, frozenset(where))
         )
 
 
@@ -181,7 +183,9 @@ def _partitions(plan: Plan, before: SlurmConf, after: SlurmConf) -> None:
             plan.add(f"removes partition {name}", GENTLE)
             consequence = "Its running and pending jobs would fail."
             change_text = f"This removes the partition {name}"
-            plan.hazards.append(Hazard(PARTITION_REMOVED.name, change_text, consequence, partition=name))
+            plan.hazards.append(
+                Hazard(PARTITION_REMOVED.name, change_text, consequence, Scope.PARTITION, partition=name)
+            )
 
 
 def _open_to(conf: SlurmConf, partition: Partition) -> str:

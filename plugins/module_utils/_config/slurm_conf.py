@@ -35,6 +35,7 @@ NOT_INHERITED = {
 }
 """Keys that Slurm does not take from a DEFAULT record."""
 
+_OUT_OF_SERVICE = re.compile("DOWN|DRAIN|FAIL|FUTURE")
 _FUNCTION = re.compile(r"(feature|(?:block|ring|switch|torus)(?:with)?)\{(.*)\}")
 
 
@@ -163,6 +164,19 @@ class SlurmConf:
             for host, address in (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr")):
                 if old := self.document.pair(host):
                     found.append(Controller(old.value, self.get(address, old.value), old))
+        return found
+
+    @cached_property
+    def out_of_service(self) -> dict[str, tuple[str, str]]:
+        """The state and reason of each node that the files declare to be DOWN, DRAIN, FAIL or FUTURE."""
+        found = {}
+        typed: list[tuple[list[str], Line | Record, str]] = [
+            (line.names, line, "") for line in self.node_lines
+        ]
+        typed += [(self.select(each.head).nodes, each, "DOWN") for each in self.document.of_kind("DownNodes")]
+        for names, line, default in typed:
+            if state := _OUT_OF_SERVICE.match(line.get("State", default).upper()):
+                found.update(dict.fromkeys(names, (state[0], line.get("Reason"))))
         return found
 
     def expand(self, pair: Pair, expr: str | None = None) -> list[str]:

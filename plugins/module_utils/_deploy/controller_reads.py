@@ -6,12 +6,14 @@ Like the steps of nodes, each imports what only it needs.
 from __future__ import annotations
 
 import base64
+import os
 import socket
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import astuple
+from pathlib import Path
 from typing import Any
 
+from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
 from .._slurm import systemd
 from .._slurm.commands import HostError
@@ -20,17 +22,8 @@ from .files import MUNGE_KEY, File, read_files, under
 from .node_steps import Reply, Request
 from .store import Store
 
-_LIVE_SETTINGS = (
-    "AuthType",
-    "ClusterName",
-    "MinJobAge",
-    "PreemptType",
-    "SelectType",
-    "SlurmUser",
-    "SlurmdSpoolDir",
-    "StateSaveLocation",
-    "SwitchType",
-)
+_LIVE_SETTINGS = """AuthType ClusterName HASH_VAL JobContainerType MinJobAge NamespaceType PreemptType
+    SelectType SlurmUser SlurmctldPort SlurmdSpoolDir StateSaveLocation SwitchType"""
 
 
 def read(request: Request) -> Reply:
@@ -69,8 +62,25 @@ def read(request: Request) -> Reply:
         "version": installed["version"] if "slurmctld" in installed["programs"] else None,
         "accounts": installed["accounts"],
         "running": running,
-        "live": live(store) if running else None,
+        # A host that is to become the controller has the clients' files, which lead to the present one.
+        "live": live(store) if running or _is_new_controller(store, config) else None,
+        "saved": _saved(config, request["state_folder"]),
     }
+
+
+def _is_new_controller(store: Store, config: Mapping[str, str]) -> bool:
+    services = store.meta(store.state.current).get("services", ["slurmctld"])
+    return "slurmctld" not in services and bool(config or os.path.exists(f"{CONFIGLESS_CACHE}/slurm.conf"))
+
+
+def _saved(config: Mapping[str, str], typed: str) -> dict[str, float | None]:
+    """The age of the state in the folder that the files name, and in the one that the inventory does."""
+    from .._config import slurm_conf
+    from .._slurm.saved_state import SavedState
+
+    states = [SavedState.of(slurm_conf.read(config))] if "slurm.conf" in config else []
+    states.append(SavedState(Path(typed), here.user))
+    return {str(each.folder): each.age() for each in reversed(states)}
 
 
 def _generation(store: Store, number: int) -> dict[str, Any]:
@@ -98,32 +108,44 @@ def _key(files: Mapping[str, File]) -> str:
 def working_client(store: Store) -> Client:
     """Clients parse slurm.conf too. If the one in place is broken or not loaded yet, use a verified one."""
     kept = [str(under(store.place(number), here.slurm_conf)) for number in reversed(store.state.history[-2:])]
-    for conf in (here.slurm_conf, *kept):
+    for conf in (here.slurm_conf, *kept, f"{CONFIGLESS_CACHE}/slurm.conf"):
         if under(store.root, conf).exists() and any(Client(conf).controllers_up()):
             return Client(conf)
     raise HostError("no controller answers")
 
 
-def snapshot(client: Client, *, ended: bool = False) -> Reply:
-    return {
-        "nodes": [astuple(node) for node in client.nodes()],
-        "jobs": [astuple(job) for job in client.jobs(ended=ended)],
-    }
-
-
-def live(store: Store) -> Reply | None:
+def answering_client(store: Store) -> Client | None:
     try:
-        client = working_client(store)
-        settings = client.settings()
-        return {**snapshot(client), "settings": {key: settings.get(key, "") for key in _LIVE_SETTINGS}}
+        return working_client(store)
     except HostError:
         return None
 
 
+def snapshot(client: Client, *, ended: bool = False) -> Reply:
+    """The cluster as it is, without the settings that could hold a secret."""
+    live = client.look(ended=ended)
+    live.settings = {key: live.settings[key] for key in _LIVE_SETTINGS.split() if key in live.settings}
+    return live.pack()
+
+
+def live(store: Store) -> Reply | None:
+    try:
+        return snapshot(working_client(store))
+    except HostError:
+        return None
+
+
+def rehearse(script: Mapping[str, Any], client: Client | None) -> Reply:
+    from .._rehearsal import rehearsal
+
+    return rehearsal.rehearse(rehearsal.Script(**script), here.config_dir, client).pack()
+
+
 def examine(request: Request) -> Reply:
-    """Try the new files on the real slurmctld, and find out which of the absent nodes are alive."""
+    """Try and rehearse the new files on the real slurmctld, and find out which absent nodes are alive."""
     from concurrent.futures import ThreadPoolExecutor
 
+    from .._findings import errors, without
     from .._trial.trial import trial_start
     from .daemons import calls
 
@@ -137,10 +159,14 @@ def examine(request: Request) -> Reply:
             renaming=request["renaming"],
             installing=True,
         ).findings
+    rehearsed = None
+    if request["script"] and not errors(without(findings, request["ignored"])):
+        rehearsed = rehearse(request["script"], answering_client(Store()) if request["answers"] else None)
     with ThreadPoolExecutor(128) as pool:
         answers = pool.map(_listens, request["probe"].values())
     return {
         "findings": [finding.as_dict() for finding in findings],
+        "rehearsal": rehearsed,
         "peers": {name: _way_to(place) for name, place in request["peers"].items()},
         "connected": [name for name, (_, port) in request["peers"].items() if calls("slurmctld", port)],
         "tried": bool(request["files"]),

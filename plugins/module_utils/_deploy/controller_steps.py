@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import os
-import re
-import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from .._change.hazards import name_jobs
 from .._config.hostlist import expand, fold_sorted
-from .._slurm import systemd
+from .._slurm import configured
 from .._slurm.commands import HostError, wait_for
-from .._slurm.live import DRAIN_REASON, Client, Job, NodeStatus
-from .controller_reads import examine, read, snapshot, working_client
-from .daemons import Daemon
+from .._slurm.live import DRAIN_REASON, Client, Job, Live, NodeStatus
+from . import daemons
+from .controller_reads import examine, read, rehearse, snapshot, working_client
+from .controller_start import keeper, start, stop
 from .lock import Lock, Owner
-from .node_steps import Reply, Request, restart, staged_store
+from .node_steps import Reply, Request
 from .store import Store
 
+_LOG_BYTES = 64 * 2**20
 _POLL = 10
 """Seconds for which one request waits, before the run is told what for."""
 
@@ -33,6 +32,11 @@ def lock(request: Request) -> Reply:
     return {"rival": rival and {**asdict(rival[0]), "left": int(rival[1]) + 1}}
 
 
+def renew(request: Request) -> Reply:
+    """Every step gives a sign of life. This one does nothing else."""
+    return {}
+
+
 def unlock(request: Request) -> Reply:
     Lock().release(request["run"])
     return {}
@@ -43,7 +47,8 @@ def hold(request: Request) -> Reply:
     store = Store()
     if request["record"]:
         store.state.settled = False
-        store.state.journal = {**request["journal"], "held": store.state.journal.get("held", {})}
+        unfinished = {key: store.state.journal.get(key, {}) for key in ("held", "kept")}
+        store.state.journal = {**request["journal"], **unfinished}
         store.save()
     reply: Reply = {"unshared": [token for token in request["tokens"] if not os.path.exists(token)]}
     if not request["acting"]:
@@ -67,7 +72,13 @@ def hold(request: Request) -> Reply:
                 store.save()
                 closed = "DRAIN" if state == "UP" else "INACTIVE"
                 client.scontrol("update", f"PartitionName={name}", f"State={closed}")
-    return {**reply, **snapshot(client)}
+    reply.update(snapshot(client))
+    if request["script"] and "waiting" not in reply:
+        from .._rehearsal.rehearsal import fingerprint
+
+        if fingerprint(Live.of(reply)) != request["rehearsed"]:
+            reply["rehearsal"] = rehearse(request["script"], client)
+    return reply
 
 
 def release(request: Request) -> Reply:
@@ -78,10 +89,8 @@ def release(request: Request) -> Reply:
     if not request["acting"]:
         return {}
     client = working_client(store)
-    ours = [node for node in client.nodes() if node.reason == DRAIN_REASON and "DRAIN" in node.flags]
-    # RESUME has a node scheduled again at once, but would also revive one that has gone down meanwhile.
-    client.update_nodes((node.name for node in ours if "DOWN" not in node.flags), "State=RESUME")
-    client.update_nodes((node.name for node in ours if "DOWN" in node.flags), "State=UNDRAIN")
+    ours = (node for node in client.nodes() if node.reason.startswith(DRAIN_REASON) and "DRAIN" in node.flags)
+    client.resume(ours)
     if held := store.state.journal.get("held"):
         for name, state in client.partitions().items():
             if name in held and state in ("DRAIN", "INACTIVE"):
@@ -89,101 +98,11 @@ def release(request: Request) -> Reply:
     return {}
 
 
-def stop(request: Request) -> Reply:
-    systemd.systemctl("stop", "slurmctld", timeout=request["timeout"] + 90)
-    return {}
-
-
-def start(request: Request) -> Reply:
-    """Have slurmctld run on the new files, by the gentlest means that the plan allows."""
-    store = staged_store(request)
-    client = Client()
-
-    def answers() -> bool:
-        return client.controllers_up()[request["position"] : request["position"] + 1] == [True]
-
-    daemon = Daemon("slurmctld", answers, store.state.marks, request["timeout"])
-    if request["forget_id_in"] and request["how"] != "nothing":
-        forget_id(Path(request["forget_id_in"]))
-        if request["forget_usage"]:
-            systemd.systemctl("stop", "slurmctld", timeout=request["timeout"] + 90)  # It saves as it ends.
-            forget_usage(Path(request["forget_id_in"]))
-    gentle = request["how"] != "restart" and "slurmctld" not in store.state.owed and daemon.running
-    if gentle and (request["how"] == "nothing" or _reconfigure(client, daemon, request)):
-        daemon.wait_until_ready()
-        return {"reconfigured": request["how"] == "reconfigure"}
-    if not daemon.running and request["state"]:
-        old, new, name = request["state"]
-        carry_state(Path(old), Path(new), name)
-        if request["forget_id_in"]:
-            forget_id(Path(new))
-    restart(store, daemon)
-    # Cloud and dynamic nodes get new files only by a reconfigure; a start does not push them.
-    pushed = request["push"] and client.answers("reconfigure")
-    daemon.wait_until_ready()
-    return {"reconfigured": pushed, "hung": gentle}
-
-
-def _reconfigure(client: Client, daemon: Daemon, request: Request) -> bool:
-    """False if slurmctld hangs instead."""
-    try:
-        client.scontrol("reconfigure", timeout=request["timeout"])
-    except HostError as error:
-        # A busy controller may take longer than its client waits, and succeed all the same.
-        if not re.search("timed out|no answer within", str(error)):
-            raise daemon.failure("refused the new files", str(error)) from None
-    if not request["reexecutes"] or wait_for(
-        lambda: daemon.renewed or not daemon.running, request["timeout"]
-    ):
-        return True
-    if daemon.hangs():
-        return False
-    raise daemon.failure("has not loaded the new files")
-
-
-def forget_id(state: Path) -> None:
-    """From 24.11 a cluster makes up an ID, and dies if slurmdbd has another. Without one it takes that."""
-    with suppress(FileNotFoundError):
-        name, separator, _ = (state / "clustername").read_bytes().partition(b"|")
-        if separator:
-            os.truncate(state / "clustername", len(name))
-
-
-def forget_usage(state: Path) -> None:
-    """It is kept by another database's IDs, so others would be charged with it. 24.11 can die of it too."""
-    for name in ("assoc_usage", "assoc_usage.old", "qos_usage", "qos_usage.old"):
-        with suppress(FileNotFoundError):
-            (state / name).replace(state / f"{name}.before")
-
-
-def carry_state(old: Path, new: Path, rename: str) -> None:
-    """Let a stopped slurmctld find its queue and its drained nodes in a new place, or under a new name."""
-
-    def saved(folder: Path) -> float:
-        return (folder / "job_state").stat().st_mtime if (folder / "job_state").exists() else 0
-
-    def name(folder: Path) -> str:
-        with suppress(FileNotFoundError):
-            return (folder / "clustername").read_text(errors="replace").strip().partition("|")[0]
-        return ""
-
-    if saved(old) > saved(new) and name(new) in ("", name(old)):
-        # job_state goes last, so that a copy that was cut short is made again.
-        for source in sorted(old.iterdir(), key=lambda path: path.name == "job_state"):
-            if source.name.startswith("hash.") and source.is_dir():
-                shutil.copytree(source, new / source.name, symlinks=True, dirs_exist_ok=True)
-            elif source.is_file():
-                shutil.copy2(source, new / source.name)
-        owner = new.stat()
-        for path in new.rglob("*"):
-            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
-    if rename and name(new) not in ("", rename.lower()):
-        (new / "clustername").replace(new / "clustername.before")
-
-
 def verify(request: Request) -> Reply:
     """Wait for nodes to register. After a restore, also resume those that the failed change had drained."""
-    client = Client()
+    from .._rehearsal.losses import causes
+
+    client, store = Client(), Store()
     awaited, mend = (frozenset(expand(request[key])) for key in ("awaited", "mend"))
     missing: list[str] = []
 
@@ -194,13 +113,19 @@ def verify(request: Request) -> Reply:
             missing[:] = awaited
             return False
         hurt = [node for node in nodes if node.name in mend and node.put_out_by_slurm(request["slurm_user"])]
-        client.update_nodes((node.name for node in hurt if _valid(node)), "State=RESUME")
+        client.resume(filter(_valid, hurt), if_down=True)
         missing[:] = {node.name for node in (*hurt, *(node for node in nodes if not node.heard_from))}
         return not missing
 
     reply: Reply = {}
     if not wait_for(done, min(_POLL, request["patience"])):
         reply["waiting"] = f"{fold_sorted(missing)} to register"
+    if request["keep"] and ("waiting" not in reply or request["patience"] <= _POLL):
+        keeper(store, request).finish(client)
+    if request["expected"]:
+        reply["unmet"] = configured.unmet(request["expected"], configured.read(client))
+    if store.state.marks:
+        reply["causes"] = causes("\n".join(daemons.logs_since(store.state.marks, "slurmctld", _LOG_BYTES)))
     return {**reply, **snapshot(client, ended=True)}
 
 
@@ -208,17 +133,6 @@ def _valid(node: NodeStatus) -> bool:
     return node.heard_from and "INVALID_REG" not in node.flags
 
 
-def _locked(step: Callable[[Request], Reply]) -> Callable[[Request], Reply]:
-    def run(request: Request) -> Reply:
-        if not request["dry"]:
-            Lock().renew(request["run"])
-        return step(request)
-
-    return run
-
-
 STEPS: dict[str, Callable[[Request], Reply]] = {
-    "lock": lock,
-    "unlock": unlock,
-    **{step.__name__: _locked(step) for step in (read, examine, hold, stop, start, verify, release)},
+    step.__name__: step for step in (lock, renew, unlock, read, examine, hold, stop, start, verify, release)
 }

@@ -36,6 +36,19 @@ def _size(path: str) -> int:
     return os.path.getsize(path) if os.path.isfile(path) else 0
 
 
+def logs_since(marks: Mapping[str, Any], name: str, most: int = _LOG_TAIL) -> tuple[str, str]:
+    """The end of what a daemon has written to the journal, and to its own file."""
+    journal = own = ""
+    with suppress(HostError):
+        journal = systemd.journal(name, marks["time"])
+    path, offset = marks["logs"].get(name, ("", 0))
+    with suppress(OSError), open(path, "rb") as log:
+        size = _size(path)
+        log.seek(max(offset if offset <= size else 0, size - most))
+        own = log.read().decode(errors="replace")
+    return journal, own
+
+
 def munge_works() -> bool:
     credential = attempt(["munge", "--no-input"])
     return not credential.status and not attempt(["unmunge"], stdin=credential.stdout).status
@@ -128,15 +141,6 @@ class Daemon:
         return "fatal:" in log or "reconfigure failed" in log or "Resuming operation" in log
 
     def _log(self) -> str:
-        text = ""
-        with suppress(HostError):
-            text = systemd.journal(self.name, self._marks["time"])
-        path, offset = self._marks["logs"].get(self.name, ("", 0))
-        with suppress(OSError), open(path, "rb") as log:
-            size = _size(path)
-            log.seek(max(offset if offset <= size else 0, size - _LOG_TAIL))
-            own = log.read().decode(errors="replace")
-            # A daemon logs to the journal until it has read where its log file is, and then mostly there.
-            if "fatal:" in own or ("fatal:" not in text and "error:" in own.lower()):
-                return own
-        return text
+        # A daemon logs to the journal until it has read where its log file is, and then mostly there.
+        text, own = logs_since(self._marks, self.name)
+        return own if "fatal:" in own or ("fatal:" not in text and "error:" in own.lower()) else text

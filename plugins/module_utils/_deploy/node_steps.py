@@ -5,6 +5,7 @@ A host compiles whatever is imported anew for each step, so what only some steps
 
 from __future__ import annotations
 
+import json
 import os
 import posixpath
 from collections.abc import Callable, Mapping
@@ -34,6 +35,7 @@ from .store import Store
 Request = Mapping[str, Any]
 Reply = dict[str, Any]
 
+_RESERVE_BEYOND_FILES = 512 * 1024
 _PROBES: dict[str, Callable[[], bool]] = {
     "munge": daemons.munge_works,
     "slurmd": daemons.slurmd_answers,
@@ -44,6 +46,7 @@ _PROBES: dict[str, Callable[[], bool]] = {
 
 def survey(request: Request) -> Reply:
     """Measure the host, and say what it has. Changes nothing."""
+    from .._doctor import processes
     from .._host.installed import available_version
     from .._host.job_survey import job_survey
     from .._host.node import node_facts
@@ -79,6 +82,7 @@ def survey(request: Request) -> Reply:
             "running": [name for name, unit in units.items() if unit.running],
             "enabled": [name for name, unit in units.items() if unit.enabled],
             "fetched": _fetched(),
+            "jobs": processes.jobs(),
         },
     }
 
@@ -128,6 +132,7 @@ def stage(request: Request) -> Reply:
         return reply
 
     store = Store()
+    store.free_room()
     state = store.state
     on_disk = store.on_disk(*files, *request["remove"])
     running = store.meta(state.current).get("found", [])
@@ -162,6 +167,8 @@ def stage(request: Request) -> Reply:
         Path(token).touch()
     state.staged, state.staged_by = store.add(files, request["origin"], new_meta), request["run"]
     store.save()
+    if request.get("reserve"):
+        store.set_aside(2 * len(json.dumps(request)) + _RESERVE_BEYOND_FILES)
     return reply
 
 

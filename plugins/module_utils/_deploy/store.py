@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import time
 from collections.abc import Iterable, Mapping
@@ -15,6 +16,7 @@ from .files import File, fingerprints, private, read_files, replace_file, under
 
 STORE_DIR = "/var/lib/slurmwright"
 FORMAT = 1
+_RESERVE = "reserve"
 
 
 @dataclass
@@ -92,6 +94,21 @@ class Store:
         _write(self.place(number) / "manifest.json", asdict(manifest))
         return number
 
+    def set_aside(self, size: int) -> None:
+        """Keep room for the way back, in case the file system fills up during the change."""
+        (self.folder / _RESERVE).write_bytes(os.urandom(size))
+
+    def free_room(self) -> None:
+        (self.folder / _RESERVE).unlink(missing_ok=True)
+
+    def identity_in_place(self) -> str:
+        """That of the generation whose files the host has, or nothing if it has those of none."""
+        for number in (self.state.current, self.state.replaced):
+            recorded = self.recorded(number)
+            if recorded and fingerprints(read_files(self.root, recorded)) == recorded:
+                return str(self.meta(number).get("identity", ""))
+        return ""
+
     def on_disk(self, *more: str) -> dict[str, File]:
         """The files that we manage, as they are now, and some more."""
         return read_files(self.root, {*self.recorded(self.state.current), *self.state.leaving, *more})
@@ -134,6 +151,7 @@ class Store:
 
     def settle(self, keep: int) -> None:
         """Record the current generation as verified, and forget all but the newest few."""
+        self.free_room()
         state = self.state
         if state.current is not None and state.current not in state.history:
             if state.history and self.recorded(state.history[-1]) == self.recorded(state.current):

@@ -53,6 +53,17 @@ def daemons(proc: Path = Path("/proc")) -> dict[str, Process]:
     return dict(sorted(found, key=lambda each: each[1].started))
 
 
+def jobs(proc: Path = Path("/proc")) -> list[str]:
+    """The jobs that have a step on this host, by the titles of their slurmstepd."""
+    found = set()
+    for folder in proc.glob("[0-9]*"):
+        with suppress(OSError):
+            title = re.match(r"slurmstepd\S*: \[(\w+)\.", (folder / "cmdline").read_text(errors="replace"))
+            if title and os.readlink(folder / "ns/pid") == os.readlink(proc / "self/ns/pid"):
+                found.add(title[1])
+    return sorted(found)
+
+
 def listening_ports(proc: Path = Path("/proc")) -> set[int]:
     ports = set()
     for table in ("net/tcp", "net/tcp6"):

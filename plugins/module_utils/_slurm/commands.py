@@ -34,7 +34,7 @@ def run(argv: Sequence[str], *, timeout: float = 60, env: Mapping[str, str] | No
     return done.stdout
 
 
-def wait_for(condition: Callable[[], bool], seconds: float) -> bool:
+def wait_for(condition: Callable[[], bool], seconds: float, longest_pause: float = 2) -> bool:
     """Poll until the condition holds. False if time runs out first."""
     deadline = time.monotonic() + seconds
     pause = 0.1
@@ -42,5 +42,5 @@ def wait_for(condition: Callable[[], bool], seconds: float) -> bool:
         if time.monotonic() >= deadline:
             return False
         time.sleep(pause)
-        pause = min(pause * 1.5, 2)
+        pause = min(pause * 1.5, longest_pause)
     return True

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from .._config.hostlist import expand, fold_sorted
 from .commands import HostError, run
 
 DRAIN_REASON = "slurmwright: configuration change"
 """Marks the drains that a run may undo."""
+NO_SCHEDULING = "sched_interval=-1,bf_interval=-1"
+"""As SchedulerParameters."""
+FENCE = "slurmwright_"
+"""Begins the names of the reservations by which a run keeps jobs from starting while slurmctld reloads."""
 
 _NODE_FIELD = re.compile(r"^ {3}(?:BootTime=\S+ )?(State|SlurmdStartTime|Port)=(\S+)", re.MULTILINE)
 _REASON = re.compile(r"^ {3}Reason=(.*?)(?: \[([^\]@]+)@[^\]]*\])?$", re.MULTILINE)
@@ -25,6 +32,10 @@ _FROM_CONFIGURATION = re.compile(
     r"($|, | \(reported:)|gres/\S+ (count|type|GRES) "
 )
 _ON_NODES = frozenset({"RUNNING", "SUSPENDED", "STOPPED", "CONFIGURING", "COMPLETING", "SIGNALING"})
+_WAITING = frozenset({"PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT"})
+_DECIDED = frozenset({"DOWN", "DRAIN", "FAIL", "REBOOT_REQUESTED"})
+_SETTING = re.compile(r"^(\w+(?:\[\d+\])?) += (.*)$", re.MULTILINE)
+_PAIR = re.compile(r"(\w+)=(\S*)")
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,12 @@ class NodeStatus:
         """It has registered since the controller last started, validly or not."""
         return "INVALID_REG" in self.flags or (self.registered and "NOT_RESPONDING" not in self.flags)
 
+    @property
+    def decided(self) -> frozenset[str]:
+        """The flags that someone has set, and that Slurm would not set again by itself."""
+        silent = self.reason.startswith("Not responding") or "REBOOT_ISSUED" in self.flags
+        return self.flags & _DECIDED - ({"DOWN"} if silent else set())
+
     def put_out_by_slurm(self, slurm_user: str) -> bool:
         """Out of service for a reason that a configuration can cause, and not by anyone's decision."""
         by_slurm = self.reason_by in (slurm_user, "root") and bool(_FROM_CONFIGURATION.match(self.reason))
@@ -63,8 +80,7 @@ class NodeStatus:
         return f"{self.state} ({self.reason})" if self.reason else self.state
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     id: str
     user: str
     state: str
@@ -72,10 +88,32 @@ class Job:
     nodes: str
     required_nodes: str = ""
     account: str = ""
+    qos: str = ""
+    reservation: str = ""
+    time_limit: str = ""
+    time_min: str = ""
+    tres: str = ""
+    gres: str = ""
+    """What it asks for on each node."""
+    shared_gres: str = ""
+    """What it asks for in all, for each task and for each socket."""
+    licenses: str = ""
+    submitted_on: str = ""
+    batch: bool = True
+    held: bool = False
 
     @property
     def on_nodes(self) -> bool:
         return self.state in _ON_NODES
+
+    @property
+    def active(self) -> bool:
+        """Whether it has yet to end."""
+        return self.state != "COMPLETING" and (self.on_nodes or self.state in _WAITING)
+
+    @property
+    def waiting(self) -> bool:
+        return self.state in _WAITING
 
     def touches(self, nodes: frozenset[str]) -> bool:
         """Whether the job runs on, or has asked for, one of these nodes."""
@@ -84,6 +122,59 @@ class Job:
 
     def __str__(self) -> str:
         return f"{self.id} ({self.user}, {self.state.lower()})"
+
+
+class Reservation(NamedTuple):
+    name: str
+    nodes: str = ""
+    partition: str = ""
+    licenses: str = ""
+    flags: str = ""
+    users: str = ""
+    groups: str = ""
+    accounts: str = ""
+    left: float = 0
+    """Seconds until it ends."""
+
+    def has(self, *flags: str) -> bool:
+        return any(each.partition("=")[0] in flags for each in self.flags.split(","))
+
+    def __str__(self) -> str:
+        owners = ",".join(filter(None, (self.users, self.groups, self.accounts)))
+        return f"{self.name} ({owners})" if owners else self.name
+
+
+@dataclass
+class Live:
+    """A cluster at one moment."""
+
+    nodes: dict[str, NodeStatus]
+    jobs: list[Job]
+    settings: Mapping[str, str] = field(default_factory=dict)
+    partitions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    reservations: dict[str, Reservation] = field(default_factory=dict)
+    records: int = 0
+    """The jobs that count towards MaxJobCount, ended ones too."""
+
+    @property
+    def closed(self) -> dict[str, str]:
+        """The states of the partitions that are not open."""
+        return {name: each["State"] for name, each in self.partitions.items() if each["State"] != "UP"}
+
+    def pack(self) -> dict[str, Any]:
+        nodes = [tuple(vars(node).values()) for node in self.nodes.values()]
+        return {**vars(self), "nodes": nodes, "reservations": list(self.reservations.values())}
+
+    @classmethod
+    def of(cls, packed: Mapping[str, Any]) -> Live:
+        return cls(
+            {each[0]: NodeStatus(*each) for each in packed["nodes"]},
+            [Job(*each) for each in packed["jobs"]],
+            packed.get("settings", {}),
+            packed.get("partitions", {}),
+            {each[0]: Reservation(*each) for each in packed.get("reservations", ())},
+            packed.get("records", 0),
+        )
 
 
 def parse_nodes(text: str) -> list[NodeStatus]:
@@ -104,20 +195,63 @@ def parse_nodes(text: str) -> list[NodeStatus]:
     return nodes
 
 
-def parse_jobs(text: str) -> list[Job]:
-    """Read the lines that Client.jobs asks squeue for."""
-    return [Job(*line.replace("(null)", "").split("|", 6)) for line in text.splitlines()]
+def parse_rows(text: str, names: Sequence[str], separator: str) -> list[dict[str, str]]:
+    """Read squeue's fields, each of which ends in `separator`. Users' text may hold any other sign."""
+    cells = ["" if each in ("(null)", "N/A") else each for each in text.split(separator)[:-1]]
+    rows = (cells[start : start + len(names)] for start in range(0, len(cells), len(names)))
+    return [dict(zip(names, (row[0].strip(), *row[1:]))) for row in rows]
+
+
+def parse_reservations(text: str) -> list[Reservation]:
+    """Read `scontrol --oneliner show reservations`, with times in seconds since the epoch."""
+    found = []
+    for name, rest in re.findall(r"^ReservationName=(.*?) (StartTime=.*)$", text, re.MULTILINE):
+        pairs = {key: value.replace("(null)", "") for key, value in reversed(_PAIR.findall(rest))}
+        keys = ("Nodes", "PartitionName", "Licenses", "Flags", "Users", "Groups", "Accounts")
+        nodes, partition, licenses, flags, users, groups, accounts = (pairs.get(key, "") for key in keys)
+        left = int(pairs["EndTime"]) - time.time() if pairs["EndTime"].isdigit() else 0
+        found.append(Reservation(name, nodes, partition, licenses, flags, users, groups, accounts, left))
+    return found
+
+
+_JOB_FIELDS = """JobID UserName State Partition NodeList ReqNodes Account QOS Reservation TimeLimit MinTime
+    tres-alloc tres-per-node tres-per-job tres-per-task tres-per-socket Licenses AllocNodes BatchFlag
+    PriorityLong"""
+
+
+def _job(row: Mapping[str, str]) -> Job:
+    shared = (each for key in ("job", "task", "socket") for each in row[f"tres-per-{key}"].split(","))
+    return Job(
+        id=row["JobID"],
+        user=row["UserName"],
+        state=row["State"],
+        partitions=row["Partition"],
+        nodes=row["NodeList"],
+        required_nodes=row["ReqNodes"],
+        account=row["Account"],
+        qos=row["QOS"],
+        reservation=row["Reservation"],
+        time_limit=row["TimeLimit"],
+        time_min="" if row["MinTime"] == "0:00" else row["MinTime"],
+        tres=row["tres-alloc"],
+        gres=row["tres-per-node"],
+        shared_gres=",".join(each for each in shared if each.startswith("gres")),
+        licenses=row["Licenses"],
+        submitted_on=row["AllocNodes"],
+        batch=row["BatchFlag"] != "0",
+        held=row["PriorityLong"] == "0",
+    )
 
 
 class Client:
     """Slurm's clients, pointed at one slurm.conf, or at the host's own."""
 
     def __init__(self, conf: str | None = None) -> None:
-        self._env = {"SLURM_CONF": conf} if conf else {}
+        self.env = {"SLURM_CONF": conf} if conf else {}
 
     def scontrol(self, *arguments: str, timeout: float = 120) -> str:
         # With fed_display, it would otherwise show the whole federation's nodes as this cluster's.
-        return run(["scontrol", "--local", *arguments], env=self._env, timeout=timeout)
+        return run(["scontrol", "--local", *arguments], env=self.env, timeout=timeout)
 
     def answers(self, *question: str) -> bool:
         try:
@@ -135,20 +269,55 @@ class Client:
         return [word == "UP" for word in re.findall(r"Slurmctld\(\w+\) at \S+ is (\w+)", text)]
 
     def settings(self) -> dict[str, str]:
-        return dict(re.findall(r"^(\w+) += (.*)$", self.scontrol("show", "config"), re.MULTILINE))
+        return dict(_SETTING.findall(self.scontrol("show", "config")))
 
     def nodes(self) -> list[NodeStatus]:
         return parse_nodes(self.scontrol("--all", "show", "nodes"))
 
+    def partition_values(self) -> dict[str, dict[str, str]]:
+        text = self.scontrol("--all", "--oneliner", "show", "partitions")
+        lines = re.findall(r"^PartitionName=(\S+) (.*)$", text, re.MULTILINE)
+        return {name: dict(_PAIR.findall(rest)) for name, rest in lines}
+
     def partitions(self) -> dict[str, str]:
         """Each partition's state."""
-        text = self.scontrol("--all", "--oneliner", "show", "partitions")
-        return dict(re.findall(r"^PartitionName=(\S+) .*? State=(\w+)", text, re.MULTILINE))
+        return {name: each["State"] for name, each in self.partition_values().items()}
+
+    def reservations(self) -> list[Reservation]:
+        argv = ["scontrol", "--local", "--oneliner", "show", "reservations"]
+        return parse_reservations(run(argv, env={**self.env, "SLURM_TIME_FORMAT": "%s"}, timeout=120))
+
+    def queue(self, names: Sequence[str], *options: str) -> list[dict[str, str]]:
+        """The fields of `squeue --Format` for each job."""
+        separator = f"|{os.urandom(4).hex()}|"
+        fields = ",".join(f"{name}:{separator}" for name in names)
+        argv = ["squeue", "--all", "--local", "--noheader", f"--Format={fields}", *options]
+        return parse_rows(run(argv, env=self.env, timeout=120), names, separator)
 
     def jobs(self, *, ended: bool = False) -> list[Job]:
         """The queue; with `ended`, also the jobs that the controller still remembers."""
-        argv = ["squeue", "--all", "--local", "--noheader", "--format=%A|%u|%T|%P|%N|%n|%a"]
-        return parse_jobs(run([*argv, *(["--states=all"] if ended else [])], env=self._env, timeout=120))
+        return list(map(_job, self.queue(_JOB_FIELDS.split(), *(["--states=all"] if ended else []))))
+
+    def look(self, *, ended: bool = False) -> Live:
+        jobs = self.jobs(ended=True)
+        return Live(
+            {node.name: node for node in self.nodes()},
+            [job for job in jobs if ended or job.active or job.on_nodes],
+            self.settings(),
+            self.partition_values(),
+            {each.name: each for each in self.reservations() if not each.name.startswith(FENCE)},
+            len(jobs),
+        )
+
+    def resume(self, nodes: Iterable[NodeStatus], *, if_down: bool = False) -> None:
+        """RESUME has a node scheduled again at once, but also revives it and cancels a pending reboot."""
+        ways: dict[str, list[str]] = {"RESUME": [], "UNDRAIN": []}
+        for node in nodes:
+            down = "DOWN" in node.flags
+            gently = not if_down if down else {"REBOOT_REQUESTED", "DRAIN"} <= node.flags
+            ways["UNDRAIN" if gently else "RESUME"].append(node.name)
+        for way, names in ways.items():
+            self.update_nodes(names, f"State={way}")
 
     def update_nodes(self, names: Iterable[str], *settings: str) -> None:
         ordered = sorted(names)

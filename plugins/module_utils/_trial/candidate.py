@@ -8,6 +8,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Collection, Mapping
+from types import MappingProxyType
 
 from .._config import keys
 from .._config.document import Document, include_names, load
@@ -49,11 +50,16 @@ def staged_path(name: str) -> str:
 
 
 def isolate(
-    files: Mapping[str, str], document: Document, programs: Collection[Pair], coming: Collection[str] = ()
+    files: Mapping[str, str],
+    document: Document,
+    programs: Collection[Pair],
+    coming: Collection[str] = (),
+    instead: Mapping[str, str | None] = MappingProxyType({}),
 ) -> dict[str, str]:
     """The files to start with, by staged path. `programs` are the pairs whose program must not run.
 
-    `coming` are the paths of files that are yet to be installed.
+    `coming` are the paths of files that are yet to be installed. The keys of `instead` are dropped wherever
+    they stand, and those with a value are then set at the end.
     """
     lines = {name: text.split("\n") for name, text in files.items()}
 
@@ -73,6 +79,7 @@ def isolate(
         substitutes["authaltparameters"] = ",".join(
             f"jwt_key={JWT_KEY}" if each in own else each for each in tokens
         )
+    substitutes.update(dict.fromkeys(map(str.lower, instead)))
     stubbed = {(pair.file, pair.line, pair.key.lower()) for pair in programs}
     unread = {(statement.file, statement.line) for statement in document.unread()}
     for statement in document.statements:
@@ -88,8 +95,12 @@ def isolate(
             put(statement, " ".join(_write(p, v) for p, v in zip(statement.pairs, values) if v is not None))
 
     unset = (f"{key}={path}" for key, path in _own_paths(document).items() if not document.pair(key))
-    lines[document.name] += ["", *unset, ""]
+    lines[document.name] += ["", *unset, *(f"{key}={value}" for key, value in instead.items() if value), ""]
     return {staged_path(name): "\n".join(text) for name, text in lines.items()}
+
+
+def has_database(document: Document) -> bool:
+    return document.get("AccountingStorageType").endswith("slurmdbd")
 
 
 def _own_paths(document: Document) -> dict[str, str]:
@@ -103,7 +114,7 @@ def _substitutes(document: Document) -> dict[str, str | None]:
     found: dict[str, str | None] = {**_own_paths(document), "SlurmSchedLogFile": f"{WORK_DIR}/sched.log"}
     if _LOG_LEVELS.fullmatch(document.get("SlurmctldDebug")):
         found["SlurmctldDebug"] = "info"
-    if document.get("AccountingStorageType") in ("accounting_storage/slurmdbd", "slurmdbd"):
+    if has_database(document):
         found.update(dict.fromkeys(_NEED_DATABASE))
     if document.get("JobCompType").endswith("mysql"):
         found.update(dict.fromkeys(("JobCompType", "JobCompLoc")))

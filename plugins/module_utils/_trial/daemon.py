@@ -20,6 +20,10 @@ from .sandbox import ADDRESS_V4, ADDRESS_V6, bind
 
 Outcome = Literal["started", "died", "hung"]
 
+SLURM_CONF = f"{CONF_DIR}/slurm.conf"
+_OUTPUT = Path(ROOT, "output")
+_NICENESS = 10
+"""The live controller comes first."""
 _MUNGE_SOCKET = "/run/munge/munge.socket.2"
 _NSSWITCH = "passwd: files\ngroup: files\nhosts: files dns\nservices: files\n"
 _RUNNING = re.compile(r"Running as primary controller")
@@ -40,8 +44,8 @@ class Setup:
     """By staged path."""
     links: Mapping[str, str]
     """Files of the host that slurmctld looks for beside slurm.conf, by name."""
-    cluster_name_file: bytes | None
-    """The live state's record of the cluster's name, and the only state that the trial gets."""
+    state: Mapping[str, bytes | None]
+    """What lies in its StateSaveLocation, by relative path. None stands for a folder."""
     users: Sequence[str]
     groups: Sequence[str]
     """Lines for /etc/passwd and /etc/group, since a directory service is out of reach."""
@@ -51,16 +55,37 @@ class Setup:
 
 def start(setup: Setup) -> tuple[Outcome, str]:
     """Return how slurmctld fared, and its log."""
+    process = _launch(setup)
+    with _OUTPUT.open(encoding="utf-8", errors="replace") as source:
+        outcome = _watch(process, source, setup.deadline)
+    return outcome, log()
+
+
+def serve(setup: Setup, *options: str) -> bool:
+    """Leave slurmctld running, for clients that read SLURM_CONF. False if it does not get so far."""
+    process = _launch(setup, *options)
+    with _OUTPUT.open(encoding="utf-8", errors="replace") as source:
+        news = ""
+        while not _RUNNING.search(news := news[-100:] + source.read()):
+            if process.poll() is not None or time.monotonic() > setup.deadline:
+                return False
+            time.sleep(0.02)
+    return True
+
+
+def log() -> str:
+    return _OUTPUT.read_text(encoding="utf-8", errors="replace")
+
+
+def _launch(setup: Setup, *options: str) -> subprocess.Popen[bytes]:
     os.umask(0o022)
+    os.nice(_NICENESS)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     _furnish(setup)
     if setup.munged:
         _start_munged(setup.munged, setup.deadline)
-    output = Path(ROOT, "output")
-    with output.open("w") as sink, output.open(encoding="utf-8", errors="replace") as source:
-        process = _spawn([setup.slurmctld, "-D"], sink)
-        outcome = _watch(process, source, setup.deadline)
-    return outcome, output.read_text(encoding="utf-8", errors="replace")
+    with _OUTPUT.open("w") as sink:
+        return _spawn([setup.slurmctld, "-D", *options], sink)
 
 
 def _furnish(setup: Setup) -> None:
@@ -76,8 +101,12 @@ def _furnish(setup: Setup) -> None:
     _write_private(Path(JWT_KEY), os.urandom(32), setup.uid, setup.gid)
     if setup.make_slurm_key:
         _write_private(Path(CONF_DIR, "slurm.key"), os.urandom(1024), setup.uid, setup.gid)
-    if setup.cluster_name_file:
-        _write_private(Path(STATE_DIR, "clustername"), setup.cluster_name_file, setup.uid, setup.gid)
+    for name, content in setup.state.items():
+        if content is None:
+            os.mkdir(Path(STATE_DIR, name))
+            os.chown(Path(STATE_DIR, name), setup.uid, setup.gid)
+        else:
+            _write_private(Path(STATE_DIR, name), content, setup.uid, setup.gid)
 
     socket.sethostname(setup.hostname)
     names.serve()
@@ -116,7 +145,7 @@ def _start_munged(munged: str, deadline: float) -> None:
 
 
 def _spawn(argv: Sequence[str], output: IO[str]) -> subprocess.Popen[bytes]:
-    environment = {"PATH": os.defpath, "LC_ALL": "C", "SLURM_CONF": f"{CONF_DIR}/slurm.conf"}
+    environment = {"PATH": os.defpath, "LC_ALL": "C", "SLURM_CONF": SLURM_CONF}
     if libraries := os.environ.get("LD_LIBRARY_PATH"):
         environment["LD_LIBRARY_PATH"] = libraries
     return subprocess.Popen(

@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Literal
 
 from .._config import values
@@ -81,8 +82,7 @@ def trial_start(
         return _skipped("it needs root", "Run the task with become: true.")
 
     files = dict(files)
-    find = partial(_find_include, files, conf_dir, absent)
-    conf = interpret(load_with(find, "slurm.conf", files["slurm.conf"], "slurm.conf"))
+    conf = read_candidate(files, conf_dir, absent)
     document = conf.document
     # slurmctld would wait a minute over these, or use up the memory that the live one needs.
     if problems := [*document.problems, *(p for p in conf.problems if p.code == "limit-exceeded")]:
@@ -90,7 +90,7 @@ def trial_start(
             "failed", [TRIAL_FAILED.finding(p.message, p.fix, file=p.file, line=p.line) for p in problems]
         )
 
-    timeout = timeout or round(_DEFAULT_SECONDS + _SECONDS_PER_NODE * len(conf.nodes))
+    timeout = timeout or time_to_start(conf)
     user = document.get("SlurmUser", "root")
     programs = controller_programs(document)
     findings = [
@@ -98,21 +98,10 @@ def trial_start(
         *check_programs(programs, user, {*expected, *(posixpath.join(conf_dir, name) for name in files)}),
         *(() if installing else _check_folders(document, user)),
     ]
-    users = list(_accounts(document))
-    owner = next((entry for entry in users if user in (entry.pw_name, str(entry.pw_uid))), None)
-    links = {p.name: str(p) for p in Path(conf_dir).absolute().glob("*") if p.name not in absent}
-    setup = daemon.Setup(
-        slurmctld=program,
-        munged=find_program("munged"),
-        hostname=_primary_name(conf),
-        uid=owner.pw_uid if owner else 0,
-        gid=owner.pw_gid if owner else 0,
-        files=candidate.isolate(files, document, programs, expected),
-        links=links,
-        cluster_name_file=None if renaming else _cluster_name_file(document),
-        users=[f"{entry.pw_name}:x:{entry.pw_uid}:{entry.pw_gid}::/:/bin/false\n" for entry in users],
-        groups=list(_groups(conf)),
-        make_slurm_key=installing and not {"slurm.key", "slurm.jwks"} & {*links, *files},
+    name = None if renaming else _cluster_name_file(document)
+    setup = replace(
+        set_up(program, files, conf, conf_dir, absent, expected, installing=installing),
+        state={"clustername": name} if name else {},
         deadline=time.monotonic() + timeout,
     )
     try:
@@ -128,6 +117,52 @@ def trial_start(
         return Trial("started", [*findings, *report.complained(log)])
     failure = report.died(log, files) if outcome == "died" else report.hung(log, timeout)
     return Trial("failed", [failure, *findings], decisive_lines(log))
+
+
+def read_candidate(files: dict[str, str], conf_dir: str, absent: Collection[str]) -> SlurmConf:
+    """Adds to `files` what they include from the host."""
+    find = partial(_find_include, files, conf_dir, absent)
+    return interpret(load_with(find, "slurm.conf", files["slurm.conf"], "slurm.conf"))
+
+
+def time_to_start(conf: SlurmConf) -> int:
+    return round(_DEFAULT_SECONDS + _SECONDS_PER_NODE * len(conf.nodes))
+
+
+def set_up(
+    program: str,
+    files: Mapping[str, str],
+    conf: SlurmConf,
+    conf_dir: str,
+    absent: Collection[str],
+    expected: Collection[str],
+    instead: Mapping[str, str | None] = MappingProxyType({}),
+    *,
+    installing: bool,
+) -> daemon.Setup:
+    """All that a sandbox needs to start on these files, but for its state and its deadline."""
+    document = conf.document
+    user, users = document.get("SlurmUser", "root"), list(_accounts(document))
+    owner = next((entry for entry in users if user in (entry.pw_name, str(entry.pw_uid))), None)
+    links = {p.name: str(p) for p in Path(conf_dir).absolute().glob("*") if p.name not in absent}
+    return daemon.Setup(
+        slurmctld=program,
+        munged=find_program("munged"),
+        hostname=primary_name(conf),
+        uid=owner.pw_uid if owner else 0,
+        gid=owner.pw_gid if owner else 0,
+        files=candidate.isolate(files, document, controller_programs(document), expected, instead),
+        links=links,
+        state={},
+        users=list(map(passwd_line, users)),
+        groups=list(_groups(conf)),
+        make_slurm_key=installing and not {"slurm.key", "slurm.jwks"} & {*links, *files},
+        deadline=0,
+    )
+
+
+def passwd_line(entry: pwd.struct_passwd) -> str:
+    return f"{entry.pw_name}:x:{entry.pw_uid}:{entry.pw_gid}::/:/bin/false\n"
 
 
 def whole_folder(files: Mapping[str, str], path: str | None) -> tuple[dict[str, str], set[str]]:
@@ -166,7 +201,7 @@ def _find_include(
     return None
 
 
-def _primary_name(conf: SlurmConf) -> str:
+def primary_name(conf: SlurmConf) -> str:
     """A backup would only wait for the primary, and never read the nodes and partitions."""
     name = conf.controllers[0].name.partition(",")[0] if conf.controllers else ""
     return name if name != "localhost" and 0 < len(name.encode()) <= 64 else _short_name()

@@ -9,15 +9,16 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils._change.effects import BOTH, Effect
-from ...module_utils._change.hazards import Hazard
+from ...module_utils._change.hazards import Scope
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._config.hostlist import fold_sorted
-from ...module_utils._findings import Finding, Rule, errors, without
+from ...module_utils._findings import Rule, errors, without
+from ...module_utils._rehearsal.outcome import Outcome
+from ...module_utils._slurm.live import Live
 from .._describe.faults import hostlist
 from .._describe.render import ignored_rules
-from . import health, readiness
+from . import health, readiness, rehearsing, state_guards
 from .assignment import Assignment
-from .deployed import Live
 from .state import Orders, Replies, Run, same
 from .targets import fallback
 
@@ -28,22 +29,6 @@ STATE_NOT_SHARED = Rule(
     "A backup that takes over from a folder of its own starts with an empty queue and kills all running "
     "jobs. Each controller leaves a mark there while staging, and the others must see it.",
 )
-
-
-def _hazards(run: Run) -> list[Hazard]:
-    return [hazard for hazard in run.plan.hazards if hazard.rule not in ignored_rules(run.cluster)]
-
-
-def refusals(run: Run, live: Live | None, *, may_wait: bool = False) -> list[Finding]:
-    """`may_wait` passes over the jobs that a drain would see out."""
-    findings = []
-    for hazard in _hazards(run):
-        jobs = [job for job in live.jobs if hazard.threatens(job)] if live else None
-        if jobs and may_wait and hazard.nodes and all(job.on_nodes for job in jobs):
-            continue
-        if jobs is None or jobs:
-            findings.append(hazard.refusal(jobs))
-    return findings
 
 
 def _for_each(run: Run, build: Callable[[Assignment], Mapping[str, Any]]) -> dict[str, Mapping[str, Any]]:
@@ -58,6 +43,17 @@ def _controllers(run: Run) -> list[str]:
     return [
         host for host in run.controllers if host in taking_part and "slurmctld" in assignments[host].services
     ]
+
+
+def _lead(run: Run) -> str:
+    """The controller that takes part and is to be in charge, if there is one."""
+    hosts, order = _controllers(run), run.controllers
+    return hosts[0] if hosts and (not run.acting or order.index(hosts[0]) <= order.index(run.acting)) else ""
+
+
+def reloads(run: Run) -> bool:
+    lead = _lead(run)
+    return bool(lead) and (lead != run.acting or bool(run.plan.effects & BOTH) or _is_behind(run, lead))
 
 
 def _tokens(run: Run) -> dict[str, str]:
@@ -82,12 +78,15 @@ def stage(run: Run) -> Orders:
             "remove": each.remove,
             "folders": each.folders,
             "origin": run.aim.origin,
+            "reserve": "slurmctld" in each.services and not run.restoring,
             "meta": {**each.meta, "serial": run.deployed.serial + 1},
         }
 
     requests = _for_each(run, request)
     if run.dry:
         return Orders("stage", {host: each for host, each in requests.items() if each["programs"]})
+    if not run.restoring:
+        run.meant = {host: request["meta"]["identity"] for host, request in requests.items()}
     tokens = _tokens(run)
     run.tokens.update(tokens)
     requests.update({host: {**requests[host], "token": token} for host, token in tokens.items()})
@@ -114,13 +113,17 @@ def after_stage(run: Run, replies: Replies) -> Orders:
     run.staged = [host for host, reply in replies.items() if "error" not in reply]
     if kept := {host: reply["kept"] for host, reply in replies.items() if "kept" in reply}:
         run.news.append(f"keeps the files that it found on {hostlist(kept)} as a generation")
-    if not _survives(run, "stage", replies) or refused:
+    if not _survives(run, "stage", replies) or (refused and not run.restoring):
         return abandon(run)
-    return _stop(run) if run.restoring else _hold(run)
+    if not run.restoring:
+        return _hold(run)
+    # Going back takes the lock as much as going forward does.
+    return Orders("hold", same({"record": False, "acting": False, "tokens": []}, run.locked))
 
 
 def _hold(run: Run) -> Orders:
-    hazards = _hazards(run)
+    hazards = rehearsing.hazards(run)
+    rehearsal = run.rehearsal if run.reloads and run.rehearsal and not run.rehearsal.skipped else None
     request = {
         "journal": {
             "effects": sorted(effect.value for effect in run.plan.effects),
@@ -130,7 +133,9 @@ def _hold(run: Run) -> Orders:
         "tokens": list(run.tokens.values()),
         "drain": fold_sorted(name for hazard in hazards for name in hazard.nodes),
         "close": [hazard.partition for hazard in hazards if hazard.partition],
-        "close_all": any(hazard.key for hazard in hazards),
+        "close_all": any(hazard.scope is Scope.ALL for hazard in hazards),
+        "script": rehearsal and rehearsing.script(run),
+        "rehearsed": rehearsal and rehearsal.fingerprint,
         "patience": run["slurm_drain_timeout"],
     }
     acting = run.acting if run.deployed.live else ""
@@ -142,6 +147,8 @@ def _hold(run: Run) -> Orders:
 
 
 def after_hold(run: Run, replies: Replies) -> Orders:
+    if run.restoring:
+        return _go_back(run, replies)
     if run.note_failures("hold", replies):
         return abandon(run)
     findings = []
@@ -151,9 +158,31 @@ def after_hold(run: Run, replies: Replies) -> Orders:
         findings.append(STATE_NOT_SHARED.finding(message, fix, host=hostlist(unshared)))
     if looked := next((reply for reply in replies.values() if "jobs" in reply), None):
         run.before, run.held_at = Live.of(looked), time.time()
-        findings += refusals(run, run.before)
+        if looked.get("rehearsal"):  # The queue has moved on since the first.
+            run.rehearsal = Outcome.of(looked["rehearsal"])
+        findings += rehearsing.refusals(run, run.before)
     run.findings += findings
-    return abandon(run) if without(findings, ignored_rules(run.cluster)) else _stop(run)
+    if errors(without(findings, ignored_rules(run.cluster))):
+        return abandon(run)
+    edits = rehearsing.extend_plan(run)
+    run.news += [line for line in edits if line not in run.edits]
+    run.edits = edits
+    return _stop(run)
+
+
+def _go_back(run: Run, replies: Replies) -> Orders:
+    if len(run.note_failures("hold", replies)) == len(replies):
+        run.outcome = (
+            "Nothing was restored, as no controller confirms the lock. Run `install` once one answers."
+        )
+        return run.finish()
+    # The others' old files might not work with the new ones that the controller in charge is stuck with.
+    stuck = (host for host in run.controllers[:1] if host in run.harmed - run.silent)
+    if any(run.left[host].identity == run.meant.get(host) for host in stuck if host in run.left):
+        run.outcome = "Nothing was restored, as the controller cannot go back. Run `install` to finish."
+        run.taking_part = []
+        return _revive(run, {})
+    return _stop(run)
 
 
 def abandon(run: Run) -> Orders:
@@ -166,13 +195,31 @@ def abandon(run: Run) -> Orders:
 
 def _stop(run: Run) -> Orders:
     # Backups first, or they would take over.
-    stopping = reversed(_controllers(run)) if Effect.STOP_FIRST in run.plan.effects else ()
-    return Orders("stop", same({}, stopping))
+    stopping = _controllers(run)[::-1] if Effect.STOP_FIRST in run.plan.effects else []
+    hosts, run.disturbed = _controllers(run), True
+    request = _of_reload(run) if stopping else {}
+    requests = {
+        host: {**request, "state": _state_move(run) if host == hosts[0] else None} for host in stopping
+    }
+    run.stopped += [host for host in requests if host not in run.stopped]
+    return Orders("stop", requests)
+
+
+def _of_reload(run: Run) -> dict[str, Any]:
+    """What any step needs that may stop, start or reconfigure the controller in charge."""
+    ignored = ignored_rules(run.cluster)
+    starting_afresh = not ignored.isdisjoint(each.name for each in state_guards.OF_A_START)
+    return {
+        "keep": rehearsing.keep(run),
+        "must_save": state_guards.STATE_UNSAVABLE.name not in ignored,
+        "needs_state": run.deployed.has_state and not starting_afresh,
+        "expected": run.rehearsal.expected if run.rehearsal and run.reloads and not run.restoring else {},
+    }
 
 
 def after_stop(run: Run, replies: Replies) -> Orders:
     if not _survives(run, "stop", replies):
-        return _restore(run)
+        return restore(run)
     early = Effect.STOP_FIRST in run.plan.effects and bool(_controllers(run))
     return Orders(
         "switch",
@@ -190,24 +237,28 @@ def after_stop(run: Run, replies: Replies) -> Orders:
 
 
 def after_switch(run: Run, replies: Replies) -> Orders:
-    return Orders("serve", {}) if _survives(run, "switch", replies) else _restore(run)
+    return Orders("serve", {}) if _survives(run, "switch", replies) else restore(run)
 
 
 def after_serve(run: Run, replies: Replies) -> Orders:
     if failed := run.note_failures("serve", replies):
         if not run.restoring:
-            return _restore(run)
+            return restore(run)
         run.harmed.update(failed)
     forgetting = readiness.changes_database(run)
     hosts, effects = _controllers(run), run.plan.effects
-    requests = {}
+    requests: dict[str, Mapping[str, Any]] = {}
     for host in hosts:
         # A backup in standby takes no part in a reconfigure, and loses nothing by a restart.
         gentle = host == hosts[0] == run.acting and Effect.RESTART_CONTROLLER not in effects
         how = "restart" if not gentle else "reconfigure"
         if not effects & BOTH and not _is_behind(run, host):
             how = "nothing"
+        leads = host == _lead(run)
         requests[host] = {
+            **(_of_reload(run) if leads else {"keep": None, "needs_state": False, "expected": {}}),
+            "elsewhere": run.acting not in ("", host, *run.stopped),
+            "forget_partitions": leads and "keeppartinfo" in run.aim.conf.options("ReconfigFlags"),
             "how": how,
             "position": _position(run, host),
             "reexecutes": _reexecutes(run, host),
@@ -216,7 +267,15 @@ def after_serve(run: Run, replies: Replies) -> Orders:
             "forget_usage": host == hosts[0] and any(reply.get("empty") for reply in replies.values()),
             "push": _position(run, host) == 0 and _has_unvisited_nodes(run),
         }
-    return Orders("start", requests)
+    return _revive(run, requests)
+
+
+def _revive(run: Run, requests: Mapping[str, Mapping[str, Any]]) -> Orders:
+    """Also start a controller that the run has stopped and then had to leave out, on the files it has."""
+    stranded = [host for host in run.stopped if host not in requests and host not in run.silent]
+    request = {**_of_reload(run), "how": "revive"} if stranded else {}
+    ordered = {**same(request, stranded), **requests}
+    return Orders("start", {host: ordered[host] for host in run.controllers if host in ordered})
 
 
 def _has_unvisited_nodes(run: Run) -> bool:
@@ -271,7 +330,13 @@ def _is_behind(run: Run, host: str) -> bool:
 
 def after_start(run: Run, replies: Replies) -> Orders:
     if not _survives(run, "start", replies):
-        return _restore(run)
+        return restore(run)
+    if run.restoring and not run.taking_part:
+        return run.finish()
+    if stale := [host for host, reply in replies.items() if reply.get("stale")]:
+        run.news.append(
+            f"restarted slurmctld on {hostlist(stale)}, which kept old values after a reconfigure"
+        )
     if hung := [host for host, reply in replies.items() if reply.get("hung")]:
         run.news.append(f"restarted slurmctld on {hostlist(hung)}, which hung when asked to reconfigure")
     requested = any(reply.get("reconfigured") for reply in replies.values())
@@ -298,8 +363,9 @@ def _verifier(run: Run) -> str:
 
 def after_reload(run: Run, replies: Replies) -> Orders:
     if not _survives(run, "reload", replies):
-        return _restore(run)
+        return restore(run)
     request = {
+        **(_of_reload(run) if _lead(run) else {"keep": None, "expected": {}}),
         "awaited": fold_sorted(health.awaited(run) | health.revived(run)),
         "mend": fold_sorted(health.to_mend(run)),
         "slurm_user": health.slurm_user(run),
@@ -310,13 +376,13 @@ def after_reload(run: Run, replies: Replies) -> Orders:
 
 def after_verify(run: Run, replies: Replies) -> Orders:
     failed = run.note_failures("verify", replies)
-    findings = [] if failed else health.judge(run, Live.of(replies[_verifier(run)]))
+    findings = [] if failed else health.judge(run, replies[_verifier(run)])
     if run.restoring:
         findings = [replace(each, message=f"After restoring: {each.message}") for each in findings]
     run.findings += findings
     sound = not failed and not errors(without(findings, ignored_rules(run.cluster)))
     if not sound and not run.restoring:
-        return _restore(run)
+        return restore(run)
     if not sound or run.harmed:
         run.outcome = (
             "The previous files were put back, but the cluster is NOT sound again. Run `install` to finish."
@@ -328,7 +394,7 @@ def after_verify(run: Run, replies: Replies) -> Orders:
     return _release(run, _verifier(run))
 
 
-def _restore(run: Run) -> Orders:
+def restore(run: Run) -> Orders:
     previous = fallback(run) if run.plan.changes else None
     if not previous:
         run.outcome = "The new files stay in place, as there are no others to go back to."
@@ -344,14 +410,20 @@ def _release(run: Run, acting: str) -> Orders:
     return Orders("release", {host: {**request, "acting": host == acting} for host in hosts})
 
 
+def _so_far(run: Run) -> str:
+    return run.outcome.replace("Done and verified.", "The new files are in place.")
+
+
 def after_release(run: Run, replies: Replies) -> Orders:
     if run.note_failures("release", replies):
+        run.outcome = f"{_so_far(run)} What the run drained or closed is still so. Run `install` to finish."
         return run.finish()
     return Orders("settle", same({"keep": max(run["slurm_generations"], 2)}, run.taking_part))
 
 
 def after_settle(run: Run, replies: Replies) -> Orders:
-    run.note_failures("settle", replies)
+    if run.note_failures("settle", replies):
+        run.outcome = f"{_so_far(run)} Not every host has recorded that. Run `install` to finish."
     run.generation = next(
         (replies[host].get("generation") for host in run.controllers if host in replies), None
     )

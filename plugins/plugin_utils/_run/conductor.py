@@ -12,7 +12,7 @@ from typing import Any
 
 from .._describe.cluster import Cluster
 from .._describe.faults import hostlist
-from . import accounting, applying, opening, planning, preparation
+from . import accounting, aftermath, applying, opening, planning, preparation
 from .books import Books, open_books
 from .mailbox import Mailbox
 from .state import Mode, Orders, Replies, Run
@@ -66,9 +66,20 @@ def advance(mailbox: Mailbox, runs: Sequence[Run], step: str) -> None:
         for books in (each for each in _books_of(waiting) if each.ordered == step):
             _after_joint(mailbox, books, step, {books.clerk: replies[books.clerk]})
     else:
-        _follow(mailbox, step, [(run, _AFTER[step](run, _own(run, replies))) for run in waiting])
+        _follow(mailbox, step, [(run, _next(run, step, _own(run, replies))) for run in waiting])
     for books in _books_of(runs):
         _post_joint(mailbox, books)
+
+
+def _next(run: Run, step: str, replies: Replies) -> Orders | None:
+    """Whatever goes wrong in deciding, the run still puts back what it has changed, and unlocks."""
+    try:
+        aftermath.note(run, replies)
+        if any(reply.get("lock_lost") for reply in replies.values()):
+            return aftermath.lose_lock(run, step, replies)
+        return _AFTER[step](run, replies)
+    except Exception as error:
+        return aftermath.recover(run, step, error)
 
 
 def _own(run: Run, replies: Replies) -> Replies:
@@ -95,7 +106,7 @@ def _follow(mailbox: Mailbox, step: str, decided: list[tuple[Run, Orders | None]
 
 def _post(mailbox: Mailbox, run: Run, orders: Orders | None) -> None:
     while orders and not orders.requests and not (run.books and orders.step in accounting.JOINT):
-        orders = _AFTER[orders.step](run, {})
+        orders = _next(run, orders.step, {})
     run.awaiting = orders.step if orders else None
     if orders and orders.requests:
         mailbox.post(orders.step, orders.requests, _common(run))
@@ -103,6 +114,10 @@ def _post(mailbox: Mailbox, run: Run, orders: Orders | None) -> None:
 
 def _common(run: Run) -> dict[str, Any]:
     common = {"run": run.id, "dry": run.dry, "timeout": run["slurm_timeout"]}
+    if run.locked and not run.dry:
+        common["locked"] = run.locked
+    if run.disturbed:
+        common.update(disturbed=True, awaited_hosts=[host for host in run.locked if host not in run.silent])
     return {**common, "installation": run.cluster.installation()}
 
 
@@ -125,4 +140,4 @@ def _after_joint(mailbox: Mailbox, books: Books, step: str, replies: Replies) ->
     if step == "consult":
         books.note(replies[books.clerk])
     waiting = [run for run in books.runs if run.awaiting == step]
-    _follow(mailbox, step, [(run, _AFTER[step](run, replies)) for run in waiting])
+    _follow(mailbox, step, [(run, _next(run, step, replies)) for run in waiting])

@@ -9,23 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from ...module_utils._config import document, slurm_conf, values
-from ...module_utils._slurm.live import Job, NodeStatus
+from ...module_utils._slurm.live import Live
 from .._describe.bundle import Bundle
 from .._describe.measurement import Measurement
 
 CONFIGLESS_DROP_IN = "/slurmwright-configless.conf"
-
-
-@dataclass
-class Live:
-    nodes: dict[str, NodeStatus]
-    jobs: list[Job]
-    settings: Mapping[str, str]
-
-    @classmethod
-    def of(cls, reply: Mapping[str, Any]) -> Live:
-        nodes = {each[0]: NodeStatus(*each) for each in reply["nodes"]}
-        return cls(nodes, [Job(*each) for each in reply["jobs"]], reply.get("settings", {}))
 
 
 @dataclass
@@ -55,6 +43,8 @@ class Deployed:
     """Of the slurm.conf on disk."""
     elsewhere: list[dict[str, str]] = field(default_factory=list)
     """The configuration folders of the other controllers that run."""
+    has_state: bool = False
+    """Whether a slurmctld has saved its state."""
 
     @classmethod
     def of(cls, reply: Mapping[str, Any]) -> Deployed:
@@ -76,6 +66,7 @@ class Deployed:
             version=reply["version"] or "",
             accounts=reply["accounts"],
             digest=reply["digest"],
+            has_state=any(age is not None for age in reply.get("saved", {}).values()),
         )
 
     @property
@@ -109,6 +100,25 @@ class Deployed:
             self.beside({name: each[name] for name in each.keys() & self.managed}) for each in self.elsewhere
         )
         return found + [files for files in others if found and files not in found]
+
+    def loaded(self) -> dict[str, str]:
+        """The one of `baselines` that slurmctld is likeliest to have loaded."""
+        baselines = self.baselines()
+        on_disk = self.live is not None and self.live.settings.get("HASH_VAL") == "Match"
+        if on_disk or not self.verified or (self.settled and not self.edited):
+            return baselines[0]
+        return self.beside(self.verified.bundle.config)
+
+    @cached_property
+    def confs(self) -> list[slurm_conf.SlurmConf]:
+        """`baselines` as they read, `loaded` first."""
+        baselines = self.baselines()
+        ordered = [self.loaded(), *(each for each in baselines if each != self.loaded())] if baselines else []
+        return [self.conf if self.conf and each is self.config else slurm_conf.read(each) for each in ordered]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Reading the files again costs less than storing what was read between all steps."""
+        return {name: value for name, value in vars(self).items() if name != "confs"}
 
     def orphans(self, config: Mapping[str, str]) -> set[str]:
         """Files that only the deployed slurm.conf includes, which Slurm stops reading with `config`."""

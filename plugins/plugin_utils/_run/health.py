@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Mapping
+from typing import Any
 
-from ...module_utils._change.hazards import name_jobs
-from ...module_utils._config.values import leading_integer
 from ...module_utils._findings import Finding, Rule
-from ...module_utils._slurm.live import DRAIN_REASON, NodeStatus
+from ...module_utils._rehearsal.outcome import Outcome
+from ...module_utils._slurm.live import DRAIN_REASON, Live, NodeStatus
 from .._describe.faults import Faults, hostlist
-from .deployed import Live
+from .._plan import proof
 from .state import Run
 
 NODE_HARMED = Rule(
@@ -25,13 +25,6 @@ NODE_UNHEALTHY = Rule(
     "warning",
     "A node is down, drained or invalid, and not because of this run.",
     "It is left as it is: a node that someone or something else took out of service is never resumed.",
-)
-JOB_LOST = Rule(
-    "job-lost",
-    "error",
-    "A job that was running before a change has failed with its node, been requeued, or vanished.",
-    "The change is undone. Jobs that ended by themselves, were preempted, or ran on a host that is down do "
-    "not count.",
 )
 
 
@@ -82,8 +75,8 @@ def slurm_user(run: Run) -> str:
     return run.aim.conf.get("SlurmUser", "root")
 
 
-def judge(run: Run, after: Live) -> list[Finding]:
-    faults = Faults()
+def judge(run: Run, reply: Mapping[str, Any]) -> list[Finding]:
+    faults, after = Faults(), Live.of(reply)
     must, healthy, user = awaited(run), healthy_before(run), slurm_user(run)
     excused = {run.aim.bundle.node_of.get(host) for host in run.ailing}
     for name, node in after.nodes.items():
@@ -106,7 +99,14 @@ def judge(run: Run, after: Live) -> list[Finding]:
     if unknown := must - after.nodes.keys():
         message = "The controller does not know this node, so it has not loaded the new files."
         faults.add(NODE_HARMED.finding(message, "Look at slurmctld's log.", host=hostlist(unknown)))
-    return [*faults.findings(), *(() if run.restoring else _lost_jobs(run, after))]
+    findings = faults.findings()
+    if run.before and not run.restoring:
+        node_of = run.aim.bundle.node_of
+        doubtful = frozenset(node_of[host] for host in (*run.unreachable, *run.ailing) if host in node_of)
+        foreseen, seconds = run.rehearsal or Outcome(), time.time() - run.held_at
+        causes = reply.get("causes", {})
+        findings += proof.lost(run.before, after, causes, seconds, foreseen, run.plan.hazards, doubtful)
+    return [*findings, *proof.not_applied(reply.get("unmet", ()))]
 
 
 def of_untouched(run: Run) -> list[Finding]:
@@ -124,27 +124,3 @@ def _worth_a_warning(node: NodeStatus) -> bool:
 def _unhealthy(node: NodeStatus) -> Finding:
     fix = "When it is fit for jobs, run: scontrol update NodeName=NAME State=RESUME"
     return NODE_UNHEALTHY.finding(f"Is {node}, and is left so.", fix)
-
-
-def _lost_jobs(run: Run, after: Live) -> Iterator[Finding]:
-    if not run.before:
-        return
-    settings = run.deployed.live.settings if run.deployed.live else {}
-    # The controller forgets a job some time after its end, and preemption requeues jobs all the time.
-    remembers = time.time() - run.held_at < (leading_integer(settings.get("MinJobAge", "")) or float("inf"))
-    preempts = settings.get("PreemptType", "") not in ("", "(null)", "preempt/none")
-    bad = {"NODE_FAIL", *(() if preempts else ("PENDING", "REQUEUED")), *(("",) if remembers else ())}
-    node_of = run.aim.bundle.node_of
-    doubtful = frozenset(node_of[host] for host in (*run.unreachable, *run.ailing) if host in node_of)
-    states = {job.id: job.state for job in after.jobs}
-    lost = [
-        job
-        for job in run.before.jobs
-        if job.state in ("RUNNING", "SUSPENDED")
-        and states.get(job.id, "") in bad
-        and not job.touches(doubtful)
-        and not any(hazard.threatens(job) for hazard in run.plan.hazards)
-    ]
-    if lost:
-        message = f"The change has cost {name_jobs(lost)}."
-        yield JOB_LOST.finding(message, "Look in slurmctld's log for why, and tell their owners.")

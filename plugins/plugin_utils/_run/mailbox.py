@@ -78,6 +78,14 @@ class Mailbox:
         _write(f"{place}.partial", reply)
         os.replace(f"{place}.partial", place)
 
+    def note_lock_lost(self, controller: str, words: str) -> None:
+        _write(self._place(".", controller, "lost"), words)
+
+    def lock_lost(self, controllers: Iterable[str]) -> str:
+        """The words of a controller on which the run has been found to have no lock, or nothing."""
+        places = (self._place(".", each, "lost") for each in controllers)
+        return next((_read(place) for place in places if os.path.exists(place)), "")
+
     def collect(self, step: str) -> dict[str, dict[str, Any]]:
         """Take the replies to a step. A host whose task never ran has failed.
 

@@ -105,6 +105,7 @@ def after_survey(run: Run, replies: Replies) -> Orders:
         "generation": run["slurm_rollback_to"] if undo else None,
         "undo": undo,
         "names": surveying.file_names(run.cluster),
+        "state_folder": surveying.typed_path(run.cluster, "StateSaveLocation"),
     }
     return Orders("read", same(request, run.locked))
 
@@ -120,6 +121,7 @@ def after_read(run: Run, replies: Replies) -> Orders:
     run.acting = next((host for host, reply in replies.items() if reply["running"]), "")
     others = (reply for host, reply in replies.items() if host != run.source and reply["running"])
     run.deployed.elsewhere = [reply["config"] for reply in others if "slurm.conf" in reply["config"]]
+    run.saved = {host: reply["saved"] for host, reply in replies.items() if "saved" in reply}
     if not run.deployed.live and run.acting:
         run.deployed.live = Deployed.of(replies[run.acting]).live
     return Orders("consult", {})

@@ -11,7 +11,9 @@ from ...module_utils._change.plan import Plan, compare
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._deploy.files import DATABASE_CONF
 from ...module_utils._findings import Finding, Rule
+from ...module_utils._rehearsal.outcome import Outcome
 from .._describe.faults import Faults, hostlist
+from .._describe.render import ignored_rules
 from .._describe.slurmdbd import conf_in
 from . import (
     applying,
@@ -23,7 +25,9 @@ from . import (
     peers,
     preparation,
     readiness,
+    rehearsing,
     report,
+    state_guards,
     takeover,
     versions,
 )
@@ -69,19 +73,28 @@ def plan(run: Run) -> Orders:
     run.verdicts += [*readiness.check(run), *declarations.check(run), *versions.check_order(run)]
     run.verdicts += [*findings, *unfit, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
     run.verdicts += [*takeover.check(run), *membership.check(run)]
-    run.verdicts += applying.refusals(run, run.deployed.live, may_wait=bool(run["slurm_drain_timeout"]))
+    run.verdicts += state_guards.check(run)
     if run.failed:
+        run.verdicts += _refusals(run)
         return run.finish()
 
     run.taking_part = [host for host in run.reached if _takes_part(run, host)]
+    run.reloads = bool(baselines) and applying.reloads(run)
     files = files_of(run, run.aim.bundle)
     trial = bool(run.deployed.version or run.prepared) and files != run.tried
     trial = trial and (files not in baselines[:1] or not run.acting or run.mode == "preflight")
-    if trial and run.source in run.reached and Packaging(run).packages(run.cluster.hosts[run.source]):
-        trial = False  # The files may name a plugin in those packages. They are tried once it is there.
+    script = rehearsing.script(run) if trial or files != run.tried else None
+    if (
+        (trial or script)
+        and run.source in run.reached
+        and Packaging(run).packages(run.cluster.hosts[run.source])
+    ):
+        # The files may name a plugin in those packages. They are tried once it is there.
+        waits = Outcome(skipped=f"{run.source} has yet to get its new packages")
+        trial, script, run.rehearsal = False, None, waits if script and run.dry else None
     probe = partial.nodes_to_probe(run)
     others = peers.to_probe(run)
-    if not trial and not probe and not others:
+    if not (trial or script or probe or others):
         return decide(run)
     if probe:
         run.news.append(
@@ -92,6 +105,9 @@ def plan(run: Run) -> Orders:
         "absent": sorted(run.deployed.managed - files.keys()),
         "expected": [extra.path for extra in run.aim.bundle.extras],
         "renaming": any(hazard.key == "ClusterName" for hazard in run.plan.hazards),
+        "script": script,
+        "answers": run.deployed.live is not None,
+        "ignored": sorted(ignored_rules(run.cluster)),
         "probe": probe,
         "peers": others,
     }
@@ -110,10 +126,13 @@ def _short_of_gpus(run: Run) -> set[str]:
 def after_examine(run: Run, replies: Replies) -> Orders:
     run.note_findings(replies)
     if run.note_failures("examine", replies) or run.failed:
+        run.verdicts += _refusals(run)
         return run.finish()
     reply = replies[run.source]
     run.alive = set(reply["alive"])
     run.findings += peers.judge(run, reply.get("peers", {}), reply["connected"])
+    if reply.get("rehearsal"):
+        run.rehearsal = Outcome.of(reply["rehearsal"])
     if reply["tried"]:
         run.tried = files_of(run, run.aim.bundle)
     return decide(run)
@@ -124,8 +143,12 @@ def after_foresee(run: Run, replies: Replies) -> Orders:
     return decide(run)
 
 
+def _refusals(run: Run) -> list[Finding]:
+    return rehearsing.refusals(run, run.deployed.live, may_wait=bool(run["slurm_drain_timeout"]))
+
+
 def decide(run: Run) -> Orders:
-    run.verdicts += partial.check(run)
+    run.verdicts += [*_refusals(run), *partial.check(run)]
     if run.failed:
         return run.finish()
     needs = preparation.requests(run)
@@ -137,7 +160,8 @@ def decide(run: Run) -> Orders:
     if needs and not run.dry:
         return preparation.begin(run)
     run.news += preparation.build_lines(run)
-    run.news += report.plan_lines(run, needs)
+    run.edits = rehearsing.extend_plan(run)
+    run.news += [*report.plan_lines(run, needs), *run.edits]
     run.diff = report.diff(run)
     declarations.plan_accounts(run)
     if run.dry or not run.taking_part:
@@ -186,7 +210,7 @@ def _is_real(run: Run, hazard: Hazard) -> bool:
     """An edit that no daemon has loaded endangers nothing, nor does mending a cluster that never ran."""
     deployed = run.deployed
     if deployed.live:
-        return not hazard.key or deployed.live.settings[hazard.key].lower() != hazard.value.lower()
+        return not hazard.is_in_force(deployed.live.settings)
     never_ran = deployed.current is not None and not deployed.history
     return not never_ran and hazard.change not in deployed.journal.get("cleared", ())
 

@@ -11,7 +11,7 @@ from ...module_utils._findings import errors
 from ...module_utils._rules.secrets import is_sensitive
 from .._describe.faults import hostlist
 from .._describe.slurmdbd import conf_in
-from . import takeover
+from . import aftermath, takeover
 from .state import Run
 
 
@@ -78,12 +78,14 @@ def summary(run: Run) -> dict[str, Any]:
     return {
         "action": run.plan.action,
         "changes": run.plan.changes,
+        "edits": run.edits,
         "accounting": accounting_changes(run),
         "hosts": run.taking_part,
         "behind": run.absent if run.plan.changes else list(run.unreachable),
         "generation": run.generation,
         "failed": run.failed,
         "restored": run.restoring,
+        "left": aftermath.lines(run),
     }
 
 
@@ -101,4 +103,4 @@ def closing_lines(run: Run) -> list[str]:
         outcome = "Nothing was changed. The plan is for the accounting database alone."
     else:
         outcome = "Nothing to do." if not run.taking_part else f"Nothing was changed. The plan: {run.plan}."
-    return [*map(str, faults), f"{run.cluster.name}: {outcome}"]
+    return [*map(str, faults), *(f"{run.cluster.name}: {each}" for each in (*aftermath.lines(run), outcome))]

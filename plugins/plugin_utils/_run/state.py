@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from ...module_utils._change.plan import Plan
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule, errors, without
+from ...module_utils._rehearsal.outcome import Outcome
+from ...module_utils._slurm.live import Live
 from .._describe.bundle import Bundle
 from .._describe.cluster import CONTROLLER, Cluster
 from .._describe.faults import Faults, hostlist
 from .._describe.render import ignored_rules
 from .assignment import Assignment
 from .books import Books
-from .deployed import Deployed, Live
+from .deployed import Deployed
 
 HOST_FAILED = Rule(
     "host-failed",
@@ -46,6 +48,14 @@ class Status:
     running: list[str]
     enabled: list[str]
     fetched: Mapping[str, str]
+    jobs: Sequence[str] = ()
+
+
+class Left(NamedTuple):
+    """What a host had when it was last heard from."""
+
+    identity: str
+    running: Sequence[str]
 
 
 @dataclass
@@ -83,6 +93,8 @@ class Run:
     acting: str = ""
     """The controller whose slurmctld is in charge."""
     deployed: Deployed = field(default_factory=Deployed)
+    saved: dict[str, Mapping[str, float | None]] = field(default_factory=dict)
+    """For each controller, the age of the saved state in each folder that might hold it."""
     books: Books | None = None
     """Of its accounting database."""
 
@@ -93,6 +105,11 @@ class Run:
     """Hosts that were in trouble before the run. Their failure does not undo the change for the others."""
     tried: Mapping[str, str] | None = None
     """The files that passed the trial start."""
+    reloads: bool = False
+    """Whether the controller in charge is to load its files anew."""
+    rehearsal: Outcome | None = None
+    edits: list[str] = field(default_factory=list)
+    """What becomes of what operators have set at run time, as it was planned."""
     alive: set[str] = field(default_factory=set)
     """Absent hosts whose slurmd answers."""
     found_differing: dict[str, list[str]] = field(default_factory=dict)
@@ -110,6 +127,15 @@ class Run:
     held_at: float = 0
     tokens: dict[str, str] = field(default_factory=dict)
     """The marks that controllers leave in StateSaveLocation."""
+    disturbed: bool = False
+    """Whether a daemon has been told to stop, or a host to switch."""
+    stopped: list[str] = field(default_factory=list)
+    """The controllers that the run has stopped."""
+    left: dict[str, Left] = field(default_factory=dict)
+    silent: set[str] = field(default_factory=set)
+    """Hosts that could not be reached for their latest step."""
+    meant: dict[str, str] = field(default_factory=dict)
+    """The identity of each host's new files."""
     restoring: bool = False
     attempted: Mapping[str, str] = field(default_factory=dict)
     """The files that failed."""

@@ -4,13 +4,13 @@ import pwd
 
 import pytest
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.controller_steps import carry_state
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.files import (
     File,
     put_files,
     read_files,
 )
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.lock import Lock, Owner
+from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.state_moves import carry_state
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.store import Store
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.commands import HostError
 

@@ -1,0 +1,158 @@
+"""Carrying what operators have done across a reload, at which Slurm rebuilds its partitions from the files.
+
+Slurm has no way to reload and to keep a partition closed but ReconfigFlags, which not every restart heeds. A
+reservation does outlast every reload, so one covers the partition's nodes until it is closed again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._config.hostlist import expand, fold_sorted
+from .._slurm.commands import HostError
+from .._slurm.live import DRAIN_REASON, FENCE, Client, NodeStatus
+
+_NOT_SCHEDULING = ("DOWN", "INACTIVE")
+_OF_PARTITION, _OF_NODES = f"{FENCE}partition_", f"{FENCE}nodes"
+_SLURMS_REASONS = ("Set in slurm.conf", "Not responding", DRAIN_REASON)
+
+
+@dataclass(frozen=True)
+class Keep:
+    """What the plan says of partitions' and nodes' states."""
+
+    typed: Mapping[str, str]
+    """Each partition's state in the files that are about to be loaded."""
+    forced: Mapping[str, str] = field(default_factory=dict)
+    """The states that the change itself sets, and that so win over an operator's."""
+    closed: Mapping[str, str] = field(default_factory=dict)
+    """The closed partitions as they were last seen, in case no controller answers."""
+    reopen: Mapping[str, str] = field(default_factory=dict)
+    """The nodes that the files no longer take out of service, with the reason that they gave."""
+    fragile: str = ""
+    """The nodes whose state Slurm would forget, as a hostlist."""
+    nodes: Mapping[str, list[str]] = field(default_factory=dict)
+    """States and reasons to be put back."""
+
+
+class Keeper:
+    """`note` holds what is yet to be put back, and `save` stores it for a later step or run."""
+
+    def __init__(self, keep: Keep, note: dict[str, Any], save: Callable[[], None]) -> None:
+        self._keep, self.note, self._save = keep, note, save
+
+    @property
+    def wanted(self) -> dict[str, str]:
+        """Each partition's state, as it is to be afterwards."""
+        keep = self._keep
+        states = {**keep.typed, **self.note.get("closed", keep.closed), **keep.forced}
+        return {name: states[name] for name in keep.typed}
+
+    @property
+    def would_open(self) -> list[str]:
+        """The partitions that must not schedule, and that the files would let."""
+        wanted, typed = self.wanted, self._keep.typed
+        return [
+            name for name in typed if wanted[name] in _NOT_SCHEDULING and typed[name] not in _NOT_SCHEDULING
+        ]
+
+    def protect(self, client: Client) -> None:
+        """Before a reload. It may be repeated."""
+        partitions, reservations = client.partition_values(), client.reservations()
+        closed = {name: own["State"] for name, own in partitions.items() if own["State"] != "UP"}
+        self.note["closed"] = {**self.note.get("closed", {}), **closed}
+        fragile = frozenset(expand(self._keep.fragile))
+        nodes = [node for node in client.nodes() if node.name in fragile and node.decided] if fragile else []
+        self.note["nodes"] = {**self.note.get("nodes", {}), **{n.name: [n.state, n.reason] for n in nodes}}
+        self._save()
+
+        populated = [
+            name for name in self.would_open if partitions.get(name, {}).get("TotalNodes", "0") != "0"
+        ]
+        fences: dict[str, tuple[str, ...]] = {
+            _OF_PARTITION + name: (f"PartitionName={name}", "Nodes=ALL", "Flags=MAINT,IGNORE_JOBS,PART_NODES")
+            for name in populated
+        }
+        if names := fold_sorted({*self.note["nodes"], *self._keep.nodes}):
+            fences[_OF_NODES] = (f"Nodes={names}", "Flags=MAINT,IGNORE_JOBS")
+        for name in fences.keys() - {each.name for each in reservations}:
+            always = ("StartTime=now", "Duration=UNLIMITED", "Users=root")
+            client.scontrol("create", "reservation", f"ReservationName={name}", *always, *fences[name])
+
+        # No reservation stops a job that has one for maintenance, or one that is not for nodes.
+        exempt = {each.name for each in reservations if each.has("MAINT", "ANY_NODES", "FLEX")}
+        if populated and exempt:
+            waiting = (
+                job for job in client.jobs() if job.waiting and not job.held and job.reservation in exempt
+            )
+            held = [job.id for job in waiting if not set(populated).isdisjoint(job.partitions.split(","))]
+            self.note["held"] = [*self.note.get("held", ()), *held]
+            self._save()
+            for job in held:
+                client.answers("hold", job)
+
+    def reinstate(self, client: Client) -> None:
+        """As soon as slurmctld answers again."""
+        wanted = self.wanted
+        for name, state in client.partitions().items():
+            if state != wanted.get(name, state):
+                client.scontrol("update", f"PartitionName={name}", f"State={wanted[name]}")
+        self._lift_fences(client, _OF_PARTITION)
+        for job in self.note.pop("held", ()):
+            client.answers("release", job)
+        self.note.pop("closed", None)
+        self._save()
+
+    def finish(self, client: Client) -> None:
+        """Once the nodes have registered, which is when Slurm returns some of them to service."""
+        reopen, kept = self._keep.reopen, {**self.note.get("nodes", {}), **self._keep.nodes}
+        if reopen:
+            nodes = (
+                node for node in client.nodes() if node.name in reopen and node.decided - {"REBOOT_REQUESTED"}
+            )
+            client.resume((node for node in nodes if _is_from_files(node, reopen[node.name])), if_down=True)
+        for node in (node for node in client.nodes() if node.name in kept) if kept else ():
+            state, reason = kept[node.name]
+            for command in _to_put_back(NodeStatus(node.name, state, True, reason), node):
+                client.scontrol(*command)
+        self._lift_fences(client, _OF_NODES)
+        if self.note.pop("nodes", None):
+            self._save()
+
+    def _lift_fences(self, client: Client, prefix: str) -> None:
+        for each in client.reservations():
+            if each.name.startswith(prefix):
+                client.scontrol("delete", f"ReservationName={each.name}")
+
+
+def saving_if_possible(save: Callable[[], None]) -> Callable[[], None]:
+    """A full disk must not keep a controller from starting."""
+
+    def attempt() -> None:
+        with suppress(OSError, HostError):
+            save()
+
+    return attempt
+
+
+def _is_from_files(node: NodeStatus, typed_reason: str) -> bool:
+    return not node.reason or node.reason.startswith((*_SLURMS_REASONS, *filter(None, [typed_reason])))
+
+
+def _to_put_back(was: NodeStatus, node: NodeStatus) -> Iterator[tuple[str, ...]]:
+    lost, busy = was.decided - node.flags, not node.flags.isdisjoint(("ALLOCATED", "MIXED"))
+    reason = f"Reason={was.reason or 'kept across a reconfigure'}"
+    # A node that is idle may have had its reboot meanwhile.
+    if "REBOOT_REQUESTED" in lost and busy:
+        yield "reboot", *(["ASAP"] if "DRAIN" in lost else []), reason, node.name
+        lost -= {"DRAIN"}
+    for flag in sorted(lost - {"REBOOT_REQUESTED"}):
+        yield (
+            "update",
+            f"NodeName={node.name}",
+            f"State={'DRAIN' if busy and flag == 'DOWN' else flag}",
+            reason,
+        )

@@ -1,0 +1,66 @@
+"""What a rehearsal has shown, as it travels from the controller to the control node."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .._slurm.configured import Difference, Values
+
+if TYPE_CHECKING:
+    from .requests import Request
+
+
+class Stranded(NamedTuple):
+    objection: str
+    """Slurm's own."""
+    partition: str
+    minutes: float
+    asks: str
+    """The rest of the request, as options of sbatch."""
+
+    @classmethod
+    def of(cls, request: Request, objection: str) -> Stranded:
+        memory = [f"--{request.memory_option}={request.memory}M"] if request.memory_option else []
+        unsaid = ("--partition", "--uid", "--gid", "--exclude", "--account")
+        asks = (each for each in (*request.options, *memory) if each.partition("=")[0] not in unsaid)
+        return cls(objection, request.options[0].partition("=")[2], request.minutes, " ".join(asks))
+
+
+@dataclass
+class Outcome:
+    skipped: str = ""
+    """Why the rehearsal did not get to its end."""
+    fatal: str = ""
+    """What slurmctld logged, if it starts on the saved state with the old files and not with the new."""
+    unsavable: str = ""
+    """Why the live controller could not save its state."""
+    lost: dict[str, str] = field(default_factory=dict)
+    """By job, what would become of it."""
+    stranded: dict[str, Stranded] = field(default_factory=dict)
+    reservations: dict[str, str] = field(default_factory=dict)
+    """By name, what would become of it."""
+    lifted: list[str] = field(default_factory=list)
+    """The nodes whose drain, down state or pending reboot Slurm would forget."""
+    unseen: list[str] = field(default_factory=list)
+    """The live jobs that the saved state lacks."""
+    open_ended: list[str] = field(default_factory=list)
+    """The waiting jobs that have no time limit of their own."""
+    edits: list[Difference] = field(default_factory=list)
+    """What was changed at run time, and would go back to the files."""
+    expected: Values = field(default_factory=dict)
+    """What the controller must report afterwards, as far as it reports otherwise now."""
+    saved: Mapping[str, Any] | None = None
+    """The cluster as it was saved, if no controller answers: a packed `Live`."""
+    fingerprint: str = ""
+
+    def pack(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def of(cls, packed: Mapping[str, Any]) -> Outcome:
+        outcome = cls(**packed)
+        outcome.stranded = {job: Stranded(*each) for job, each in outcome.stranded.items()}
+        outcome.edits = [Difference(*each) for each in outcome.edits]
+        return outcome

@@ -1,0 +1,220 @@
+"""Letting the real slurmctld show what a change would do, in the sandbox and on a copy of the live state.
+
+Whatever goes wrong on the new files is tried on the old ones too, and counts only if it goes right there.
+So neither the sandbox's own shortcomings nor what was wrong before are laid to the change.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from .._config import values
+from .._slurm import configured
+from .._slurm.commands import HostError
+from .._slurm.live import Client, Live
+from .._slurm.saved_state import SavedState
+from .._trial import daemon
+from . import losses, replay, requests, typed
+from .outcome import Outcome, Stranded
+from .stage import NotStarted, People, Stage, Unavailable
+
+_LEAST_MEMORY, _MEMORY_PER_BYTE = 256 * 2**20, 20
+
+
+@dataclass(frozen=True)
+class Script:
+    """What is to be rehearsed."""
+
+    old: Mapping[str, str]
+    """The files that slurmctld has loaded."""
+    new: Mapping[str, str]
+    absent: Collection[str] = ()
+    coming: Collection[str] = ()
+    """The paths of programs and keys that are yet to be installed."""
+    qos_flags: Mapping[str, Collection[str]] = field(default_factory=dict)
+
+
+def rehearse(script: Script, conf_dir: str, client: Client | None) -> Outcome:
+    """`client` reaches the live controller, if one answers. It is only asked, and never told anything."""
+    old = Stage(script.old, conf_dir, (), script.coming)
+    new = Stage(script.new, conf_dir, script.absent, script.coming)
+    outcome = Outcome(unsavable=SavedState.of(old.conf).trouble())
+    try:
+        _Rehearsal(script, old, new, client, outcome).run()
+    except NotStarted as error:
+        outcome.skipped = f"slurmctld did not start on the present files and state. It logged: {error}"
+    except (Unavailable, HostError) as error:
+        outcome.skipped = str(error)
+    except OSError as error:
+        outcome.skipped = f"{error.filename or 'the saved state'} cannot be read: {error.strerror}"
+    return outcome
+
+
+def fingerprint(live: Live) -> str:
+    """Equal for two moments between which nothing has happened that a rehearsal would have to see."""
+    parts = (
+        sorted((job.id, job.waiting, job.partitions, job.time_limit) for job in live.jobs),
+        sorted(each[:-1] for each in live.reservations.values()),
+        [{**own, "State": name} for name, own in live.partitions.items()],
+    )
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+@dataclass
+class _Rehearsal:
+    script: Script
+    old: Stage
+    new: Stage
+    client: Client | None
+    outcome: Outcome
+
+    def run(self) -> None:
+        live, values_now, fields = self._observe()
+        try:
+            seen = self.new.ask(partial(_after, self.new), self.state)
+        except NotStarted as error:
+            self.old.ask(Client.controllers_up, self.state, as_saved=True)
+            self.outcome.fatal = str(error)
+            return
+        after = Live.of(seen["live"])
+        if losses.suspected(live, after):
+            losses.note(self.outcome, live, self.saved, after, seen["log"])
+        as_typed = typed.completed(self.old.ask(configured.read, {}), self.old)
+        typed.note(self.outcome, values_now, as_typed, typed.completed(seen["values"], self.new))
+        self._replay(
+            live,
+            after,
+            {job: {**fields[job], **own} for job, own in seen["details"].items() if job in fields},
+        )
+
+    def _observe(self) -> tuple[Live, configured.Values, dict[str, dict[str, str]]]:
+        """The cluster as it is or, if no controller answers, as it was saved."""
+        saved = SavedState.of(self.old.conf)
+        if self.client:
+            seen = _present(self.client)
+            saved.await_save(time.time())
+        self.state = saved.copy()
+        _require_memory(sum(len(each or b"") for each in self.state.values()))
+        if not self.client:
+            names = _everyone(self.state)
+            self._invite(names, *names)
+            seen = self.old.ask(_present, self.state, as_saved=True)
+            self.outcome.saved = seen["live"]
+        live = Live.of(seen["live"])
+        reserved = live.reservations.values()
+        self._invite(
+            [*(job.user for job in live.jobs), *(name for each in reserved for name in _names(each.users))],
+            *(each.groups for each in reserved),
+            *(each.get("AllowGroups", "") for each in live.partitions.values()),
+        )
+        self.outcome.fingerprint = fingerprint(live)
+        return live, seen["values"], seen["fields"]
+
+    def _invite(self, users: Collection[str], *lists_of_groups: str) -> None:
+        lines = (line for stage in (self.old, self.new) for line in stage.conf.partition_lines)
+        lists = (*lists_of_groups, *(line.get("AllowGroups") for line in lines))
+        groups = {name for each in lists for name in _names(each)} - {"ALL"}
+        self.old.people = self.new.people = People.named(users, groups)
+
+    @cached_property
+    def saved(self) -> Live:
+        packed = self.outcome.saved or self.old.ask(_look, self.state, as_saved=True)
+        return Live.of(packed)
+
+    def _replay(self, live: Live, after: Live, fields: Mapping[str, Mapping[str, str]]) -> None:
+        waiting = [job for job in live.jobs if job.waiting and job.id in fields]
+        self.outcome.open_ended = [job.id for job in waiting if "TimeLimit" not in fields[job.id]]
+        jobs = {job.id: job for job in waiting if job.id not in self.outcome.lost}
+        personal = {name for side in (live, after) for name in _personal(side)}
+
+        def requests_of(ids: Collection[str], side: Live) -> list[requests.Request]:
+            cluster = Live(side.nodes, [], live.settings, _with_defaults(side, live), side.reservations)
+            flags = self.script.qos_flags
+            return [
+                request
+                for job in map(jobs.__getitem__, ids)
+                for request in requests.of_job(job, fields[job.id], cluster, personal, flags.get(job.qos, ()))
+            ]
+
+        dynamic = any("DYNAMIC" in node.state for node in live.nodes.values())
+        kept = ("resv_state", *(["node_state"] if dynamic else []))
+        refused = self._refused(self.new, requests_of(jobs, after), kept)
+        before = self._refused(
+            self.old, requests_of(refused, live), ("resv_state", "node_state", "part_state")
+        )
+        self.outcome.stranded = {job: each for job, each in refused.items() if job not in before}
+
+    def _refused(
+        self, stage: Stage, asked: list[requests.Request], kept: Collection[str]
+    ) -> dict[str, Stranded]:
+        """The jobs that could start in none of their partitions, with what the first says."""
+        if not asked:
+            return {}
+        state = {name: self.state[name] for name in kept if name in self.state}
+        answers = stage.ask(
+            partial(replay.objections, asked), state, replay.STRICT, as_saved=stage is self.old
+        )
+        accepted = {request.job for request, objection in zip(asked, answers) if not objection}
+        return {
+            request.job: Stranded.of(request, objection)
+            for request, objection in reversed(list(zip(asked, answers)))
+            if request.job not in accepted
+        }
+
+
+def _look(client: Client) -> dict[str, Any]:
+    return client.look(ended=True).pack()
+
+
+def _present(client: Client) -> dict[str, Any]:
+    live = client.look()
+    rows = client.queue(requests.FIELDS) if any(job.waiting for job in live.jobs) else ()
+    fields = {row["JobID"]: row for row in rows}
+    return {"live": live.pack(), "values": configured.read(client), "fields": fields}
+
+
+def _after(stage: Stage, client: Client) -> dict[str, Any]:
+    live, seen = client.look(ended=True), configured.read(client)
+    log = stage.readable("\n".join(losses.telling_lines(daemon.log())))
+    details = requests.details(client) if any(job.waiting for job in live.jobs) else {}
+    return {"live": live.pack(), "values": seen, "log": log, "details": details}
+
+
+def _with_defaults(side: Live, live: Live) -> dict[str, dict[str, str]]:
+    """A side's members for each partition, with the default memory that today's jobs were given."""
+    return {
+        name: {**live.partitions.get(name, {}), "Nodes": own["Nodes"]}
+        for name, own in side.partitions.items()
+    }
+
+
+def _personal(side: Live) -> Iterator[str]:
+    for name, own in side.partitions.items():
+        listed = (own.get(key, "ALL") for key in ("AllowGroups", "AllowAccounts", "DenyAccounts"))
+        if any(each != "ALL" for each in listed) or own.get("RootOnly") == "YES":
+            yield name
+
+
+def _names(listed: str) -> list[str]:
+    return [name.lstrip("-") for name in values.items(listed)]
+
+
+def _everyone(state: Mapping[str, bytes | None]) -> list[str]:
+    """All that could be a name in the reservations. Slurm drops one whose users it cannot look up."""
+    return [each.decode() for each in re.findall(rb"[A-Za-z_][\w.@-]+", state.get("resv_state") or b"")]
+
+
+def _require_memory(state_bytes: int) -> None:
+    needed = _LEAST_MEMORY + _MEMORY_PER_BYTE * state_bytes
+    with suppress(OSError):
+        free = re.search(r"MemAvailable: +(\d+)", Path("/proc/meminfo").read_text())
+        if free and int(free[1]) * 1024 < needed:
+            raise Unavailable(f"it needs {needed >> 20} MiB of memory, which the live controller might miss")

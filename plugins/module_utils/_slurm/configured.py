@@ -1,0 +1,98 @@
+"""What a slurmctld has made of its files: its settings, partitions and nodes, in its own words."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from .._config.hostlist import expand, fold_sorted
+from .live import Client
+
+Values = dict[str, dict[str, str]]
+"""Values by key, for each subject: SETTINGS, `partition NAME` or `node NAME`."""
+
+SETTINGS = "settings"
+PARTITION, NODE = "partition ", "node "
+
+_OF_NODES = {
+    "AvailableFeatures": "Features",
+    "CPUTot": "CPUs",
+    **{key: key for key in ("CpuBind", "Gres", "MemSpecLimit", "RealMemory", "TmpDisk", "Weight")},
+}
+_NODE_PAIR = re.compile(rf" ({'|'.join(_OF_NODES)}|State)=(\S*)")
+# The rest of a node's lines are free text, and a partition's totals follow from its nodes.
+_FREE_TEXT = re.compile(r"^ {3}(?:Reason|Comment|Extra)=", re.MULTILINE)
+_DERIVED = ("NodeSets", "State", "TRES", "TotalCPUs", "TotalNodes")
+_LISTS = ("AllowAccounts", "AllowQos", "DenyAccounts", "DenyQos", "QoS", "TRESBillingWeights")
+
+
+class Difference(NamedTuple):
+    subject: str
+    key: str
+    old: str
+    new: str
+
+
+def read(client: Client) -> Values:
+    settings = client.settings()
+    found = {SETTINGS: {key: value for key, value in settings.items() if not key.isupper()}}
+    found.update(parse_nodes(client.scontrol("--all", "show", "nodes")))
+    if settings.get("NodeFeaturesPlugins", "(null)") != "(null)":  # Nodes then report their own.
+        for each in found.values():
+            each.pop("Features", None)
+    for name, own in client.partition_values().items():
+        found[PARTITION + name] = {
+            key: canonical(key, value) for key, value in own.items() if key not in _DERIVED
+        }
+    return found
+
+
+def parse_nodes(text: str) -> Values:
+    """Read `scontrol show nodes`. A dynamic node brings its own definition, and is left out."""
+    found = {}
+    for block in re.split(r"^NodeName=", text, flags=re.MULTILINE)[1:]:
+        pairs = dict(_NODE_PAIR.findall(_FREE_TEXT.split(block, maxsplit=1)[0]))
+        if "DYNAMIC" not in pairs.pop("State", ""):
+            own = {_OF_NODES[key]: canonical(_OF_NODES[key], value) for key, value in pairs.items()}
+            found[NODE + block.split(None, 1)[0]] = own
+    return found
+
+
+def canonical(key: str, value: str) -> str:
+    value = "" if value in ("(null)", "N/A") else value
+    if key == "Gres":
+        return _gres(value)
+    if key == "Features" or key in _LISTS:
+        return ",".join(sorted(set((value if key == "Features" else value.lower()).split(",")) - {""}))
+    return value
+
+
+def _gres(text: str) -> str:
+    """Counts by name. A node that registers adds its types and sockets to what was typed."""
+    counts: Counter[str] = Counter()
+    for entry in filter(None, re.sub(r"\(.*?\)", "", text).split(",")):
+        amount = re.search(r":(\d+)([KMGTP]?)$", entry, re.IGNORECASE)
+        scale = 1024 ** " KMGTP".index(amount[2].upper() or " ") if amount else 1
+        counts[entry.partition(":")[0]] += int(amount[1]) * scale if amount else 1
+    return ",".join(f"{name}:{count}" for name, count in sorted(counts.items()) if count)
+
+
+def differences(old: Values, new: Values) -> Iterator[Difference]:
+    """Of the subjects that both have. Partitions' members count only as far as both know the nodes."""
+    known = {subject[len(NODE) :] for subject in old.keys() & new.keys() if subject.startswith(NODE)}
+    for subject in (each for each in new if each in old and old[each] != new[each]):
+        for key in sorted({*old[subject], *new[subject]}):
+            before, after = (side[subject].get(key, "") for side in (old, new))
+            if key == "Nodes" and before != after:
+                before, after = (fold_sorted(known.intersection(expand(each))) for each in (before, after))
+            if before != after:
+                yield Difference(subject, key, before, after)
+
+
+def unmet(expected: Mapping[str, Mapping[str, str]], live: Values) -> list[Difference]:
+    """Where a controller differs from what is expected of it. `old` is its value."""
+    missing = (subject for subject in expected if subject not in live and subject.startswith(PARTITION))
+    wanted = {subject: {**own, **expected.get(subject, {})} for subject, own in live.items()}
+    return [*(Difference(each, "", "missing", "") for each in missing), *differences(live, wanted)]

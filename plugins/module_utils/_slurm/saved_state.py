@@ -1,0 +1,108 @@
+"""StateSaveLocation: whether it holds a state, whether slurmctld can write there, and a copy of it."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._config.slurm_conf import SlurmConf
+from .commands import wait_for
+
+_FILES = ("job_state", "node_state", "part_state", "resv_state", "last_config_lite")
+"""Not the triggers, which would run programs, nor the cluster's name, its database's cache or federation."""
+_BETWEEN_SAVES = 5.5
+"""slurmctld saves at once when something changes, unless it has saved within five seconds."""
+_SPARE_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True)
+class SavedState:
+    folder: Path
+    user: str
+
+    @classmethod
+    def of(cls, conf: SlurmConf) -> SavedState:
+        return cls(Path(conf.get("StateSaveLocation", "/var/spool")), conf.get("SlurmUser", "root"))
+
+    def age(self) -> float | None:
+        """Seconds since slurmctld last saved here. None if it never has."""
+        with self._as_owner():
+            saved = self._last_saved("clustername")
+        return max(time.time() - saved, 0) if saved else None
+
+    def trouble(self) -> str:
+        """Why slurmctld could not save here. It writes each file anew before it drops the old one."""
+        with self._as_owner():
+            try:
+                needed = sum(each.st_size for each in self._statuses()) + _SPARE_BYTES
+                space = os.statvfs(self.folder)
+                free = (space.f_bavail if os.geteuid() else space.f_bfree) * space.f_frsize
+                if space.f_blocks and free < needed:
+                    return f"{self.folder} has {free // 1024} KiB free, and saving takes {needed // 1024}"
+                with tempfile.TemporaryFile(dir=self.folder, buffering=0) as probe:
+                    probe.write(b"\0")
+                    os.fsync(probe.fileno())
+            except OSError as error:
+                return f"{self.user} cannot write to {self.folder}: {error.strerror}"
+        return ""
+
+    def await_save(self, since: float) -> None:
+        """Return once whatever had happened by `since` is saved."""
+        with self._as_owner():
+            due = min(self._last_saved(), since) + _BETWEEN_SAVES
+            wait_for(lambda: self._last_saved() > since, due - time.time(), longest_pause=0.2)
+            wait_for(lambda: not any(self.folder.glob("*_state.new")) and self._is_quiet(), 5)
+
+    def copy(self) -> dict[str, bytes | None]:
+        """Files and folders by relative path. Of a job's own folder only its existence matters."""
+        found: dict[str, bytes | None] = {}
+        with self._as_owner():
+            for name in _FILES:
+                # In the midst of a save, a file is there under its second name alone.
+                for each in (f"{name}.old", name):
+                    with suppress(FileNotFoundError):
+                        found[name] = (self.folder / each).read_bytes()
+            for bucket in self.folder.glob("hash.?"):
+                found[bucket.name] = None
+                found.update((f"{bucket.name}/{each}", None) for each in os.listdir(bucket))
+        return found
+
+    def forget_partitions(self) -> None:
+        """With ReconfigFlags=KeepPartInfo, Slurm would take these over the ones in its files."""
+        with self._as_owner():
+            for name in ("part_state.old", "part_state"):
+                (self.folder / name).unlink(missing_ok=True)
+
+    def _is_quiet(self) -> bool:
+        return abs(time.time() - self._last_saved()) > 0.05
+
+    def _last_saved(self, *more: str) -> float:
+        return max((each.st_mtime for each in self._statuses(*more)), default=0)
+
+    def _statuses(self, *more: str) -> Iterator[os.stat_result]:
+        for name in (*_FILES[:-1], "trigger_state", *more):
+            with suppress(OSError):
+                yield (self.folder / name).stat()
+
+    @contextmanager
+    def _as_owner(self) -> Iterator[None]:
+        """Root may be nobody on NFS, and may write where SlurmUser's quota or the free space is used up."""
+        uid, gid, groups = os.geteuid(), os.getegid(), os.getgroups()
+        try:
+            with suppress(KeyError, OSError):
+                entry = pwd.getpwuid(int(self.user)) if self.user.isdigit() else pwd.getpwnam(self.user)
+                os.setgroups(os.getgrouplist(entry.pw_name, entry.pw_gid))
+                os.setegid(entry.pw_gid)
+                os.seteuid(entry.pw_uid)
+            yield
+        finally:
+            os.seteuid(uid)
+            os.setegid(gid)
+            if os.getgroups() != groups:
+                os.setgroups(groups)

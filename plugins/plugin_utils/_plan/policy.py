@@ -1,0 +1,174 @@
+"""Whether accounts, QOS and their limits let a waiting job start.
+
+A rehearsal cannot tell: its sandbox has no database, and the run may be about to change the database too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from ...module_utils._accounting import fields
+from ...module_utils._accounting.records import ROOT, Settings, Subject
+from ...module_utils._change.meaning import duration
+from ...module_utils._config import values
+from ...module_utils._config.hostlist import expand
+from ...module_utils._config.slurm_conf import SlurmConf
+from ...module_utils._slurm.live import Job
+from .stakes import minutes
+
+_KEYS = ("AllocNodes", "AllowAccounts", "AllowQos", "DenyAccounts", "DenyQos", "QOS")
+_PER_JOB = (
+    "MaxTRESPerJob",
+    "MaxTRESPerUser",
+    "MaxTRESPerAccount",
+    "GrpTRES",
+    "MaxTRESPerNode",
+    "MinTRESPerJob",
+)
+_DEEPEST_ACCOUNT = 100
+
+
+@dataclass(frozen=True)
+class Policy:
+    cluster: str
+    partitions: Mapping[str, Mapping[str, str]]
+    accounted: bool
+    enforced: frozenset[str]
+    records: Mapping[Subject, Settings] | None
+    """The database's, if they are known."""
+    inherits: bool
+    """Whether a partition's accounts include those below them, as from Slurm 23.02."""
+
+    @classmethod
+    def of(
+        cls,
+        conf: SlurmConf,
+        records: Mapping[Subject, Settings] | None,
+        inherits: bool,
+        live: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> Policy:
+        """`live` are the partitions as a controller reports them, which then win over the files."""
+        typed = live or {name: each.values for name, each in conf.partitions.items()}
+        partitions = {name: dict(_restrictions(own)) for name, own in typed.items()}
+        words = set(conf.options("AccountingStorageEnforce"))
+        enforced = {"limits"} if words & {"limits", "safe", "all", "2"} else set()
+        enforced |= {"qos"} if words & {"qos", "all"} else set()
+        accounted = conf.get("AccountingStorageType").endswith("slurmdbd")
+        name = conf.get("ClusterName").lower()
+        return cls(name, partitions, accounted, frozenset(enforced), records if accounted else None, inherits)
+
+    def obstacle(self, job: Job, open_ended: bool) -> str:
+        """Why the job could start in none of its partitions, or nothing."""
+        ways = [
+            next(self._obstacles(job, partition, qos, open_ended), "")
+            for partition in job.partitions.split(",")
+            if partition in self.partitions
+            for qos in job.qos.split(",")
+        ]
+        return ways[0] if ways and all(ways) else ""
+
+    def _obstacles(self, job: Job, partition: str, qos: str, open_ended: bool) -> Iterator[str]:
+        own = self.partitions[partition]
+        if "AllocNodes" in own and job.submitted_on not in expand(own["AllocNodes"]):
+            yield f"{partition} would take no jobs from {job.submitted_on}"
+        if not self.accounted:
+            return
+        chain = self._associations(job, partition)
+        if qos and _bars(own, "Qos", [qos]):
+            yield f"{partition} would not allow the QOS {qos}"
+        accounts = [each.name for each in chain if self.inherits] or [job.account]
+        if job.account and (chain or not self.inherits) and _bars(own, "Accounts", accounts):
+            yield f"{partition} would not allow the account {job.account}"
+        if self.records is None or not qos:
+            return
+        if Subject("qos", qos) not in self.records:
+            yield f"there would be no QOS {qos}"
+        elif "qos" in self.enforced and chain and qos not in self._qos_of(chain):
+            yield f"the account {job.account} would not give its user the QOS {qos}"
+        elif "limits" in self.enforced:
+            holders = [Subject("qos", name) for name in (own.get("QOS", "").lower(), qos) if name]
+            if "OverPartQOS" in self.records[Subject("qos", qos)].get("Flags", ""):
+                holders.reverse()
+            yield from self._limits(job, [*holders, *chain], open_ended)
+
+    def _associations(self, job: Job, partition: str) -> list[Subject]:
+        """The user's own, and each account's from there up."""
+        records, shared = self.records or {}, Subject("association", job.account.lower(), self.cluster)
+        own = (
+            shared._replace(user=user, partition=each)
+            for each in (partition.lower(), "")
+            for user in (job.user, job.user.lower())
+        )
+        chain = [each for each in own if each in records][:1]
+        while chain and shared in records and len(chain) < _DEEPEST_ACCOUNT:
+            chain.append(shared)
+            if shared.name == ROOT:
+                break
+            shared = shared._replace(name=records[shared].get("Parent") or ROOT)
+        return chain
+
+    def _qos_of(self, chain: list[Subject]) -> set[str]:
+        names: set[str] = set()
+        for subject in reversed(chain):
+            entries = values.items((self.records or {})[subject].get("QOS", ""))
+            if any(each[0] not in "+-" for each in entries):
+                names.clear()
+            names.update(each.lstrip("+") for each in entries if each[0] != "-")
+            names.difference_update(each[1:] for each in entries if each[0] == "-")
+        return names
+
+    def _limits(self, job: Job, holders: list[Subject], open_ended: bool) -> Iterator[str]:
+        """The first holder that sets a limit decides it, but every account's GrpTRES holds."""
+        records = self.records or {}
+        walls = [(each, wall) for each in holders if (wall := records.get(each, {}).get("MaxWall"))]
+        if walls and not open_ended and minutes(job.time_min or job.time_limit) > minutes(walls[0][1]):
+            yield f"the {walls[0][0]} would allow a time limit of {duration(minutes(walls[0][1]) * 60)}"
+        asked = {
+            kind: int(count)
+            for kind, count in fields.tres(fields.shown(fields.QOS["GrpTRES"], job.tres)).items()
+        }
+        for key in _PER_JOB:
+            decided: set[str] = set()
+            share = max(asked.get("node", 1), 1) if key == "MaxTRESPerNode" else 1
+            for holder in holders:
+                limits = fields.tres(records.get(holder, {}).get(key, ""))
+                for kind in sorted(limits.keys() - decided):
+                    amount, limit = asked.get(kind, 0) / share, int(limits[kind])
+                    if amount < limit if key == "MinTRESPerJob" else amount > limit:
+                        yield f"the {holder} would have {key} {kind}={limit}"
+                if key != "GrpTRES" or holder.kind == "qos":
+                    decided.update(limits)
+
+
+def stranded(
+    jobs: Iterable[Job], before: Policy, after: Policy, open_ended: Collection[str]
+) -> dict[Job, str]:
+    """`open_ended` are the jobs without a time limit of their own, which get whatever is allowed."""
+    found: dict[Job, str] = {}
+    kinds: dict[object, str] = {}
+    for job in (job for job in jobs if job.waiting) if before != after else ():
+        free = job.id in open_ended
+        kind = (job._replace(id="", held=False), free)
+        if kind not in kinds:
+            obstacle = after.obstacle(job, free)
+            kinds[kind] = "" if obstacle and before.obstacle(job, free) else obstacle
+        if kinds[kind]:
+            found[job] = f"never start: {kinds[kind]}"
+    return found
+
+
+def _restrictions(own: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    for key in _KEYS:
+        value = own.get(key) or own.get(key.replace("QOS", "QoS"), "")
+        if value.upper() not in ("", "ALL", "N/A", "(NULL)"):
+            yield key, value
+
+
+def _bars(partition: Mapping[str, str], kind: str, names: Collection[str]) -> bool:
+    def lists(key: str) -> bool:
+        return not {name.lower() for name in names}.isdisjoint(values.items(partition[key].lower()))
+
+    if f"Allow{kind}" in partition:
+        return not lists(f"Allow{kind}")
+    return f"Deny{kind}" in partition and lists(f"Deny{kind}")
