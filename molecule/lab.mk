@@ -12,12 +12,12 @@ LAB_PACKAGES = apt-utils debian-archive-keyring iproute2 mmdebstrap netcat-openb
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 # These take too long for every change, so `make scenarios` leaves them out.
 BY_NAME_ONLY := databases dnf source upgrade
-LONGEST := changes vm accounting
+LONGEST := changes busy vm accounting
 AT_ONCE ?= 3
 DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
 DEMO_PLAY := ansible-playbook -i $(DEMO_INVENTORY) slurmwright.cluster.install
 
-.PHONY: demo demo-down scenario scenarios lab-packages bench-lab
+.PHONY: demo demo-down scenario scenarios lab-packages bench-lab bench-queue
 
 lab-packages:
 	@[ "$$(id -u)" = 0 ] || { echo "The lab makes namespaces and mounts: run this as root." >&2; exit 1; }
@@ -44,6 +44,9 @@ demo-down: setup
 # Thirty hosts, which is too much for `make test`. See docs/scale.md.
 bench-lab: lab-packages setup
 	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule $(VENV)/bin/python -m tests.benchmarks.on_lab
+
+bench-queue: lab-packages setup
+	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule $(VENV)/bin/python -m tests.benchmarks.full_queue
 
 scenario: lab-packages setup
 	@[ -f molecule/$(NAME)/molecule.yml ] || { echo "NAME must be one of: $(SCENARIOS)" >&2; exit 1; }

@@ -48,7 +48,7 @@ def test_without_the_repository_the_missing_packages_are_named(cluster):
     assert "No package slurm-slurmd available" in " ".join(
         result.output.partition("PLAY [Report]")[2].split()
     )
-    assert cluster.attempt("ctl", "cat /run/slurmwright/lock.json").returncode
+    assert cluster.attempt("ctl", "cat /var/lib/slurmwright/lock.json").returncode
 
 
 def test_a_cluster_is_installed_from_rpms_and_runs_a_job(cluster):

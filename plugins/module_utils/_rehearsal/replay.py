@@ -50,7 +50,7 @@ def sift(requests: Sequence[Request], judge: Judge) -> list[str]:
     return [found[request._replace(job="")] for request in requests]
 
 
-def _bisect(kind: list[Request], judge: Judge, by_time: bool = True) -> Iterable[tuple[Request, str]]:
+def _bisect(kind: list[Request], judge: Judge) -> Iterable[tuple[Request, str]]:
     """If the longest time with the most memory is accepted all are, and if the least is refused all are."""
     most, least = (
         kind[0]._replace(minutes=end(each.minutes for each in kind), memory=end(each.memory for each in kind))
@@ -58,11 +58,12 @@ def _bisect(kind: list[Request], judge: Judge, by_time: bool = True) -> Iterable
     )
     if not judge(most) or judge(least):
         return ((request, judge(most) and judge(least)) for request in kind)
-    by_time = most.memory == least.memory or (by_time and most.minutes != least.minutes)
-    kind.sort(key=lambda each: each.minutes if by_time else each.memory)
-    halves = (kind[: len(kind) // 2], kind[len(kind) // 2 :])
-    # Slurm names its first objection. While that is the time, splitting by memory settles nothing.
-    return [each for half in halves for each in _bisect(half, judge, "time limit" in judge(most))]
+    by_time = bool(judge(least._replace(minutes=most.minutes)))
+    amounts = sorted({each.minutes if by_time else each.memory for each in kind})
+    halves: tuple[list[Request], list[Request]] = ([], [])
+    for each in kind:
+        halves[(each.minutes if by_time else each.memory) >= amounts[len(amounts) // 2]].append(each)
+    return [each for half in halves for each in _bisect(half, judge)]
 
 
 def _submit(request: Request, client: Client) -> str:

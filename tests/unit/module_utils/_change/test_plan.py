@@ -173,3 +173,22 @@ def test_hazards_know_the_jobs_at_stake(edit, rule, at_stake):
     assert hazard.offline().rule == rule
     assert "".join(job.id for job in JOBS if hazard.threatens(job)) == at_stake
     assert hazard.refusal(JOBS).severity == "error"
+
+
+@pytest.mark.parametrize(
+    ("line", "rule", "at_stake"),
+    [
+        ("DownNodes=gpu08 Reason=fans", "node-set-down", "1"),
+        ("SlurmctldPort=6818-6820", "controller-port-changed", "14"),
+        ("JobContainerType=job_container/tmpfs", "job-container-changed", "14"),
+    ],
+)
+def test_some_hazards_threaten_only_jobs_that_have_started(line, rule, at_stake):
+    (hazard,) = plan("", line).hazards
+
+    assert (hazard.rule, "".join(job.id for job in JOBS if hazard.threatens(job))) == (rule, at_stake)
+
+
+@pytest.mark.parametrize("line", ["DownNodes=gpu08 State=DRAIN Reason=fans", "SlurmctldPort=6810-6817"])
+def test_draining_and_further_ports_threaten_no_job(line):
+    assert not plan("", line).hazards

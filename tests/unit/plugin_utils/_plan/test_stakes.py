@@ -1,0 +1,106 @@
+import pytest
+
+from ansible_collections.slurmwright.cluster.plugins.module_utils._config import slurm_conf
+from ansible_collections.slurmwright.cluster.plugins.module_utils._rehearsal import losses
+from ansible_collections.slurmwright.cluster.plugins.module_utils._rehearsal.outcome import Outcome, Stranded
+from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import (
+    Job,
+    Live,
+    NodeStatus,
+    Reservation,
+)
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan import keeping, proof, stakes
+
+RUNNING = Job("1", "al", "RUNNING", "batch", "n1")
+WAITING = Job("2", "bo", "PENDING", "batch", "", time_limit="1-12:00:00", licenses="matlab:2")
+COURSE = Reservation("course", "n2", users="al", left=3600)
+
+
+def conf(text="", partition=""):
+    lines = f"Licenses=matlab:2\n{text}\nNodeName=n[1-2]\nPartitionName=batch Nodes=ALL {partition}\n"
+    return slurm_conf.read({"slurm.conf": lines})
+
+
+def live(*jobs, n1="MIXED", state="UP", reservations=(COURSE,)):
+    nodes = {"n1": NodeStatus("n1", n1, True, "fans"), "n2": NodeStatus("n2", "IDLE", True)}
+    partitions = {"batch": {"State": state, "MaxTime": "2-00:00:00"}}
+    named = {each.name: each for each in reservations}
+    return Live(nodes, list(jobs), {"MinJobAge": "300 sec"}, partitions, named, len(jobs))
+
+
+def test_stranded_jobs_are_counted_with_their_owners_and_the_cause():
+    jobs = [WAITING._replace(id=str(n), user=f"user{n % 3}") for n in range(14)]
+    refused = Stranded("Requested time limit is invalid", "batch", 36 * 60, "")
+
+    (finding,) = stakes.judge(
+        Outcome(stranded={job.id: refused for job in jobs}), live(*jobs), conf(partition="MaxTime=1-0"), []
+    )
+
+    assert finding.message.startswith(
+        "14 jobs of 3 users would never start: they ask for 1 day 12 hours, and batch would allow 1 day."
+    )
+
+
+@pytest.mark.parametrize(
+    ("new", "rules"),
+    [
+        (conf("MaxJobCount=2", "MaxTime=1-12"), []),
+        (conf("MaxJobCount=1"), ["job-would-be-lost"]),
+        (conf(partition="MaxTime=1-0"), ["job-would-be-stranded"]),
+        (conf("Licenses=matlab"), ["job-would-be-stranded"]),
+        (
+            slurm_conf.read({"slurm.conf": "Licenses=matlab:2\nNodeName=n1\nPartitionName=batch\n"}),
+            ["reservation-would-be-lost"],
+        ),
+    ],
+)
+def test_without_a_rehearsal_the_files_stand_in(new, rules):
+    outcome, cluster = Outcome(skipped="this host allows no sandbox"), live(RUNNING, WAITING)
+
+    stakes.stand_in(outcome, cluster, new)
+
+    assert [each.rule for each in stakes.judge(outcome, cluster, new, [])] == [*rules, "rehearsal-skipped"]
+
+
+@pytest.mark.parametrize(
+    ("after", "log", "seconds", "rules"),
+    [
+        pytest.param(live(RUNNING._replace(state="COMPLETED"), WAITING), "", 9, [], id="ended"),
+        pytest.param(live(RUNNING._replace(state="PENDING"), WAITING), "", 9, [], id="requeued-itself"),
+        pytest.param(live(RUNNING, WAITING._replace(held=True)), "", 9, [], id="held-by-its-owner"),
+        pytest.param(live(RUNNING), "", 301, [], id="forgotten-in-due-time"),
+        pytest.param(live(RUNNING), "", 9, ["job-lost"], id="deleted"),
+        pytest.param(live(RUNNING, WAITING._replace(state="NODE_FAIL")), "", 9, ["job-lost"], id="failed"),
+        pytest.param(
+            live(RUNNING._replace(state="PENDING"), WAITING, n1="DOWN"), "", 9, ["job-lost"], id="node-down"
+        ),
+        pytest.param(
+            live(RUNNING._replace(state="PENDING"), WAITING),
+            "[t] Batch JobId=1 missing from batch node n1, Requeuing job",
+            9,
+            ["job-lost"],
+            id="requeued-by-slurm",
+        ),
+        pytest.param(live(RUNNING, WAITING, reservations=()), "", 9, ["reservation-lost"], id="purged"),
+        pytest.param(live(RUNNING, WAITING, reservations=()), "", 3601, [], id="reservation-over"),
+    ],
+)
+def test_only_slurms_own_doing_is_a_loss(after, log, seconds, rules):
+    found = proof.lost(live(RUNNING, WAITING), after, losses.causes(log), seconds, Outcome(), [])
+
+    assert [each.rule for each in found] == rules
+
+
+def test_a_typed_state_wins_only_when_it_changes():
+    closed, cluster = conf(partition="State=drain"), live(state="DOWN")
+
+    assert keeping.going_forward([conf()], closed, cluster, ()).forced == {"batch": "DRAIN"}
+    assert keeping.going_forward([closed], closed, cluster, ()).forced == {}
+    assert keeping.going_back(closed, conf(), cluster, ()).forced == {"batch": "DOWN"}
+
+
+def test_going_back_reopens_what_the_failed_files_took_out_and_keeps_an_earlier_drain():
+    keep = keeping.going_back(conf("DownNodes=n[1-2] Reason=typed"), conf(), live(n1="IDLE+DRAIN"), ())
+
+    assert keep.reopen == {"n1": "typed", "n2": "typed"}
+    assert keep.nodes == {"n1": ["IDLE+DRAIN", "fans"]}
