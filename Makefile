@@ -60,3 +60,4 @@ released: setup
 
 -include molecule/lab.mk
 -include tests/differential/differential.mk
+-include tests/campaign/campaign.mk
