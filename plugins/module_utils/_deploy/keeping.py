@@ -101,6 +101,10 @@ class Keeper:
             if state != wanted.get(name, state):
                 client.scontrol("update", f"PartitionName={name}", f"State={wanted[name]}")
         self._lift_fences(client, _OF_PARTITION)
+        # Slurm leaves a node out of service when the line that took it out is gone.
+        reopen = self._keep.reopen
+        out = (node for node in client.nodes() if node.decided - {"REBOOT_REQUESTED"}) if reopen else ()
+        client.resume((each for each in out if _is_from_files(each, reopen.get(each.name))), if_down=True)
         for job in self.note.pop("held", ()):
             client.answers("release", job)
         self.note.pop("closed", None)
@@ -108,12 +112,7 @@ class Keeper:
 
     def finish(self, client: Client) -> None:
         """Once the nodes have registered, which is when Slurm returns some of them to service."""
-        reopen, kept = self._keep.reopen, {**self.note.get("nodes", {}), **self._keep.nodes}
-        if reopen:
-            nodes = (
-                node for node in client.nodes() if node.name in reopen and node.decided - {"REBOOT_REQUESTED"}
-            )
-            client.resume((node for node in nodes if _is_from_files(node, reopen[node.name])), if_down=True)
+        kept = {**self.note.get("nodes", {}), **self._keep.nodes}
         for node in (node for node in client.nodes() if node.name in kept) if kept else ():
             state, reason = kept[node.name]
             for command in _to_put_back(NodeStatus(node.name, state, True, reason), node):
@@ -138,7 +137,9 @@ def saving_if_possible(save: Callable[[], None]) -> Callable[[], None]:
     return attempt
 
 
-def _is_from_files(node: NodeStatus, typed_reason: str) -> bool:
+def _is_from_files(node: NodeStatus, typed_reason: str | None) -> bool:
+    if typed_reason is None:
+        return False
     return not node.reason or node.reason.startswith((*_SLURMS_REASONS, *filter(None, [typed_reason])))
 
 
