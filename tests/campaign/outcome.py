@@ -29,6 +29,8 @@ class Outcome:
     queue: list[JobReading] = field(default_factory=list)
     """The jobs before the change."""
     logged: list[str] = field(default_factory=list)
+    repeated: bool = False
+    """Whether a first attempt was given up, because Slurm lost the launch of a job."""
     seconds: float = 0
 
     @property
@@ -73,7 +75,7 @@ class Outcome:
         line = (
             f"{name}: {f'BREACH ({kinds}), ' if kinds else ''}{self.result}{f' [{rules}]' if rules else ''}"
         )
-        line += f": {'; '.join(changes)} ({self.seconds:.0f} s)"
+        line += f": {'; '.join(changes)} ({self.seconds:.0f} s{', second attempt' * self.repeated})"
         if not kinds and not verbose:
             return f"{line} {' '.join(self.rejection.split())[-160:]}".strip()
         details = [

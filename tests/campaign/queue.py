@@ -17,9 +17,14 @@ _POLLS_TO_START, _QUIET_POLLS, _POLLS_TO_END = 40, 9, 45
 
 def fill(shell: Shell, workload: Workload, actions: Sequence[Action], since: int = 0) -> None:
     """Submit the jobs and do the actions. Whatever Slurm refuses is left out of the case."""
-    gate = f"mkdir -p {SHARED}; cd {SHARED}; rm -f gate *.id; mkfifo -m 644 gate; : >errors; chmod 666 errors"
+    gate = f"mkdir -p {SHARED}; cd {SHARED}; rm -f gate *.id; mkfifo -m 644 gate"
+    notes = "tee errors launched; chmod 666 errors launched"
     script = f"cat >job <<'END'\n{JOB_SCRIPT}END\nchmod 755 job"
-    shell("\n".join([gate, script, *workload.reservations, *(job.submission() for job in workload.running)]))
+    shell(
+        "\n".join(
+            [gate, notes, script, *workload.reservations, *(job.submission() for job in workload.running)]
+        )
+    )
     for poll in range(_POLLS_TO_START):
         time.sleep(_PAUSE)
         jobs = read(shell, jobs=True, since=since).jobs.values()
@@ -53,6 +58,16 @@ def run_out(
             deletions = [f"scontrol delete ReservationName={name}" for name in sorted(over)]
             shell("\n".join([*(f"scancel {each}" for each in ids), *deletions]))
             reservations, quiet = reservations - over, 0
+
+
+def all_launched(shell: Shell, now: Reading) -> bool:
+    """Whether the script of every running job has begun."""
+    running = {job.name for job in now.jobs.values() if job.state == "RUNNING"}
+    for _ in range(_QUIET_POLLS):
+        if running <= set(shell(f"cat {SHARED}/launched").split()):
+            return True
+        time.sleep(_PAUSE)
+    return False
 
 
 def errors_of_steps(shell: Shell) -> list[str]:

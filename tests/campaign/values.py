@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 import re
 from functools import cache
 from random import Random
@@ -105,7 +106,7 @@ _BY_NAMES = {
     "Parameters": "l3cache_as_socket",
     "PartitionName.SelectTypeParameters": "CR_Core CR_Socket CR_Core_Memory CR_Socket_Memory",
     "PartitionName.State": "UP DOWN DRAIN INACTIVE",
-    "PluginDir": "/usr/lib/x86_64-linux-gnu/slurm-wlm:/usr/lib/aarch64-linux-gnu/slurm-wlm",
+    "PluginDir": f"/usr/lib/{platform.machine()}-linux-gnu/slurm-wlm:/usr/local/lib",
     "PlugStackConfig": "/etc/slurm/other-plugstack.conf",
     "Port": "7011",
     "PowerParameters SwitchParameters TLSParameters": "verbose",

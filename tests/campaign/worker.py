@@ -19,6 +19,10 @@ from .readings import NoAnswer, read, read_everything
 from .workload import job_id
 
 
+class LaunchLost(Exception):
+    """Slurm counts a job as running that has no process, and its launch did not overlap with the change."""
+
+
 def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -26,7 +30,11 @@ def main() -> None:
     while sys.stdin.buffer.peek(1):
         case, outcome, start = pickle.load(sys.stdin.buffer), Outcome(), time.monotonic()
         try:
-            _try(case, outcome)
+            try:
+                _try(case, outcome)
+            except LaunchLost:
+                outcome = Outcome(repeated=True)
+                _try(case, outcome)
         except Exception:
             outcome.faults.append(Harm("crash", traceback.format_exc()))
         outcome.seconds = time.monotonic() - start
@@ -40,6 +48,8 @@ def _try(case: Case, outcome: Outcome) -> None:
     queue.fill(shell, case.workload, case.actions)
     before = read_everything(shell)
     outcome.queue = list(before.jobs.values())
+    if not queue.all_launched(shell, before):
+        raise LaunchLost
 
     verdict = product.judge_change(case.old, case.new, case.release)
     outcome.refusals, outcome.named = [tuple(each) for each in verdict.refusals], list(verdict.named)
@@ -70,7 +80,9 @@ def _try(case: Case, outcome: Outcome) -> None:
     excused |= harm.preempted(before, after) | harm.lost_jobs(before, after).keys()
     ended = queue.run_out(shell, after, excused)
     reloaded, outcome.logged = daemons.reloaded, logged_errors() + queue.errors_of_steps(shell)
-    if any(job.on_nodes for job in ended.values()):
+    if hanging := {key for key, job in ended.items() if job.on_nodes}:
+        if not outcome.repeated and all(after.jobs[key].pending for key in hanging):
+            raise LaunchLost
         outcome.logged += shell("ps -eo pid,ppid,stat,wchan:20,args").splitlines()
     try:
         typed = _as_typed(case)
@@ -104,6 +116,8 @@ def _finish_without_the_change(case: Case) -> set[str]:
     _started(case)
     queue.fill(shell, case.workload, case.actions)
     ended = queue.run_out(shell, read(shell, "partition", "node", "reservation", jobs=True))
+    if any(job.on_nodes for job in ended.values()):
+        raise LaunchLost
     return {key for key, job in ended.items() if job.state == "COMPLETED"}
 
 

@@ -8,6 +8,7 @@ from random import Random
 from .site import SHARED
 
 JOB_SCRIPT = f"""#!/bin/sh
+echo "$SLURM_JOB_NAME" >>{SHARED}/launched
 read -r nothing 2>/dev/null <{SHARED}/gate
 case $1 in
 step)
