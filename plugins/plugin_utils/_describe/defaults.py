@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ...module_utils._config import values
+from ...module_utils._config.compose import DEFAULT
+from ...module_utils._config.hostlist import expand
+from ...module_utils._config.writer import Settings
 from .model import Model
 
 DEFAULTS = {
@@ -40,17 +45,48 @@ def add_memory_default(model: Model) -> None:
         return
     if "memory" not in model.setting("SelectTypeParameters").lower() or "DefMemPerNode" in model.typed:
         return
-    limits = [model.settings(), *model.records["PartitionName"].values()]
-    if any("MaxMemPerNode" in each for each in limits):
-        return
     shapes = {
         (node.get("RealMemory"), node.get("MemSpecLimit"), node.get("CPUs")) for node in model.nodes.values()
     }
-    shares = [
-        (values.integer(memory) - values.integer(kept or "0")) // max(values.integer(cpus), 1)
-        for memory, kept, cpus in shapes
-        if memory and cpus
-    ]
-    caps = [cap for each in limits if (cap := values.integer(each.get("MaxMemPerCPU", "0")))]
-    if shares and min(shares) > 0:
-        model.defaults["DefMemPerCPU"] = str(min(shares + caps))
+    share = min(
+        (
+            (values.integer(memory) - values.integer(kept or "0")) // max(values.integer(cpus), 1)
+            for memory, kept, cpus in shapes
+            if memory and cpus
+        ),
+        default=0,
+    )
+    if share <= 0:
+        return
+    usual = _within(share, model.settings(), model.nodes.values())
+    model.defaults["DefMemPerCPU"] = str(usual)
+    partitions = model.records["PartitionName"]
+    for name, own in partitions.items():
+        settings = {**partitions.get(DEFAULT, {}), **own}
+        chosen = "DefMemPerCPU" in model.typed or "DefMemPerCPU" in settings or "DefMemPerNode" in settings
+        if name != DEFAULT and not chosen and _limit(settings):
+            fitting = _within(share, settings, _nodes_of(model, settings))
+            if fitting != usual:
+                own["DefMemPerCPU"] = str(fitting)
+
+
+def _limit(settings: Settings) -> int:
+    """MaxMemPerNode overrides MaxMemPerCPU, and 0 is no limit."""
+    return values.integer(settings.get("MaxMemPerNode", settings.get("MaxMemPerCPU", "0")))
+
+
+def _within(share: int, settings: Settings, nodes: Iterable[Settings]) -> int:
+    """Slurm refuses a job whose default exceeds the limit, so even one with a whole node must fit."""
+    limit = _limit(settings)
+    if limit and "MaxMemPerNode" in settings:
+        counts = {node.get("CPUs") or "1" for node in nodes}
+        limit = max(limit // max(1, *map(values.integer, counts)), 1)
+    return min(share, limit or share)
+
+
+def _nodes_of(model: Model, partition: Settings) -> list[Settings]:
+    """All of them where a NodeSet chooses, which errs towards a smaller default."""
+    names = expand(partition.get("Nodes", ""))
+    if names and all(name in model.nodes for name in names):
+        return [model.nodes[name] for name in names]
+    return list(model.nodes.values())

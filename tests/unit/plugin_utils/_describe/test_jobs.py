@@ -198,3 +198,27 @@ def test_pam_is_stable_and_remembers_ansibles_accounts():
 
     assert with_adoption(text, SESSION, [], []) == text
     assert with_adoption(text, SESSION, [], ["ci"]) == with_adoption(SSHD, SESSION, [], ["ci", "deploy"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "small", "defaults"),
+    [
+        pytest.param({}, {"MaxMemPerNode": 4000}, ("2000", "", "1000"), id="per-node"),
+        pytest.param({}, {"MaxMemPerNode": 4000, "Nodes": "ALL"}, ("2000", "", "250"), id="widest-node"),
+        pytest.param({}, {"MaxMemPerNode": 8000}, ("2000", "", ""), id="limit-is-not-reached"),
+        pytest.param({}, {"MaxMemPerNode": 0}, ("2000", "", ""), id="no-limit"),
+        pytest.param({}, {"MaxMemPerNode": "UNLIMITED"}, ("2000", "", ""), id="unlimited"),
+        pytest.param({}, {"MaxMemPerCPU": 500}, ("2000", "", "500"), id="per-cpu"),
+        pytest.param({}, {"MaxMemPerNode": 4000, "DefMemPerNode": 99}, ("2000", "", ""), id="its-own"),
+        pytest.param({"MaxMemPerNode": 8000}, {}, ("500", "", ""), id="whole-cluster"),
+        pytest.param({"DefMemPerCPU": 1500}, {"MaxMemPerNode": 4000}, ("1500", "", ""), id="typed"),
+    ],
+)
+def test_a_memory_limit_lowers_the_default_only_where_it_holds(typed, small, defaults):
+    nodes = {**NODES, "n2": {"slurm_node": {"CPUs": 16, "RealMemory": 64000}}}
+    partitions = {"batch": {"Default": True}, "small": {"Nodes": "n1", **small}}
+
+    conf = conf_of(nodes, slurm_conf=typed, slurm_partitions=partitions)
+
+    places = (conf, conf.partitions["batch"], conf.partitions["small"])
+    assert tuple(each.get("DefMemPerCPU") for each in places) == defaults
