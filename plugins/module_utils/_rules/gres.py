@@ -276,8 +276,10 @@ def _check_together(
             yield context.report(
                 GRES_MISMATCH, record, message, "Give it on all, or on none.", host=some(names)
             )
-        files = {(device.name, file) for file in device.files}
-        if len(files) < len(device.files) or not seen.isdisjoint(files):
+        # MIG instances share their card's file, so Slurm compares no file of MultipleFiles with another.
+        own = [] if "MultipleFiles" in record.pairs else device.files
+        files = {(device.name, file) for file in own}
+        if len(files) < len(own) or not seen.isdisjoint(files):
             if device.name == "gpu":
                 yield _invalid(context, record, "A GPU's file is given twice", "Give each file once.", names)
             elif device.name not in _SHARED:

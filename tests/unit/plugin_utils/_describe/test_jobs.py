@@ -222,3 +222,15 @@ def test_a_memory_limit_lowers_the_default_only_where_it_holds(typed, small, def
 
     places = (conf, conf.partitions["batch"], conf.partitions["small"])
     assert tuple(each.get("DefMemPerCPU") for each in places) == defaults
+
+
+def test_mig_instances_share_their_cards_file():
+    node = gpu_node(count=2)
+    for number, gpu in enumerate(node["slurm_gpus"]):
+        files = ["/dev/nvidia0", f"/dev/nvidia-caps/nvidia-cap{number}"]
+        gpu.update(type="a100_3g.20gb", mig_profile="3g.20gb", files=files)
+
+    bundle = sound({"n1": node})
+
+    assert " Gres=gpu:a100_3g.20gb:2" in bundle.config["slurm.conf"]
+    assert [line.count("MultipleFiles=/dev/nvidia0,") for line in gres_lines(bundle)] == [1, 1]
