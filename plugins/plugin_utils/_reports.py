@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -46,18 +47,27 @@ def as_gitlab(findings: Sequence[Finding]) -> str:
             "check_name": finding.rule,
             "description": _said(finding),
             "severity": "critical" if finding.severity == "error" else "minor",
-            # Without the line, so that a finding which has only moved does not count as new.
-            "fingerprint": hashlib.sha256(
-                ascii((finding.rule, finding.file, _said(finding))).encode()
-            ).hexdigest(),
+            "fingerprint": fingerprint,
             "location": {
                 "path": (finding.file or "").removeprefix("./"),
                 "lines": {"begin": finding.line or 1},
             },
         }
-        for finding in findings
+        for finding, fingerprint in zip(findings, _fingerprints(findings))
     ]
     return json.dumps(entries, indent=2)
+
+
+def _fingerprints(findings: Sequence[Finding]) -> Iterator[str]:
+    """Without the line, so that a finding which has only moved does not count as new.
+
+    GitLab shows one finding for each fingerprint, so equal ones are numbered.
+    """
+    seen: Counter[str] = Counter()
+    for finding in findings:
+        text = ascii((finding.rule, finding.file, _said(finding)))
+        yield hashlib.sha256(f"{text}{seen[text] or ''}".encode()).hexdigest()
+        seen[text] += 1
 
 
 def as_github(findings: Sequence[Finding]) -> str:
