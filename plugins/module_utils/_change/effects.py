@@ -70,12 +70,17 @@ _BEFORE_23_11 = {
             "AccountingStorageEnforce",
             "AccountingStorageHost",
             "AccountingStoragePort",
+            "AccountingStorageTRES",
             "AccountingStorageType",
+            "AuthAltParameters",
             "AuthAltTypes",
             "BurstBufferType",
+            "ExtSensorsType",
             "JobCompType",
             "MaxJobCount",
             "MaxNodeCount",
+            "PowerPlugin",
+            "PrioritySiteFactorPlugin",
             "PriorityType",
             "SchedulerType",
             "SelectTypeParameters",
@@ -83,6 +88,7 @@ _BEFORE_23_11 = {
         ),
         CONTROLLER,
     ),
+    "CoreSpecPlugin": NODES,
 }
 _NODE_IDENTITY = frozenset(("NodeAddr", "NodeHostname", "BcastAddr", "Port"))
 LAYOUT_KEYS = ("CPUs", "Boards", "Sockets", "CoresPerSocket", "ThreadsPerCore")

@@ -173,3 +173,19 @@ def test_hazards_know_the_jobs_at_stake(edit, rule, at_stake):
     assert hazard.offline().rule == rule
     assert "".join(job.id for job in JOBS if hazard.threatens(job)) == at_stake
     assert hazard.refusal(JOBS).severity == "error"
+
+
+@pytest.mark.parametrize(
+    ("line", "daemon"),
+    [
+        ("AccountingStorageTRES=gres/gpu", "slurmctld"),
+        ("AuthAltParameters=jwt_key=/etc/slurm/other.key", "slurmctld"),
+        ("ExtSensorsType=ext_sensors/rrd", "slurmctld"),
+        ("PowerPlugin=power/cray_aries", "slurmctld"),
+        ("PrioritySiteFactorPlugin=site_factor/ours", "slurmctld"),
+        ("CoreSpecPlugin=core_spec/cray_aries", "slurmd"),
+    ],
+)
+def test_what_old_daemons_read_only_when_they_start(line, daemon):
+    assert plan("", line, release="23.02").effects == {"reconfigure", f"restart-{daemon}"}
+    assert plan("", line, release="23.11").action == "reconfigure"
