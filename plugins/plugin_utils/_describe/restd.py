@@ -76,10 +76,11 @@ def contribute(model: Model) -> None:
             model.faults.add(
                 EXPOSED.finding(f"slurmrestd takes tokens in the clear on {address}.", fix), *chosen
             )
-        # The packages' units run it as root, which it refuses, and on every address.
+        # The packages' units run it as root, which it refuses, and on every address. SchedMD's asks for
+        # that in SLURMRESTD_LISTEN, which adds to the command line.
         text = (
             "[Unit]\nConditionPathExists=\n\n[Service]\nUser=slurmrestd\nGroup=\nDynamicUser=yes\n"
-            "Environment=SLURM_JWT=daemon\nExecStart=\n"
+            "Environment=SLURM_JWT=daemon\nUnsetEnvironment=SLURMRESTD_LISTEN\nExecStart=\n"
             f"ExecStart={cluster.folder_of('scontrol').removesuffix('/bin')}/sbin/slurmrestd "
             f"-a rest_auth/jwt{_plugins(model)} $SLURMRESTD_OPTIONS {address}:{port}\n"
         )

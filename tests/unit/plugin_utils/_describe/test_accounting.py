@@ -207,3 +207,9 @@ def test_a_databases_name_may_have_a_dash():
     bundle, _ = rendered(NODES, DATABASE, slurm_dbd_conf={"StorageLoc": "slurm-acct"})
 
     assert slurmdbd_conf(bundle).get("StorageLoc") == "slurm-acct"
+
+
+def test_slurmrestd_does_not_also_listen_where_the_packages_unit_says():
+    bundle, _ = rendered({"n1": {**DECLARED, "slurm_restd": True}})
+
+    assert b"\nUnsetEnvironment=SLURMRESTD_LISTEN\n" in bundle.secret("slurmwright-listen.conf")
