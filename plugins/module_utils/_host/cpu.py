@@ -52,7 +52,7 @@ def cpu_facts(root: Path = Path("/")) -> dict[str, Any]:
 
 
 def layout_for(facts: Mapping[str, Any], release: str, slurmd_parameters: Collection[str] = ()) -> Layout:
-    """The layout that slurmd of this release ("24.11") reports under these SlurmdParameters."""
+    """The layout that slurmd of this release ("24.11") reports under its and its node's parameters."""
     parameters = {parameter.lower() for parameter in slurmd_parameters}
     selected = {
         "with_ecores": release < "23.02" or "allow_ecores" in parameters,

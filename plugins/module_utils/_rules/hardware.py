@@ -116,7 +116,8 @@ class _Checker:
             yield _Shortfall(MEMORY_OVERSTATED, pair.file, pair.line, message, fix), has
 
     def _cpus(self, node: Node, cpu: Mapping[str, Any]) -> Iterator[tuple[_Shortfall, int]]:
-        declared, has = node.line.layout, layout_for(cpu, self._release, self._parameters)
+        parameters = [*self._parameters, *values.items(node.get("Parameters"))]
+        declared, has = node.line.layout, layout_for(cpu, self._release, parameters)
         if max(declared.cpus, declared.threads) <= has.cpus:
             return
         pair = next(node.line.pairs[key] for key in _CPU_KEYS if key in node.line.pairs)

@@ -181,7 +181,7 @@ def _hardware(model: Model, host: str, declared: Declared) -> Settings:
     given = declared_layout(declared, "slurm_node")
     found = None
     if measured.cpu:
-        parameters = values.items(model.setting("SlurmdParameters"))
+        parameters = values.items(f"{model.setting('SlurmdParameters')},{declared.get('Parameters') or ''}")
         layout = layout_for(measured.cpu, str(model.release), parameters)
         found = (layout.boards, layout.sockets, layout.cores_per_socket, layout.threads_per_core)
     hardware = whole_layout(given, found)

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
+from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.hardware import check_hardware
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.pam_adopt import with_adoption
 from tests.inventories import DECLARED, conf_of, facts, refusal, rendered
 
@@ -234,3 +235,17 @@ def test_mig_instances_share_their_cards_file():
 
     assert " Gres=gpu:a100_3g.20gb:2" in bundle.config["slurm.conf"]
     assert [line.count("MultipleFiles=/dev/nvidia0,") for line in gres_lines(bundle)] == [1, 1]
+
+
+def test_a_nodes_own_parameters_choose_its_layout():
+    def hybrid(name, **declared):
+        node = {**facts(name, f"10.0.1.{name[1:]}", sockets=1, cores=8, threads=1), "slurm_node": declared}
+        node["slurm_cpu"]["with_ecores"] = facts(name, sockets=1, cores=12, threads=1)["slurm_cpu"]
+        return node
+
+    nodes = {"n1": hybrid("n1", Parameters="allow_ecores"), "n2": hybrid("n2")}
+
+    conf = conf_of(nodes, version="25.11")
+
+    assert [conf.nodes[name].get("CPUs") for name in nodes] == ["12", "8"]
+    assert check_hardware(conf, nodes, "25.11") == []
