@@ -20,6 +20,7 @@ from .measurement import Measurement, measure
 from .model import HEADER, Model
 from .nodes import FACT_MISSING, add_hosts
 from .partitions import add_partitions
+from .secrets import check_secrets
 from .unset_secrets import SECRET_NOT_SET, unset_secrets
 
 ESSENTIAL = frozenset(rule.name for rule in (VALUE_INVALID, FACT_MISSING, GROUP_EMPTY, SECRET_NOT_SET))
@@ -50,6 +51,7 @@ def render(
     with faults.caught():
         _describe(model, deployed or {})
     faults.extend(unset_secrets(cluster.variables, offline))
+    faults.extend(check_secrets(model.bundle.config, model.settings(), boot_script=model.self_configuring))
     findings = without(faults.findings(), ignored_rules(cluster))
     if errors(findings):
         return Rendered(None, findings)

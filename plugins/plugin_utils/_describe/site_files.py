@@ -15,7 +15,7 @@ VARIABLES = (
         "dict",
         {},
         "More files for Slurm's configuration folder, as text by name, such as mpi.conf. Everyone can read "
-        "them, and one that starts with `#!` is executable.",
+        "those without a password, and one that starts with `#!` is executable.",
     ),
 )
 _NAME = re.compile(r"[A-Za-z0-9_][\w.-]*(/[A-Za-z0-9_][\w.-]*)*", re.ASCII)

@@ -13,7 +13,8 @@ from ...module_utils._config.keys import GLOBAL, Key, Kind, Standing
 from ...module_utils._config.syntax import Pair
 from ...module_utils._config.writer import RenderError, format_value, text_value
 from ...module_utils._rules.secrets import quote
-from .secrets import is_secret, refer
+from .._describe.secrets import is_secret
+from .secrets import refer
 from .site import Data, Site
 
 CONTROLLER_KEYS = ("SlurmctldHost", "ControlMachine", "ControlAddr", "BackupController", "BackupAddr")

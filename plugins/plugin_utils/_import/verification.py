@@ -18,6 +18,7 @@ from ...module_utils._rules.secrets import quote
 from .._describe.faults import Faults
 from .._describe.inventory import read_inventory
 from .._describe.render import render
+from .._describe.secrets import SECRET_READABLE, check_secrets, settings_of
 from .._describe.slurmdbd import conf_in
 from .hosts import SHARED_HOST
 from .ranges import evaluated, expanded
@@ -80,6 +81,8 @@ def rendered_files(
     clusters = read_inventory(inventory.groups, inventory, faults)
     if failures := errors(faults.findings()):
         return {}, failures
+    # Such a password is as readable in the original. `verify` has the inventory say so.
+    clusters[0].variables = {**clusters[0].variables, "slurm_ignore_rules": [SECRET_READABLE.name]}
     bundle, findings = render(clusters[0], version, offline=True)
     return {**bundle.config, **conf_in(bundle)} if bundle else {}, errors(findings)
 
@@ -90,7 +93,7 @@ def verify(site: Site, text: str) -> tuple[list[Finding], set[str]]:
     if failures:
         return [*_unsaid(site), *_added(site, failures)], set()
     remaining = errors(check_config(files, site.version))
-    lasting = {finding.rule for finding in remaining}
+    lasting = {finding.rule for finding in (*remaining, *check_secrets(files, settings_of(site.conf)))}
     return [
         *_of_original(site, files, lasting),
         *_added(site, remaining),

@@ -16,6 +16,7 @@ from ...module_utils._deploy.files import DATABASE_CONF, MUNGE_KEY, File, finger
 from ...module_utils._host.programs import node_programs
 from ...module_utils._rules.hardware import node_path
 from .._describe.bundle import Bundle
+from .._describe.secrets import as_files, settings_of
 from .._describe.slurmdbd import conf_in
 from .deployed import CONFIGLESS_DROP_IN
 
@@ -56,10 +57,7 @@ class Assignment:
 def assign(
     bundle: Bundle, conf: SlurmConf, hosts: Iterable[str], controllers: Collection[str], config_dir: str
 ) -> dict[str, Assignment]:
-    config = {
-        name: File(text.encode(), 0o755 if text.startswith("#!") else 0o644)
-        for name, text in bundle.config.items()
-    }
+    config = as_files(bundle.config, settings_of(conf))
     spool, log = conf.get("SlurmdSpoolDir", "/var/spool/slurmd"), conf.get("SlurmdLogFile")
     shared: dict[object, Assignment] = {}
     placed: dict[object, Assignment] = {}

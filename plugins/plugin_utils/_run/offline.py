@@ -5,19 +5,20 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._config.folder import CONFIG_FILES, read_text
 from ...module_utils._config.writer import RenderError
-from ...module_utils._deploy.files import File, put_files
+from ...module_utils._deploy.files import put_files
 from ...module_utils._findings import Finding, Rule, errors, without
 from ...module_utils._slurm.commands import HostError
 from .._describe.bundle import Bundle
 from .._describe.cluster import Cluster
 from .._describe.faults import Faults
 from .._describe.render import ignored_rules, render
+from .._describe.secrets import as_files
 from .._describe.slurmdbd import conf_in
 from . import versions
 from .checking import check_files, check_nodes
@@ -91,9 +92,9 @@ def _write(folder: Path, config: Mapping[str, str], dry: bool) -> list[dict[str,
         # Of the files that are no longer rendered, only our own go.
         old = {name: text for name, text in found.items() if name in config or "slurmwright" in text[:80]}
         changed = {
-            name: File(text.encode(), 0o755 if text.startswith("#!") else 0o644, str(os.geteuid()))
-            for name, text in config.items()
-            if old.get(name) != text
+            name: replace(file, owner=str(os.geteuid()))
+            for name, file in as_files(config, {}).items()
+            if old.get(name) != config[name] or (folder / name).stat().st_mode & ~file.mode & 0o4
         }
         if not dry:
             put_files(folder, changed, old.keys() - config.keys())

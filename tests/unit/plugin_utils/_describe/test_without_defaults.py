@@ -70,7 +70,7 @@ def test_the_stand_in_for_a_secret_reaches_no_host():
     said = refusal(
         {"n1": measured("n1")},
         slurm_conf={"JobCompPass": "NOT-SET:vault_job_comp_pass"},
-        slurm_ignore_rules=["secret-not-set"],
+        slurm_ignore_rules=["secret-not-set", "secret-readable"],
     )
 
     assert "Set vault_job_comp_pass" in said

@@ -329,6 +329,12 @@ def test_slurmdbd_gets_a_host_and_keeps_its_database(imported, dbd_host, host):
     assert "hunter2" not in str(found)
 
 
+def test_a_password_that_all_can_read_already_is_let_through_by_name(imported):
+    found = imported(f"{BASE}JobCompPass=hunter2\n")
+
+    assert found["all"]["vars"]["slurm_ignore_rules"] == ["secret-readable"]
+
+
 def test_a_second_munge_socket_is_no_secret(imported):
     found = imported(f"{BASE}AccountingStoragePass=/run/munge/global.socket.2\n")
 
