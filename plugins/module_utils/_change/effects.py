@@ -136,7 +136,9 @@ def of_file(name: str, key: str, release: Release) -> Effects:
         return GENTLE
     if name == "acct_gather.conf":
         return BOTH
-    return NODES if name == "plugstack.conf" or key in ("CgroupPlugin", "CgroupMountpoint") else GENTLE
+    return (
+        NODES if name.startswith("plugstack.conf") or key in ("CgroupPlugin", "CgroupMountpoint") else GENTLE
+    )
 
 
 def of_path(path: str) -> Effects:

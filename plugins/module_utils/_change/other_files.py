@@ -44,7 +44,7 @@ def other_changes(
 
 
 def _essence(name: str, text: str) -> object:
-    if not name.endswith(".conf") or name == "plugstack.conf":
+    if not name.endswith(".conf") or name.startswith("plugstack.conf"):
         return text
     return [
         ([(pair.key.lower(), pair.value) for pair in each.pairs], each.rest, each.include)

@@ -12,11 +12,14 @@ from ...module_utils._config import releases
 from ...module_utils._config.document import load
 from ...module_utils._config.folder import OTHER_FILES, Folder, read_folder
 from ...module_utils._config.writer import line
+from ...module_utils._deploy.files import HOOKS
 from ...module_utils._findings import Finding, errors, without
 from ...module_utils._rules.config import best_release, check_config
 from .._describe.unset_secrets import stand_in, unset_secrets
+from .._rendered import listed
 from .common import UsageError, Version, add_version_argument, choose_version, format_findings, status
 from .explain import add_ignore_argument, ignored_rules
+from .named_files import add_named_files
 
 _DATABASE = "slurmdbd.conf"
 _OURS = "# Written by slurmwright"
@@ -62,11 +65,20 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _add_other_files(old: Folder, new: Folder) -> None:
-    for name in OTHER_FILES:
-        new.add(name)
-        # `install` leaves a file alone that the inventory does not describe.
-        if name in new or not new["slurm.conf"].startswith(_OURS):
-            old.add(name)
+    known = set(old)
+    for side in (old, new):
+        for name in (*OTHER_FILES, *listed(side.root)):
+            side.add(name)
+        add_named_files(side)
+    for name in new.keys() - old.keys():
+        old.add(name)  # It may have lain there unused.
+    rendered = new["slurm.conf"].startswith(_OURS)
+    for name in old.keys() - new.keys() - known - listed(old.root):
+        # `install` leaves a file alone that it has not written.
+        if rendered and not name.startswith(f"{HOOKS}/") and _OURS not in old[name][:80]:
+            del old[name]
+        elif not rendered:
+            new.add(name)
 
 
 def _even_out(old: Folder, new: Folder) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._config.folder import CONFIG_FILES, read_text
 from ...module_utils._config.writer import RenderError
-from ...module_utils._deploy.files import put_files
+from ...module_utils._deploy.files import File, put_files
 from ...module_utils._findings import Finding, Rule, errors, without
 from ...module_utils._slurm.commands import HostError
 from .._describe.bundle import Bundle
@@ -20,6 +20,7 @@ from .._describe.faults import Faults
 from .._describe.render import ignored_rules, render
 from .._describe.secrets import as_files
 from .._describe.slurmdbd import conf_in
+from .._rendered import LISTING, listed, listing
 from . import versions
 from .checking import check_files, check_nodes
 from .declarations import check_offline
@@ -83,19 +84,26 @@ def _shown_database(bundle: Bundle) -> dict[str, str]:
 
 
 def _write(folder: Path, config: Mapping[str, str], dry: bool) -> list[dict[str, str]]:
+    ours = listed(folder)
     try:
         found = {
             name: read_text(str(folder / name))
-            for name in {*CONFIG_FILES, *config}
+            for name in {*CONFIG_FILES, *config, *ours}
             if (folder / name).exists()
         }
         # Of the files that are no longer rendered, only our own go.
-        old = {name: text for name, text in found.items() if name in config or "slurmwright" in text[:80]}
+        old = {
+            name: text
+            for name, text in found.items()
+            if name in config or name in ours or "slurmwright" in text[:80]
+        }
         changed = {
             name: replace(file, owner=str(os.geteuid()))
             for name, file in as_files(config, {}).items()
             if old.get(name) != config[name] or (folder / name).stat().st_mode & ~file.mode & 0o4
         }
+        if ours != config.keys():
+            changed[LISTING] = File(listing(config).encode(), 0o644, str(os.geteuid()))
         if not dry:
             put_files(folder, changed, old.keys() - config.keys())
     except (OSError, HostError) as error:

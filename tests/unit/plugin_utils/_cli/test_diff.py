@@ -7,9 +7,13 @@ import pytest
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host import installed
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.model import HEADER
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run.offline import render_clusters
+from tests.inventories import DECLARED, read
 
 MAIN = "ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main"
 OLD = "ClusterName=a\nSlurmctldHost=ctl\nNodeName=n[1-2]\nPartitionName=p Nodes=ALL Default=YES\n"
+RUNNER = {"slurm.conf": f"{OLD}Epilog=/etc/slurm/run\n", "run": "#!/bin/sh\nrun-parts /etc/slurm/parts\n"}
+STACK = {"plugstack.conf": "include /etc/slurm/plugstack.conf.d/*.conf\n"}
 
 
 @pytest.fixture
@@ -56,6 +60,23 @@ def test_json_has_action_changes_and_findings(diff, new, action, rules, status):
         ({"plugstack.conf": "a"}, {}, ["removes plugstack.conf"], []),
         pytest.param({"plugstack.conf": "a"}, {"slurm.conf": HEADER + OLD}, [], [], id="install-leaves-it"),
         pytest.param(
+            {"slurm.conf": f"{OLD}Prolog=/etc/slurm/p.d/*\n", "p.d/a": "#!/bin/sh\na", "p.d/b": "#!/bin/sh"},
+            {"slurm.conf": f"{OLD}Prolog=/etc/slurm/p.d/*\n", "p.d/a": "#!/bin/sh\nb", "notes": "unread"},
+            ["changes p.d/a", "removes p.d/b"],
+            [],
+            id="prologs",
+        ),
+        pytest.param(
+            {**RUNNER, "parts/10": "a"}, {**RUNNER, "parts/10": "b"}, ["changes parts/10"], [], id="run-parts"
+        ),
+        pytest.param(
+            STACK,
+            {**STACK, "plugstack.conf.d/pyxis.conf": "required spank_pyxis.so"},
+            ["adds plugstack.conf.d/pyxis.conf"],
+            [],
+            id="plugstack-include",
+        ),
+        pytest.param(
             {"acct_gather.conf": "ProfileInfluxDBPass=a\\#\n"},
             {"acct_gather.conf": "ProfileInfluxDBPass=NOT-SET:vault_x\n"},
             [],
@@ -82,6 +103,7 @@ def test_what_is_compared(tmp_path, capsys, old, new, changes, rules):
     for side, files in (("old", old), ("new", new)):
         (tmp_path / side).mkdir()
         for name, text in {"slurm.conf": OLD, **files}.items():
+            (tmp_path / side / name).parent.mkdir(exist_ok=True)
             (tmp_path / side / name).write_text(text)
 
     main(["diff", str(tmp_path / "old"), str(tmp_path / "new"), "--slurm-version=24.11", "--format=json"])
@@ -113,3 +135,18 @@ def test_a_folder_without_slurm_conf_is_misuse(diff):
 
 def test_a_name_with_a_no_break_space_is_compared_like_any_other(diff):
     assert "adds n3\xa0CPUs=2" in diff(f"{OLD}NodeName=n3\xa0CPUs=2\n").stdout
+
+
+def test_rendered_folders_differ_in_every_file_that_the_inventory_describes(tmp_path, capsys):
+    def render(side, **variables):
+        clusters, _ = read({"n1": DECLARED}, slurm_render_dir=str(tmp_path / side), **variables)
+        return render_clusters(clusters, dry=False).folders["cluster"]
+
+    before = {"slurm_prologs": {"a": "#!/bin/sh\ntrue"}, "slurm_files": {"plugstack.conf.d/x.conf": "a"}}
+    old, _ = render("old", **before), render("new", **before)
+    new = render("new", slurm_prologs={"a": "#!/bin/sh\nfalse"})
+
+    main(["diff", old, new, "--slurm-version=26.05", "--format=json"])
+
+    changes = json.loads(capsys.readouterr().out)["changes"]
+    assert changes == ["changes hooks/prolog.d/a", "removes plugstack.conf.d/x.conf"]
