@@ -2,7 +2,8 @@
 # Derives each cluster's switches from its cabling, compares them with the declared ones, and writes them to
 # slurm_discover_dir as an inventory. Changes no host.
 - name: Read the inventory
-  hosts: all
+  # Ansible sets up the first host's connection even for a task on the control node, so ours come first.
+  hosts: ["~^slurm_(controller|compute|login|database)$", all]
   # The play names all hosts only to learn which of them --limit leaves.
   serial: [1, 100%]
   gather_facts: false
@@ -31,7 +32,7 @@
       register: __slurm_cabling
 
 - name: Discover the network topology
-  hosts: all
+  hosts: ["~^slurm_(controller|compute|login|database)$", all]
   gather_facts: false
   tasks:
     - name: Derive the topology

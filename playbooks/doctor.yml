@@ -1,7 +1,8 @@
 ---
 # Examines a running cluster, whoever installed it. Changes nothing.
 - name: Read the inventory
-  hosts: all:localhost
+  # Ansible sets up the first host's connection even for a task on the control node, so ours come first.
+  hosts: ["~^slurm_(controller|compute|login|database)$", localhost, all]
   # The play names all hosts only to learn which of them --limit leaves.
   serial: [1, 100%]
   gather_facts: false

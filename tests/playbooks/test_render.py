@@ -148,3 +148,23 @@ def test_a_password_that_looks_like_a_template_is_refused_and_not_shown(ansible,
 
     assert "tag it !unsafe" in flowed(output)
     assert "hunter" not in output
+
+
+SWITCHES = """\
+all:
+  hosts:
+    switch1: {ansible_connection: vendor.os.network_cli}
+    switch2: {ansible_password: "{{ not_defined }}"}
+"""
+
+
+@pytest.mark.parametrize("playbook", ["render", "preflight", "install", "rollback", "doctor", "discover"])
+def test_hosts_outside_our_groups_play_no_part(ansible, tmp_path, playbook):
+    (tmp_path / "hosts.yml").write_text(SWITCHES + INVENTORY)
+
+    output = ansible(
+        "playbook", "-i", "hosts.yml", f"slurmwright.cluster.{playbook}", fails=playbook != "render"
+    )
+
+    assert "[ctl]" in output
+    assert "switch1" not in output
