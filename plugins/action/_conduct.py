@@ -23,6 +23,7 @@ from ..plugin_utils._run import conductor, offline, report
 from ..plugin_utils._run.checking import check_ignored_names
 from ..plugin_utils._run.mailbox import Mailbox
 from ..plugin_utils._run.state import Run
+from ..plugin_utils._stray_variables import check_stray_variables
 
 display = Display()
 _SLOW_TO_READ = 2000
@@ -79,7 +80,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         groups = {str(name): list(map(str, hosts)) for name, hosts in task_vars["groups"].items()}
         if (count := len(groups.get(COMPUTE, ()))) >= _SLOW_TO_READ:
             display.display(f"Reading the variables of {count:,} nodes")
-        clusters = read_inventory(groups, HostVars(task_vars, self._templar), faults)
+        source = HostVars(task_vars, self._templar)
+        clusters = read_inventory(groups, source, faults)
+        faults.extend(check_stray_variables(task_vars, source, self._loader))
         for cluster in clusters:
             faults.extend(check_ignored_names(cluster))
         findings = without(faults.findings(), {rule for each in clusters for rule in ignored_rules(each)})

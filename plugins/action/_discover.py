@@ -21,6 +21,7 @@ from ..plugin_utils._hostvars import HostVars
 from ..plugin_utils._picture.formats import as_text
 from ..plugin_utils._run import discovery
 from ..plugin_utils._run.mailbox import Mailbox
+from ..plugin_utils._stray_variables import check_stray_variables
 
 display = Display()
 
@@ -37,6 +38,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         faults, source = Faults(), HostVars(task_vars, self._templar)
         groups = {str(name): list(map(str, hosts)) for name, hosts in task_vars["groups"].items()}
         clusters = read_inventory(groups, source, faults)
+        faults.extend(check_stray_variables(task_vars, source, self._loader))
         ignored = {rule for cluster in clusters for rule in ignored_rules(cluster)}
         limit = set(map(str, task_vars["ansible_play_hosts_all"]))
         registered = self._task.args.get("results")

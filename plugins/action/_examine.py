@@ -12,13 +12,15 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 
-from ..module_utils._findings import errors
+from ..module_utils._findings import errors, without
 from ..plugin_utils._collector import seldom_collecting
+from ..plugin_utils._describe.render import ignored_rules
 from ..plugin_utils._doctor import examination, report
 from ..plugin_utils._doctor.inventory import read_clusters
 from ..plugin_utils._doctor.picture import Picture
 from ..plugin_utils._hostvars import HostVars
 from ..plugin_utils._run.mailbox import Mailbox
+from ..plugin_utils._stray_variables import check_stray_variables
 
 display = Display()
 
@@ -64,7 +66,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         desk.orders.reset()
         limit = frozenset(map(str, task_vars["ansible_play_hosts_all"]))
         groups = {str(name): list(map(str, hosts)) for name, hosts in task_vars["groups"].items()}
-        clusters, findings = read_clusters(groups, HostVars(task_vars, self._templar))
+        source = HostVars(task_vars, self._templar)
+        clusters, findings = read_clusters(groups, source)
+        ignored = {rule for cluster in clusters for rule in ignored_rules(cluster)}
+        findings += errors(without(check_stray_variables(task_vars, source, self._loader), ignored))
         pictures = [Picture(each, own) for each in clusters if (own := limit.intersection(each.hosts))]
         if findings or not pictures:
             return {

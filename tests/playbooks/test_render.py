@@ -168,3 +168,33 @@ def test_hosts_outside_our_groups_play_no_part(ansible, tmp_path, playbook):
 
     assert "[ctl]" in output
     assert "switch1" not in output
+
+
+@pytest.mark.parametrize(
+    ("stray", "playbook"),
+    [
+        ("group_vars/all.yml", RENDER),
+        ("site/group_vars/slurm_compute/main.yml", "site/site.yml"),
+        ("site/parts/host_vars/ctl", "site/site.yml"),
+    ],
+)
+def test_variables_that_ansible_would_pass_over_are_refused(ansible, tmp_path, stray, playbook):
+    files = {
+        "inventory/hosts.yml": INVENTORY,
+        "site/site.yml": "- import_playbook: parts/slurm.yml\n",
+        "site/parts/slurm.yml": f"- import_playbook: {RENDER}\n",
+        "group_vars/web.yml": "slurm_conf: {KillWait: 1}\n",
+        "group_vars/slurm_controller.yml": "ntp_server: clock\n",
+        stray: "slurm_conf: {KillWait: 42}\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    play = ("playbook", "-i", "inventory/hosts.yml", playbook)
+
+    output = flowed(ansible(*play, fails=True))
+
+    assert f"{stray} sets slurm_conf" in output
+    assert f"Move it into {tmp_path}/inventory/" in output
+    ansible(*play, "-e", f"@{stray}")
+    assert "KillWait=42\n" in (tmp_path / "rendered/cluster/slurm.conf").read_text()
