@@ -33,6 +33,8 @@ class Change(NamedTuple):
 def changes(wanted: Wanted, found: Found) -> list[Change]:
     records = with_founding(wanted, found)
     doomed = deletions(wanted, found)
+    needed = _needed_by(with_jobs(doomed, found), found)
+    doomed = [subject for subject in doomed if subject not in needed]
     result = []
     for subject, settings in wanted.records.items():
         if settings is None:
@@ -119,6 +121,34 @@ def deletions(wanted: Wanted, found: Found) -> list[Subject]:
     doomed.update(each for each in found.records if each.kind == "member" and each not in remaining)
     doomed.update(_last_of(wanted, found, doomed))
     return [subject for subject in found.records if subject in doomed]
+
+
+def with_jobs(subjects: Iterable[Subject], found: Found) -> dict[Subject, list[str]]:
+    """Those of the associations that have jobs, which Slurm refuses to delete, with the jobs' IDs."""
+    chosen = set(subjects)
+    busy: dict[Subject, list[str]] = {}
+    for job in dict.fromkeys(found.jobs) if chosen else ():
+        user = job.user if found.keeps_case else job.user.lower()
+        whole = Subject("association", job.account.lower(), job.cluster.lower(), user)
+        narrow = (whole._replace(partition=each) for each in job.partitions.lower().split(","))
+        for subject in chosen & {each if each in found.records else whole for each in narrow}:
+            busy.setdefault(subject, []).append(job.id)
+    return busy
+
+
+def _needed_by(associations: Iterable[Subject], found: Found) -> set[Subject]:
+    """Users' associations, with all that they cannot exist without."""
+    needed = set()
+    for subject in associations:
+        needed |= {Subject("user", subject.user), Subject("member", subject.user, subject.cluster)}
+        while subject in found.records and subject not in needed:
+            settings = found.records[subject]
+            names = f"{settings.get('QOS', '')},{settings.get('DefaultQOS', '')}".split(",")
+            needed |= {subject, Subject("account", subject.name)}
+            needed |= {Subject("qos", name.lstrip("+")) for name in names}
+            above = subject.name if subject.user else settings.get("Parent", ROOT)
+            subject = Subject("association", above, subject.cluster)
+    return needed
 
 
 def _last_of(wanted: Wanted, found: Found, doomed: set[Subject]) -> set[Subject]:

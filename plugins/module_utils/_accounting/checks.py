@@ -10,7 +10,7 @@ from .._config.slurm_conf import SlurmConf
 from .._config.writer import did_you_mean
 from .._findings import Finding, Rule
 from . import fields
-from .changes import deletions, parents, resets, with_founding
+from .changes import deletions, parents, resets, with_founding, with_jobs
 from .records import LEAVING, ROOT, Found, Settings, Subject, Wanted
 
 UNDECLARED = Rule(
@@ -33,6 +33,14 @@ STILL_LEAVING = Rule(
     "A cluster is draining out of its federation.",
     "It accepts no new jobs until its federated ones have ended, and then leaves by itself. Declaring the "
     "same federation again calls that off. It can join another only once it has left.",
+)
+POSTPONED = Rule(
+    "deletion-postponed",
+    "warning",
+    "An association is to be deleted, but has jobs.",
+    "Slurm refuses that, so it stays until a run finds its jobs ended, as do its user, its accounts and its "
+    "QOS. The user can go on submitting meanwhile. All other changes are made. The modules make those too, "
+    "and then fail.",
 )
 MOST_MEMBERS = 63
 _NAMED = 5
@@ -256,8 +264,17 @@ def _of_pruning(wanted: Wanted) -> Iterator[tuple[str, str]]:
 
 
 def leaving(wanted: Wanted, found: Found) -> list[Finding]:
+    """What is to go, but has to wait for jobs."""
     clusters = (each for each in wanted.records if each.kind == "cluster")
-    return [
+    busy = with_jobs(deletions(wanted, found), found) if found.jobs else {}
+    postponed = [
+        POSTPONED.finding(
+            f"The {each} is not deleted yet, since it has jobs, such as {min(jobs)}.",
+            "Cancel them or let them end, and run this again.",
+        )
+        for each, jobs in busy.items()
+    ]
+    return postponed + [
         STILL_LEAVING.finding(
             f"The {each} accepts no jobs until its federated ones have ended, and then leaves.",
             "Wait for them. To have it join another federation, run this again afterwards.",

@@ -10,6 +10,7 @@ from .._config.writer import RenderError
 from .._findings import errors
 from .._slurm.commands import HostError
 from . import changes, fields
+from .checks import POSTPONED
 from .reconcile import reconcile
 from .records import Wanted
 from .sacctmgr import Sacctmgr
@@ -47,7 +48,8 @@ def serve(module: Any, option: str, declare: Callable[..., None]) -> None:
         "findings": [finding.as_dict() for finding in outcome.findings],
         "diff": changes.diff(outcome.changes),
     }
-    if failure := "\n".join(map(str, errors(outcome.findings))) or outcome.failure:
+    postponed = [each.message for each in outcome.findings if each.rule == POSTPONED.name]
+    if failure := "\n".join(filter(None, (*map(str, errors(outcome.findings)), outcome.failure, *postponed))):
         module.fail_json(msg=failure, **result)
     for finding in outcome.findings:
         module.warn(str(finding))

@@ -5,21 +5,22 @@ from __future__ import annotations
 import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._config.slurm_conf import SlurmConf
 from .._findings import Finding, errors
 from .._host.commands import Result
 from . import checks, fields
-from .changes import Change, changes, summary
+from .changes import Change, changes, deletions, summary, with_jobs
 from .declaring import settle_departures
-from .records import Found, Wanted
+from .records import Found, QueuedJob, Wanted
 from .sacctmgr import Sacctmgr
 from .script import Command, Script, script
 
 _COMPLAINT = re.compile(
     r"error|problem|unknown|invalid|bad |n[o']t |must|JobID =|DefQOS = .* C =", re.IGNORECASE
 )
+_ACTIVE_JOB = re.compile(r"JobID = (\S+) C = (\S+) A = (.+?) U = (\S+)(?: P = (\S+))?")
 
 
 @dataclass
@@ -42,14 +43,23 @@ def reconcile(
     findings = [*checks.check(wanted, found), *(checks.still_named(wanted, found, conf) if conf else ())]
     if errors(findings):
         return Outcome(findings=findings)
+    clusters = {each.cluster for each in deletions(wanted, found) if each.user}
+    running = (name for name in sorted(clusters) if found.cluster(name).get("ControlHost"))
+    found.jobs = [job for name in running for job in client.jobs(name)]
     planned = left = changes(wanted, found)
     # A second pass mends what depended on a later command, such as a DefaultQOS on its parent's QOS.
     said: list[str] = []
-    for first in () if dry else (True, False):
-        if left:
-            said = _perform(client, script(left, wanted, found, load_changes=first))
-            found = client.read()
-            left = changes(wanted, found)
+    passes = [] if dry else [True, False]
+    while left and passes:
+        said = _perform(client, script(left, wanted, found, load_changes=passes.pop(0)))
+        # slurmdbd knows of jobs that no controller has shown us. One refuses a whole command.
+        jobs = [*found.jobs, *_refused_for(said)]
+        before, found = with_jobs(found.records, found), replace(client.read(), jobs=jobs)
+        if with_jobs(found.records, found).keys() - before.keys():
+            passes = passes or [False]
+        left = changes(wanted, found)
+    if not dry:
+        planned = [each for each in planned if each.action != "deletes" or each.subject not in found.records]
     outcome = Outcome(planned, [*findings, *checks.leaving(wanted, found)])
     if left and not dry:
         undone = {change.subject for change in left}
@@ -57,6 +67,10 @@ def reconcile(
         words = " | ".join(list(dict.fromkeys(said))[:10]) or "nothing"
         outcome.failure = f"Slurm did not do this: {summary(left)}. sacctmgr said: {words}"
     return outcome
+
+
+def _refused_for(said: Sequence[str]) -> list[QueuedJob]:
+    return [QueuedJob(*match.groups("")) for match in map(_ACTIVE_JOB.search, said) if match]
 
 
 def _before_controllers(wanted: Wanted, found: Found) -> Wanted:

@@ -38,6 +38,14 @@ class Subject(NamedTuple):
         return f"{noun} {self.name}{where}"
 
 
+class QueuedJob(NamedTuple):
+    id: str
+    cluster: str
+    account: str
+    user: str
+    partitions: str
+
+
 @dataclass
 class Wanted:
     records: dict[Subject, Settings | None] = field(default_factory=dict)
@@ -63,6 +71,8 @@ class Found:
     """Of the running slurmdbd."""
     keeps_case: bool = False
     """Whether user names keep their capitals."""
+    jobs: list[QueuedJob] = field(default_factory=list)
+    """Those that are known of. Only a deletion needs them."""
 
     @classmethod
     def new(cls, *, keeps_case: bool = False) -> Found:
@@ -74,7 +84,7 @@ class Found:
         return self.records.get(Subject("cluster", name.lower()), {})
 
     def pack(self) -> dict[str, Any]:
-        return {**vars(self), "records": list(self.records.items())}
+        return {**vars(self), "records": list(self.records.items()), "jobs": []}
 
     @classmethod
     def unpack(cls, packed: Mapping[str, Any]) -> Found:

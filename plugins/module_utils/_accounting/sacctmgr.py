@@ -11,7 +11,7 @@ from .._config.folder import read_folder
 from .._host.commands import Result
 from .._slurm.commands import HostError, attempt, run
 from . import fields
-from .records import Found, Settings, Subject
+from .records import Found, QueuedJob, Settings, Subject
 
 _PATIENCE = 3600
 
@@ -50,6 +50,12 @@ class Sacctmgr:
     def registered(self) -> list[str]:
         """The clusters whose controllers slurmdbd knows to run."""
         return [name for name, address in self.rows("cluster", ("Cluster", "ControlHost"), 30) if address]
+
+    def jobs(self, cluster: str) -> list[QueuedJob]:
+        """None if its controller cannot be asked from here."""
+        argv = ["squeue", f"--clusters={cluster}", "--local", "--all", "--noheader", "--format=%A|%a|%u|%P"]
+        rows = (line.split("|") for line in attempt(argv, env=self._env, timeout=60).stdout.split("\n"))
+        return [QueuedJob(row[0], cluster, *row[1:]) for row in rows if len(row) == 4]
 
     def rows(self, query: str, columns: Sequence[str], timeout: float = 600) -> list[list[str]]:
         wanted = ("show", *query.split(), f"format={','.join(columns)}")

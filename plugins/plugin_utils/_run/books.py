@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ...module_utils._accounting.records import Found, Wanted
+from ...module_utils._accounting.records import Found, QueuedJob, Wanted
 from ...module_utils._config import document
 from ...module_utils._config.keys import GLOBAL
 from ...module_utils._config.writer import RenderError, read_keys
@@ -115,6 +115,13 @@ class Books:
         self.trouble = "" if self.found else reply.get("error") or reply["trouble"]
         self.seen = reply if "installed" in reply else {}
         records = self.found.records if self.found else {}
+        if self.found:
+            self.found.jobs = [
+                QueuedJob(job.id, run.cluster.name, job.account, job.user, job.partitions)
+                for run in self.runs
+                if run.deployed.live
+                for job in run.deployed.live.jobs
+            ]
         running = {each.name for each, own in records.items() if own.get("ControlHost")}
         self.guests = sorted(running - {each.name.lower() for each in database.clusters})
         kept_keys = (

@@ -9,6 +9,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting im
 )
 from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.records import (
     Found,
+    QueuedJob,
     Subject,
     Wanted,
 )
@@ -237,3 +238,27 @@ def test_a_user_with_partitions_is_never_changed_by_a_line_that_would_change_the
 
     assert sent == ['modify user where name=u7 cluster=c account=root partition="" set MaxJobs=8']
     assert "'u7'" not in loaded
+
+
+def test_a_user_with_a_job_stays_with_its_accounts_and_the_other_deletions_go_through():
+    found = database(**SITE)
+    found.jobs = [QueuedJob("7", "c", "sub", "v", "batch")]
+    gone = {"state": "absent"}
+    wanted = declared(accounts={"top": gone, "sub": gone}, users={"u": gone, "v": gone})
+
+    steps = script(changes.changes(wanted, found), wanted, found, load_changes=True)
+
+    assert steps.closing == [["delete", "user", "where", "name=u"]]
+    assert [each.message for each in checks.leaving(wanted, found)] == [
+        "The user v in sub on c is not deleted yet, since it has jobs, such as 7."
+    ]
+
+
+def test_a_job_holds_only_its_own_association():
+    found = database(**SITE)
+    found.jobs = [QueuedJob("7", "c", "top", "u", "batch"), QueuedJob("8", "other", "sub", "u", "batch")]
+
+    assert told(found, users={"u": {"state": "absent"}}) == [
+        "changes user u on c: DefaultAccount sub -> top",
+        "deletes user u in sub on c",
+    ]
