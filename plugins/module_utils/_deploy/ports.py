@@ -47,8 +47,12 @@ def _note(opened: Iterable[tuple[str, Opening]]) -> None:
 
 def _closed() -> list[tuple[Firewall, Opening]]:
     wanted, interface = _wanted()
-    firewalls = firewall.active(interface) if wanted else ()
-    return [(each, opening) for each in firewalls for opening in sorted(wanted - each.openings())]
+    going = {opening for _, opening in _opened() if opening not in wanted} if wanted else set()
+    closed = []
+    for each, needed in firewall.needed(wanted, interface) if wanted else ():
+        found = each.openings()
+        closed += [(each, opening) for opening in needed if not firewall.is_open(opening, found, going)]
+    return closed
 
 
 def any_closed() -> bool:
@@ -68,6 +72,6 @@ def close_unwanted() -> None:
     unwanted = {(name, opening) for name, opening in opened if opening not in wanted}
     for name, opening in sorted(unwanted):
         if each := firewall.named(name):
-            each.close(opening)
+            each.close(opening, [own for other, own in opened if other == name])
             opened.remove((name, opening))
             _note(opened)
