@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from .platforms import PLATFORMS
 from .sessions import connecting_accounts, login_tmpdir
 from .storage import storage_facts
 
-_PAM_FILES = ("sshd", "common-session")
+_PAM_INCLUDE = re.compile(r"(?:include|substack)[ \t]+(\S+)")
 _PAM_MODULE = ("lib*/security/pam_slurm_adopt.so", "lib/*/security/pam_slurm_adopt.so")
 
 
@@ -29,8 +30,19 @@ def job_survey(request: Mapping[str, Any]) -> dict[str, Any]:
         "compiled_config_dir": installation.compiled_config_dir(Path(prefix)) if prefix else None,
     }
     if request["pam"]:
-        places = (Path("/etc/pam.d", name) for name in _PAM_FILES)
-        found["pam"] = {place.name: place.read_text(errors="replace") for place in places if place.exists()}
+        found["pam"] = pam_files(Path("/etc/pam.d"))
         found["connecting"] = connecting_accounts()
         found["pam_module"] = any(any(Path("/").glob(each)) for each in _PAM_MODULE)
+    return found
+
+
+def pam_files(folder: Path) -> dict[str, str]:
+    """sshd's, and those that it includes. Comments count, since an earlier run keeps includes in them."""
+    found: dict[str, str] = {}
+    ahead = ["sshd"]
+    while ahead:
+        name = ahead.pop()
+        if name not in found and (folder / name).is_file():
+            found[name] = (folder / name).read_text(errors="replace")
+            ahead += _PAM_INCLUDE.findall(found[name])
     return found

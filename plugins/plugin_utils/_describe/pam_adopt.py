@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ...module_utils._config.writer import RenderError, text_value
 from ...module_utils._deploy.files import File
@@ -32,8 +32,11 @@ VARIABLES = (
 _MARK = "# slurmwright:"
 _BLOCK = re.compile(rf"^{_MARK} begin\n.*?^{_MARK} end\n", re.MULTILINE | re.DOTALL)
 _CONNECTED = re.compile(rf"^{_MARK} Ansible connects as (.*)$", re.MULTILINE)
-_SESSION = re.compile(r"^@include\s+common-session[ \t]*$", re.MULTILINE)
-_SYSTEMD = re.compile(r"^(-?session\s+(?:\[[^\]]*\]|\S+)\s+)pam_systemd\.so.*$", re.MULTILINE)
+_ACCOUNT = re.compile(r"^[ \t]*(@include|-?account)\s", re.MULTILINE | re.IGNORECASE)
+_SESSION = re.compile(r"\s*-?session\s", re.IGNORECASE)
+_INCLUDE = re.compile(r"\s*(?:(@include)|-?session\s+(?:include|substack))\s+(\S+)")
+_SYSTEMD = re.compile(r"^(\s*-?session\s+(?:\[[^\]]*\]|\S+)\s+)\S*pam_systemd\.so.*")
+_DEEPEST = 8
 _NAME = re.compile(r"@?[\w.][\w.@$-]*")
 
 
@@ -54,20 +57,18 @@ def contribute(model: Model) -> None:
         survey = model.cluster.hosts[name].survey
         with model.faults.caught(name):
             if "pam" in survey:
-                pam = survey["pam"]
-                text = with_adoption(
-                    pam.get("sshd", ""), pam.get("common-session", ""), admins, survey["connecting"]
-                )
+                text = with_adoption(survey["pam"], admins, survey["connecting"])
                 alike.setdefault(text, []).append(name)
     for text, names in alike.items():
         model.add_file("/etc/pam.d/sshd", File(text.encode()), names)
 
 
-def with_adoption(sshd: str, common_session: str, admins: Iterable[str], connecting: Iterable[str]) -> str:
-    """The host's own file with our lines in it. Those of an earlier run are replaced."""
+def with_adoption(files: Mapping[str, str], admins: Iterable[str], connecting: Iterable[str]) -> str:
+    """The host's own sshd file with our lines in it. Those of an earlier run are replaced."""
+    sshd = files.get("sshd", "")
     connected = sorted({*connecting, *(name for names in _CONNECTED.findall(sshd) for name in names.split())})
     own = _BLOCK.sub("", sshd).replace(f"{_MARK} was ", "")
-    if not re.search(r"^(@include|-?account)\s", own, re.MULTILINE) or "pam_slurm" in re.sub("#.*", "", own):
+    if not _ACCOUNT.search(own) or "pam_slurm" in re.sub("#.*", "", own):
         message = "/etc/pam.d/sshd is missing, or has a Slurm module in it already."
         raise RenderError("slurm_pam_adopt", message, "Restore the package's file first.")
     allowed = dict.fromkeys(["@sudo", "@wheel", "@admin", *admins, *connected])
@@ -77,19 +78,44 @@ def with_adoption(sshd: str, common_session: str, admins: Iterable[str], connect
         "uid eq 0",
         *(f"user ingroup {name[1:]}" if name[0] == "@" else f"user = {name}" for name in allowed),
     ]
+    tests = [test for test in tests if test != "user = root"]
     account = [
         f"{_MARK} Ansible connects as {' '.join(connected) or 'root'}",
-        # These come first and end the stack, so neither Slurm nor a missing module has a say for them.
-        *(f"account sufficient pam_succeed_if.so quiet {test}" for test in tests if test != "user = root"),
+        # Each jumps over Slurm's module, so that has no say for them, even if it is missing.
+        *(
+            f"account [success={len(tests) - number} default=ignore] pam_succeed_if.so quiet {test}"
+            for number, test in enumerate(tests)
+        ),
         "account required pam_slurm_adopt.so",
     ]
-    # pam_systemd would move the session out of the job. A line stays in its place, as others jump over it.
-    session = [
-        line for line in _SYSTEMD.sub(r"\1pam_permit.so", common_session).splitlines() if line[:1].strip("#")
+    # Before the host's own lines, since one such as `sufficient pam_localuser.so` ends the stack.
+    lines = own.splitlines()
+    first = next(number for number, line in enumerate(lines) if _ACCOUNT.match(line))
+    texts = [_session_line(line, files) for line in lines]
+    return "".join([*texts[:first], _block(account), *texts[first:]])
+
+
+def _session_line(line: str, files: Mapping[str, str]) -> str:
+    """pam_systemd would move the session out of the job, and other services share the files that name it."""
+    replacement = _without_systemd(line, files, _DEEPEST)
+    return f"{line}\n" if replacement == [line] else f"{_block(replacement)}{_MARK} was {line}\n"
+
+
+def _without_systemd(line: str, files: Mapping[str, str], depth: int) -> list[str]:
+    """A line stays in its place, as others jump over it. An include that leads to it is written out."""
+    include = _INCLUDE.match(line)
+    if not include or not depth:
+        return [_SYSTEMD.sub(r"\1pam_permit.so", line)]
+    lines = [
+        each
+        for each in files.get(include[2], "").replace("\\\n", " ").splitlines()
+        if each.strip()[:1].strip("#") and (include[1] or _SESSION.match(each) or _INCLUDE.match(each))
     ]
-    if session:
-        own = _SESSION.sub(lambda match: f"{_block(session)}{_MARK} was {match[0]}", own)
-    return f"{own.rstrip()}\n{_block(account)}"
+    if not include[1]:
+        lines = [each.replace("@include", "session include", 1) for each in lines]
+    written = [new for each in lines for new in _without_systemd(each, files, depth - 1)]
+    # Debian adds it to common-session whenever its package is installed, which may be after this run.
+    return written if written != lines or (written and include[2] == "common-session") else [line]
 
 
 def _block(lines: list[str]) -> str:

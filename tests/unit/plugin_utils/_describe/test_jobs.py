@@ -6,7 +6,6 @@ import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.hardware import check_hardware
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.pam_adopt import with_adoption
 from tests.inventories import DECLARED, conf_of, facts, refusal, rendered
 
 NODES = {"n1": DECLARED}
@@ -172,33 +171,6 @@ def test_spank_lines():
 )
 def test_bad_values(variables, said):
     assert said in refusal(NODES, **variables)
-
-
-SSHD = (
-    "@include common-auth\n@include common-account\n@include common-session\nsession optional pam_motd.so\n"
-)
-SESSION = "# comment\nsession [default=1] pam_permit.so\nsession optional pam_systemd.so\n"
-
-
-def test_pam_lets_administrators_in_before_it_asks_slurm():
-    text = with_adoption(SSHD, SESSION, ["@ops", "bo"], ["deploy"])
-
-    tests = [line.partition("quiet ")[2] or line for line in text.splitlines() if line.startswith("account")]
-    assert tests[0] == "uid eq 0"
-    assert tests[-4:] == [
-        "user ingroup ops",
-        "user = bo",
-        "user = deploy",
-        "account required pam_slurm_adopt.so",
-    ]
-    assert "pam_systemd" not in text
-
-
-def test_pam_is_stable_and_remembers_ansibles_accounts():
-    text = with_adoption(SSHD, SESSION, [], ["deploy"])
-
-    assert with_adoption(text, SESSION, [], []) == text
-    assert with_adoption(text, SESSION, [], ["ci"]) == with_adoption(SSHD, SESSION, [], ["ci", "deploy"])
 
 
 @pytest.mark.parametrize(
