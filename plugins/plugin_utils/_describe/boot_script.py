@@ -9,11 +9,13 @@ from __future__ import annotations
 import base64
 import shlex
 
+from ...module_utils._config import values
 from ...module_utils._deploy.files import HOOKS, File
 from ...module_utils._host.installation import CONFIG_DIR
 from .cloud import FOLDER
 from .cluster import CONTROLLER
 from .configless import conf_server
+from .gres import MAKE_DEVICES
 from .model import HEADER, Model
 from .variable import Variable
 
@@ -79,7 +81,7 @@ ConditionPathExists=
 
 [Service]
 Environment=\"SLURMD_OPTIONS=$options\"
-Restart=on-failure
+@DEVICES@Restart=on-failure
 RestartSec=10"
 # A running slurmd is left alone if nothing changes, so this may run at every boot.
 action=start
@@ -111,14 +113,21 @@ def contribute(model: Model) -> None:
     if model.self_configuring:
         hooks = {name: text for name, text in model.bundle.config.items() if name.startswith(f"{HOOKS}/")}
         folder, user = model.cluster.config_dir, model.setting("SlurmUser") or "root"
-        script = generator(conf_server(model), user, hooks, folder, model.cluster.prefix)
+        gpus = "gpu" in values.items(model.setting("GresTypes"))
+        script = generator(conf_server(model), user, hooks, folder, model.cluster.prefix, gpus=gpus)
         model.add_file(
             f"{folder}/{FOLDER}/boot-script", File(script.encode(), 0o755), model.cluster.role(CONTROLLER)
         )
 
 
 def generator(
-    conf_server: str, slurm_user: str, hooks: dict[str, str], folder: str = CONFIG_DIR, prefix: str = ""
+    conf_server: str,
+    slurm_user: str,
+    hooks: dict[str, str],
+    folder: str = CONFIG_DIR,
+    prefix: str = "",
+    *,
+    gpus: bool = False,
 ) -> str:
     """`hooks` are the prologs and epilogs by name, which the controller does not serve."""
     settings = f"conf_server={shlex.quote(conf_server)}\nslurm_user={shlex.quote(slurm_user)}\n"
@@ -136,4 +145,5 @@ def generator(
     body = _GENERATOR.replace(f"{CONFIG_DIR}/slurm.conf", f"{folder}/slurm.conf").replace(
         "@HOOKS@", installing
     )
+    body = body.replace("@DEVICES@", f"{MAKE_DEVICES}\n" if gpus else "")
     return f"#!/bin/sh\n{HEADER}set -eu\n{settings}{body}"

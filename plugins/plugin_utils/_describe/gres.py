@@ -59,6 +59,8 @@ VARIABLES = (
 )
 _PLUGINS = {"nvidia": ("nvml", "nvidia_gpu_env"), "amd": ("rsmi", "amd_gpu_env")}
 _UNITS = "KMGTP"
+MAKE_DEVICES = "ExecStartPre=-+/bin/sh -c 'timeout 60 nvidia-smi -q -x >/dev/null 2>&1'"
+"""The command by which GPUs are measured, so that a boot has every device file that a run has seen."""
 
 
 def declared_lines(host: Host, lenient: bool = False) -> list[Settings]:
@@ -102,6 +104,21 @@ def contribute(model: Model) -> None:
     declared = {model.nodes[name].get("Gres", "") for name in (model.nodes if model.opinionated else ours)}
     for kind in sorted({item.partition(":")[0] for each in declared for item in values.items(each)}):
         model.need("GresTypes", kind, "A node's Gres")
+    _make_devices_first(model)
+
+
+def _make_devices_first(model: Model) -> None:
+    """slurmd exits over a missing device file, and NVIDIA's appear only when something uses the driver."""
+    text = model.bundle.config.get("gres.conf") or model.cluster.variables["slurm_files"].get("gres.conf")
+    if "/dev/nvidia" in str(text):
+        hosts = (
+            host
+            for host, name in model.bundle.node_of.items()
+            if "gpu" in model.nodes[name].get("Gres", "")
+            and (model.opinionated or uses_gpus(model, model.cluster.hosts[host]))
+        )
+        unit = f"[Unit]\nAfter=nvidia-persistenced.service\n\n[Service]\n{MAKE_DEVICES}\n"
+        model.add_drop_in("slurmd", "gpus", unit, hosts)
 
 
 def _shared_lines(model: Model) -> Iterator[Settings]:

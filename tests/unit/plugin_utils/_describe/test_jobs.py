@@ -221,3 +221,12 @@ def test_a_nodes_own_parameters_choose_its_layout():
 
     assert [conf.nodes[name].get("CPUs") for name in nodes] == ["12", "8"]
     assert check_hardware(conf, nodes, "25.11") == []
+
+
+def test_nvidias_device_files_are_made_before_slurmd_starts():
+    bundle = sound({"n1": gpu_node(), "n2": DECLARED}, slurm_dynamic_nodes=1)
+
+    (drop_in,) = (each for each in bundle.extras if "slurmd.service.d" in each.path)
+    assert drop_in.hosts == {"n1"}
+    for text in (drop_in.file.content, bundle.secret("boot-script")):
+        assert b"\nExecStartPre=-+/bin/sh -c 'timeout 60 nvidia-smi" in text
