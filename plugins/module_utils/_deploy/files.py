@@ -9,11 +9,12 @@ import pwd
 import re
 import socket
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._host.commands import run
 from .._host.installation import CONFIGLESS_CACHE
 from .._slurm.commands import HostError
 
@@ -25,6 +26,7 @@ MARIADB_CONF = "90-slurmwright.cnf"
 MUNGE_KEY = "/etc/munge/munge.key"
 UNIT_DIR = "/etc/systemd/system"
 PORTS_FILE = "/etc/slurmwright/ports.json"
+SELINUX = "/sys/fs/selinux/enforce"
 
 _UNIT_FILE = re.compile(rf"{UNIT_DIR}/([^/]+)\.service(\.d/.*)?")
 _READ_AT_START = {"munge.key": "munge", DATABASE_CONF: "slurmdbd", MARIADB_CONF: "mariadb"}
@@ -93,6 +95,7 @@ def put_files(root: Path, files: Mapping[str, File], remove: Iterable[str] = ())
     leaving = list(remove)
     before = read_files(root, [*files, *leaving])
     places = {path: destination(root, path) for path in files}
+    made = [folder for place in places.values() for folder in missing_folders(place.parent)]
     ready: dict[str, Path] = {}
     done: list[str] = []
     try:
@@ -116,15 +119,28 @@ def put_files(root: Path, files: Mapping[str, File], remove: Iterable[str] = ())
         for temporary in ready.values():
             if temporary.is_file():
                 temporary.unlink()
+    label([*made, *places.values()])
     for folder in {place.parent for place in places.values()}:
         _flush_folder(folder)
 
 
 def replace_file(place: Path, file: File) -> None:
     """Replace one file so that a reader, or a crash, sees the old content or the new."""
+    made = missing_folders(place.parent)
     _write(_beside(place), file, place)
     _beside(place).replace(place)
+    label([*made, place])
     _flush_folder(place.parent)
+
+
+def missing_folders(folder: Path) -> list[Path]:
+    return [each for each in (folder, *folder.parents) if not os.path.exists(each)]
+
+
+def label(places: Collection[Path]) -> None:
+    """Give new files SELinux's label for their names. They have their folder's, which a rename keeps."""
+    if places and os.path.exists(SELINUX):
+        run(["restorecon", *sorted({str(place.absolute()) for place in places})])
 
 
 def private(content: bytes) -> File:
