@@ -17,7 +17,7 @@ from .._config.folder import read_folder
 from .._config.writer import lines
 from .._findings import errors
 from .._host.installation import current as here
-from .._host.installed import installed_facts
+from .._host.installed import installed_facts, is_mysql
 from .._host.node import node_facts
 from .._slurm import systemd
 from .._slurm.commands import HostError, wait_for
@@ -70,6 +70,7 @@ def _set_up(request: Request) -> Reply:
         "running": units["slurmdbd"].running,
         "enabled": units["slurmdbd"].enabled,
         "mariadb": units["mariadb"].running and units["mariadb"].enabled,
+        "mysql": is_mysql(facts["slurm_installed"]["programs"]),
         "schema": schema,
     }
 

@@ -52,10 +52,18 @@ def installed_facts(runner: Runner = run, root: Path = Path("/")) -> dict[str, A
 
 def find_programs() -> dict[str, str]:
     found = {name: path for name in _PROGRAMS if (path := find_program(name))}
-    # Enterprise Linux keeps the server off the path, and a site's MySQL will do as well.
+    # Enterprise Linux keeps the server off the path, and before 10.4 MariaDB has only MySQL's name.
     servers = ("mariadbd", "/usr/libexec/mariadbd", "mysqld", "/usr/libexec/mysqld")
     server = next(filter(None, map(find_program, servers)), None)
     return {**found, "mariadbd": server} if server else found
+
+
+def is_mysql(programs: Mapping[str, str], runner: Runner = run) -> bool:
+    """Whether the SQL server is another than MariaDB, such as Oracle's or Percona's."""
+    if not programs.get("mariadbd", "").endswith("mysqld"):
+        return False
+    said = runner([programs["mariadbd"], "--version"]).stdout
+    return bool(said) and "mariadb" not in said.lower()
 
 
 def installed_version(programs: Mapping[str, str], runner: Runner = run) -> str | None:

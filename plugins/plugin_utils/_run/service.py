@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ...module_utils._config import document
 from ...module_utils._config.slurm_conf import SlurmConf
-from ...module_utils._deploy.files import DATABASE_CONF
+from ...module_utils._deploy.files import DATABASE_CONF, MARIADB_CONF
 from ...module_utils._findings import Finding, Rule
 from .._describe.faults import hostlist
 from .._describe.slurmdbd import conf_in
@@ -32,6 +32,13 @@ OTHER_HOST = Rule(
     "AccountingStorageHost does not seem to name the host in slurm_database.",
     "slurmdbd and the accounts would be set up on one host, and the controller would call another. Ignore "
     "this rule for one run if the name is an alias or a virtual address.",
+)
+NOT_MARIADB = Rule(
+    "database-not-mariadb",
+    "error",
+    "The database host has a MySQL server, and the run would manage it as MariaDB.",
+    "MySQL has another unit, another folder for settings and other statements for logins, and installing "
+    "MariaDB would remove it. slurmdbd can use it as a server that exists already.",
 )
 
 _STORAGE = {"StorageHost": "localhost", "StoragePort": "3306", "StorageLoc": "slurm_acct_db"}
@@ -60,6 +67,14 @@ def check_service(run: Run, books: Books) -> Iterator[Finding]:
     database, home, old = books.database, books.home, _in_use(books)
     if not database.host or database.left_alone or not books.seen:
         return
+    if run is home and books.seen.get("mysql") and run.aim.bundle.secret(MARIADB_CONF):
+        fix = (
+            "Make slurmdbd's login in it, give that password as slurm_database_password, and set "
+            "slurm_database_install to false."
+        )
+        yield NOT_MARIADB.finding(
+            "Its SQL server is MySQL, and we set up only MariaDB.", fix, host=books.clerk
+        )
     coming = conf_in(home.aim.bundle) if home and home.target else old
     stops = books.seen["ours"] and not coming
     fix = "Run it for the database host and all its clusters, without --limit."

@@ -10,6 +10,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._host.installe
     account,
     available_version,
     installed_version,
+    is_mysql,
     os_family,
 )
 
@@ -63,3 +64,14 @@ def test_running_a_program_never_raises():
     )
     assert run(["no-such-program"]).status == NOT_FOUND
     assert run(["sleep", "5"], timeout=0.05).status == TIMED_OUT
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("mysqld  Ver 8.0.41 for Linux on x86_64 (Source distribution)", True),
+        ("mysqld  Ver 10.3.39-MariaDB for Linux on x86_64 (MariaDB Server)", False),
+    ],
+)
+def test_mysql_is_told_from_a_mariadb_of_the_same_name(said, expected):
+    assert is_mysql({"mariadbd": "/usr/libexec/mysqld"}, printing({"/usr/libexec/mysqld": said})) == expected

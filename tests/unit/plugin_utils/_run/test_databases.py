@@ -17,7 +17,7 @@ from tests import inventories
 from tests.benchmarks import rehearsal, site
 
 CLUSTER_OF = {"a": "alpha", "a1": "alpha", "b": "beta", "b1": "beta"}
-DAEMONS = ("slurmdbd", "mariadbd")
+DAEMONS = ("slurmdbd", "mariadbd", "mysql")
 
 
 class Hosts(rehearsal.Hosts):
@@ -391,3 +391,11 @@ def test_an_association_for_a_partition_that_is_not_there_is_warned_of(hosts):
         return hosts.install(slurm_users=users, slurm_partitions={"Big": {}}).get("beta")
 
     assert (found("BIG"), found("bgi")) == (None, ["warning association-partition-unknown"])
+
+
+def test_a_mysql_server_is_used_only_as_one_that_exists(bare):
+    bare.on_db = {"mysql": True}
+
+    assert "error database-not-mariadb" in bare.install()["alpha"]
+    assert not bare.switched
+    assert bare.install(slurm_database_install=False, slurm_database_password="secret") == {}
