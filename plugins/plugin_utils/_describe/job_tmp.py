@@ -11,6 +11,7 @@ from typing import Any
 from ...module_utils._config.writer import RenderError
 from ...module_utils._deploy.files import File
 from .cluster import COMPUTE
+from .hooks import can_be_served
 from .model import HEADER, Model
 from .variable import Variable
 
@@ -20,8 +21,8 @@ VARIABLES = (
         "cluster",
         "bool",
         None,
-        "Give every job a private TMPDIR on each of its nodes. Unset: on unless the cluster has cloud or "
-        "dynamic nodes, whose images may lack the scripts, or slurm_defaults is false.",
+        "Give every job a private TMPDIR on each of its nodes. Unset: on, unless slurm_defaults is false "
+        "or there are cloud or dynamic nodes to which Slurm cannot send the scripts, as before 23.11.",
     ),
     Variable(
         "slurm_job_tmp_base",
@@ -66,6 +67,7 @@ if [ ! -L "$base" ] && [ -O "$base" ]; then
         logger -t slurmwright "$base/$SLURM_JOB_ID remains" || :
 fi
 """
+_SCRIPTS = {"Prolog": _CREATE, "TaskProlog": _EXPORT, "Epilog": _REMOVE}
 
 
 def base_of(variables: Mapping[str, Any], tmp_fs: str) -> str:
@@ -77,7 +79,7 @@ def contribute(model: Model) -> None:
     variables = model.cluster.variables
     wanted = variables["slurm_job_tmp"]
     if wanted is None:
-        wanted = model.opinionated and not model.self_configuring
+        wanted = model.opinionated and (not model.self_configuring or _reaches_every_node(model))
     if not wanted and not variables["slurm_private_tmp"]:
         return
     base = model.bundle.job_tmp_base = base_of(variables, model.setting("TmpFS"))
@@ -88,11 +90,20 @@ def contribute(model: Model) -> None:
         _private_tmp(model, base)
     else:
         head = f"#!/bin/sh\n{HEADER}set -eu\nPATH=/usr/bin:/bin\nbase={shlex.quote(base)}\n"
-        for key, body in (("Prolog", _CREATE), ("TaskProlog", _EXPORT), ("Epilog", _REMOVE)):
+        for key, body in _SCRIPTS.items():
             model.hooks.setdefault(key, {})["job-tmp"] = head + body
     # No epilog runs for the jobs of a node that crashes.
     sweep = File(f"{HEADER}R! {base}/[0-9]*\n".encode())
     model.add_file("/etc/tmpfiles.d/slurmwright.conf", sweep, model.cluster.role(COMPUTE))
+
+
+def _reaches_every_node(model: Model) -> bool:
+    """Not if the site has set a key to null, or to a served script that ours would displace."""
+    typed = {key: model.typed.get(key, "") for key in _SCRIPTS}
+    return can_be_served(model) and all(
+        value is not None and (value[:1] in ("", "/") or (key != "TaskProlog" and model.release >= (24, 5)))
+        for key, value in typed.items()
+    )
 
 
 def _private_tmp(model: Model, base: str) -> None:

@@ -1,5 +1,6 @@
 """The features that shape what a job finds on its node."""
 
+import os
 import subprocess
 
 import pytest
@@ -107,16 +108,42 @@ def test_private_tmp_uses_the_releases_plugin(version, key):
     assert f"\n{key}=" in sound(NODES, version, slurm_private_tmp=True).config["slurm.conf"]
 
 
-def test_cloud_nodes_get_job_temp_only_on_request_and_then_with_their_boot_script():
-    cloud = {
-        "slurm_cloud_nodes": {"c1": DECLARED["slurm_node"]},
-        "slurm_resume_program": SCRIPT,
-        "slurm_suspend_program": SCRIPT,
-    }
+CLOUD = {
+    "slurm_cloud_nodes": {"c1": DECLARED["slurm_node"]},
+    "slurm_resume_program": SCRIPT,
+    "slurm_suspend_program": SCRIPT,
+}
 
-    assert conf_of(NODES, **cloud).get("Prolog") == ""
-    boot = rendered(NODES, slurm_job_tmp=True, **cloud)[0].extras[-1]
-    assert b"/etc/slurm/hooks/job-tmp.prolog" in boot.file.content
+
+def test_before_23_11_cloud_nodes_get_job_temp_only_on_request_and_then_with_their_boot_script():
+    assert conf_of(NODES, version="23.02", **CLOUD).get("Prolog") == ""
+    boot = rendered(NODES, version="23.02", slurm_job_tmp=True, **CLOUD)[0].secret("boot-script")
+    assert b"/etc/slurm/hooks/job-tmp.prolog" in boot
+
+
+@pytest.mark.parametrize("version", ["23.11", "26.05"])
+def test_cloud_nodes_get_job_temp_from_one_script_that_the_controller_sends(tmp_path, version):
+    bundle = sound(NODES, version, slurm_job_tmp_base=f"{tmp_path}/jobs", **CLOUD)
+    conf = conf_of(NODES, version=version, **CLOUD)
+    (tmp_path / "script").write_text(bundle.config["slurmwright-hooks"])
+
+    def run(context):
+        env = {"SLURM_SCRIPT_CONTEXT": context, "SLURM_JOB_ID": "7"}
+        env.update(SLURM_JOB_UID=str(os.getuid()), SLURM_JOB_GID=str(os.getgid()))
+        return subprocess.check_output(["/bin/sh", tmp_path / "script"], env=env, text=True)
+
+    assert conf.get("Prolog") == conf.get("Epilog") == "slurmwright-hooks"
+    assert conf.get("TaskProlog") == "/var/spool/slurmd/conf-cache/slurmwright-hooks"
+    assert conf.get("TaskProlog") in [each.path for each in bundle.extras]
+    assert run("prolog_slurmd") + run("prolog_task") == f"export TMPDIR={tmp_path}/jobs/7\n"
+    assert run("epilog_slurmd") + run("prolog_task") == ""
+
+
+@pytest.mark.parametrize(
+    "typed", [{"SlurmdSpoolDir": "/var/spool/%n"}, {"Epilog": None}, {"TaskProlog": "served.sh"}]
+)
+def test_cloud_nodes_go_without_job_temp_where_it_would_break_their_jobs(typed):
+    assert conf_of(NODES, version="25.11", slurm_conf=typed, **CLOUD).get("Prolog") == ""
 
 
 @pytest.mark.parametrize(
