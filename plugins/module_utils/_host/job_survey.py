@@ -12,6 +12,7 @@ from . import installation, packages
 from .installed import os_family, os_release, platform_name
 from .platforms import PLATFORMS
 from .sessions import connecting_accounts, login_tmpdir
+from .spank import container_plugins
 from .storage import storage_facts
 
 _PAM_INCLUDE = re.compile(r"(?:include|substack)[ \t]+(\S+)")
@@ -25,6 +26,7 @@ def job_survey(request: Mapping[str, Any]) -> dict[str, Any]:
     found: dict[str, Any] = {
         "storage": storage_facts([*request["paths"], *([tmpdir] if tmpdir else [])]),
         "login_tmpdir": tmpdir,
+        "container_plugins": container_plugins(request["plugstack"]),
         "packages": packages.installed(platform.manager, request["packages"]) if platform else {},
         "platform": platform_name(release, os.uname().machine),
         "compiled_config_dir": installation.compiled_config_dir(Path(prefix)) if prefix else None,

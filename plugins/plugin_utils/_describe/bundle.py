@@ -52,7 +52,7 @@ class Bundle:
             "extras": [[extra.path, extra.file.pack(), sorted(extra.hosts)] for extra in self.extras],
             "configless": sorted(self.configless),
             "node_of": self.node_of,
-            "measured": {host: dict(vars(each)) for host, each in self.measured.items()},
+            "measured": {host: each.record() for host, each in self.measured.items()},
             "key_id": self.key_id,
         }
 

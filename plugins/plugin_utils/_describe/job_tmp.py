@@ -9,20 +9,30 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._config.writer import RenderError
-from ...module_utils._deploy.files import File
+from ...module_utils._deploy.files import HOOKS, File
+from ...module_utils._findings import Rule
 from .cluster import COMPUTE
 from .hooks import can_be_served
 from .model import HEADER, Model
+from .plugins import container_plugins
 from .variable import Variable
 
+TMPDIR_INHERITED = Rule(
+    "tmpdir-inherited",
+    "warning",
+    "Jobs get no TMPDIR of their own, because a SPANK plugin runs tasks in containers.",
+    "Only a TaskProlog can set it, and Slurm looks for that inside the container and ends the task if it is "
+    "not there. So with Pyxis and its like we set none, unless slurm_job_tmp is true.",
+)
 VARIABLES = (
     Variable(
         "slurm_job_tmp",
         "cluster",
         "bool",
         None,
-        "Give every job a private TMPDIR on each of its nodes. Unset: on, unless slurm_defaults is false "
-        "or there are cloud or dynamic nodes to which Slurm cannot send the scripts, as before 23.11.",
+        "Give every job a private TMPDIR on each of its nodes. Unset: on, unless slurm_defaults is false, "
+        "a SPANK plugin runs containers, or "
+        "there are cloud or dynamic nodes to which Slurm cannot send the scripts, as before 23.11.",
     ),
     Variable(
         "slurm_job_tmp_base",
@@ -82,12 +92,27 @@ def contribute(model: Model) -> None:
         wanted = model.opinionated and (not model.self_configuring or _reaches_every_node(model))
     if not wanted and not variables["slurm_private_tmp"]:
         return
+    # Slurm starts TaskProlog after such a plugin has entered the container, and ends the task if it can't.
+    containers = [] if variables["slurm_job_tmp"] else container_plugins(model)
+    if containers and variables["slurm_job_tmp"] is None:
+        message = f"Jobs keep the submitter's TMPDIR, as our script would end those of {containers[0]}."
+        fix = (
+            f"Mount {model.cluster.config_dir}/{HOOKS} into every container and set slurm_job_tmp to true, "
+            "or set it to false."
+        )
+        model.faults.add(TMPDIR_INHERITED.finding(message, fix))
+    if containers and not variables["slurm_private_tmp"]:
+        return
     base = model.bundle.job_tmp_base = base_of(variables, model.setting("TmpFS"))
     if not _PATH.fullmatch(base) or base in ("/var/tmp", "/dev/shm"):
         fix = "Name a folder for this use alone, with plain characters, such as /scratch/jobs."
         raise RenderError("slurm_job_tmp_base", f"Jobs' folders cannot be kept in {base}.", fix)
     if variables["slurm_private_tmp"]:
         _private_tmp(model, base)
+        if not containers:
+            model.hooks.setdefault("TaskProlog", {})["job-tmp"] = (
+                f"#!/bin/sh\n{HEADER}echo 'export TMPDIR=/tmp'\n"
+            )
     else:
         head = f"#!/bin/sh\n{HEADER}set -eu\nPATH=/usr/bin:/bin\nbase={shlex.quote(base)}\n"
         for key, body in _SCRIPTS.items():
@@ -113,4 +138,3 @@ def _private_tmp(model: Model, base: str) -> None:
         model.need("JobContainerType", "job_container/tmpfs", "slurm_private_tmp")
     model.need("PrologFlags", "Contain", "slurm_private_tmp")
     model.bundle.config["job_container.conf"] = f"{HEADER}AutoBasePath=true\nBasePath={base}\n"
-    model.hooks.setdefault("TaskProlog", {})["job-tmp"] = f"#!/bin/sh\n{HEADER}echo 'export TMPDIR=/tmp'\n"

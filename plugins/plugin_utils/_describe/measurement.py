@@ -45,6 +45,12 @@ class Measurement:
     """The fact slurm_gpus."""
     gpu_plugins: Sequence[str] = ()
     pmix: bool | None = None
+    container_plugins: Sequence[str] = ()
+    """The SPANK plugins that run tasks under another root."""
+
+    def record(self) -> dict[str, Any]:
+        """A key that earlier releases lack is left out while it is empty, so their records stay current."""
+        return {key: value for key, value in vars(self).items() if value or key != "container_plugins"}
 
 
 _UNMEASURED = Measurement()
@@ -86,6 +92,7 @@ def from_facts(host: Host) -> Measurement:
         if gpus and isinstance(plugins, list)
         else [],
         pmix=None if pmix is None else bool(pmix),
+        container_plugins=host.survey.get("container_plugins", ()),
     )
     return _with_reserve(measured, host)
 

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
+from contextlib import suppress
 
 from ...module_utils._config.writer import RenderError, did_you_mean, mapping, text_value
+from ...module_utils._host import spank
+from .cluster import Cluster
 from .model import HEADER, Model
 from .scripts import read_source
 from .variable import Variable
@@ -34,11 +38,34 @@ def contribute(model: Model) -> None:
     if variables["slurm_job_submit"]:
         model.bundle.config["job_submit.lua"] = read_source("slurm_job_submit", variables["slurm_job_submit"])
         model.need("JobSubmitPlugins", "lua", "slurm_job_submit")
-    entries = enumerate(variables["slurm_spank_plugins"])
+    if text := _plugstack(model.cluster):
+        model.bundle.config["plugstack.conf"] = text
+
+
+def _plugstack(cluster: Cluster) -> str:
+    entries = enumerate(cluster.variables["slurm_spank_plugins"])
     if lines := [_line(entry, f"slurm_spank_plugins[{index}]") for index, entry in entries]:
         # Packaged plugins announce themselves in this folder.
-        lines.append(f"include {model.cluster.config_dir}/plugstack.conf.d/*.conf")
-        model.bundle.config["plugstack.conf"] = HEADER + "".join(f"{line}\n" for line in lines)
+        lines.append(f"include {cluster.config_dir}/plugstack.conf.d/*.conf")
+        return HEADER + "".join(f"{line}\n" for line in lines)
+    return ""
+
+
+def plugstack_files(cluster: Cluster) -> dict[str, str]:
+    """The inventory's texts for plugstack.conf and its folder, by name."""
+    given = cluster.variables["slurm_files"].items()
+    files = {name: str(text) for name, text in given if name.startswith("plugstack.conf")}
+    with suppress(RenderError):  # `contribute` reports it.
+        if text := _plugstack(cluster):
+            files["plugstack.conf"] = text
+    return files
+
+
+def container_plugins(model: Model) -> list[str]:
+    """The SPANK plugins that run tasks under another root."""
+    named = (each for text in plugstack_files(model.cluster).values() for each in spank.named_in(text))
+    measured = (each for host in model.bundle.measured.values() for each in host.container_plugins)
+    return sorted({*map(posixpath.basename, filter(spank.is_known_for_containers, named)), *measured})
 
 
 def _line(entry: object, path: str) -> str:

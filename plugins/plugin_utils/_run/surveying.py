@@ -12,6 +12,7 @@ from .._describe import job_tmp, origin, pam_adopt
 from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN, Cluster, Host
 from .._describe.defaults import DEFAULTS
 from .._describe.gres import declared_lines, device_files
+from .._describe.plugins import plugstack_files
 from .._describe.site_files import is_plain_name
 
 _BUILT_IN = {"SlurmdSpoolDir": "/var/spool/slurmd", "StateSaveLocation": "/var/spool"}
@@ -70,7 +71,7 @@ def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, A
     # Without login hosts, people submit from the controller.
     submitting = LOGIN if cluster.role(LOGIN) else CONTROLLER
     shared: dict[str, Mapping[str, Any]] = {}
-    found, beside = {}, file_names(cluster)
+    found, beside, plugstack = {}, file_names(cluster), plugstack_files(cluster)
     for name in names:
         host = cluster.hosts[name]
         paths = [
@@ -87,6 +88,7 @@ def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, A
             "packages": packages_of(host),
             "apt_name": _apt_name(host),
             "names": beside,
+            "plugstack": plugstack,
             "pam": name in guarded,
         }
         found[name] = shared.setdefault(repr(request), request)

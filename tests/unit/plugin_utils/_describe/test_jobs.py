@@ -7,7 +7,9 @@ import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.hardware import check_hardware
-from tests.inventories import DECLARED, conf_of, facts, refusal, rendered
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.bundle import Bundle
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.render import render
+from tests.inventories import DECLARED, conf_of, facts, read, refusal, rendered
 
 NODES = {"n1": DECLARED}
 SCRIPT = "#!/bin/sh\ntrue\n"
@@ -257,3 +259,30 @@ def test_nvidias_device_files_are_made_before_slurmd_starts():
     assert drop_in.hosts == {"n1"}
     for text in (drop_in.file.content, bundle.secret("boot-script")):
         assert b"\nExecStartPre=-+/bin/sh -c 'timeout 60 nvidia-smi" in text
+
+
+@pytest.mark.parametrize(
+    ("variables", "task_prolog", "rules"),
+    [
+        ({}, "", ["tmpdir-inherited"]),
+        ({"slurm_private_tmp": True}, "", ["tmpdir-inherited"]),
+        ({"slurm_job_tmp": False, "slurm_private_tmp": True}, "", []),
+        ({"slurm_job_tmp": True}, "/etc/slurm/hooks/task_prolog", []),
+    ],
+)
+def test_pyxis_meets_no_task_prolog_of_ours_unless_it_is_asked_for(variables, task_prolog, rules):
+    variables = {"slurm_spank_plugins": [{"path": "spank_pyxis.so"}], **variables}
+
+    assert conf_of(NODES, **variables).get("TaskProlog") == task_prolog
+    assert [each.rule for each in rendered(NODES, **variables)[1]] == rules
+
+
+def test_a_container_plugin_that_a_host_has_counts_while_that_host_is_away():
+    (cluster,), _ = read({"n1": facts("n1")})
+    cluster.hosts["n1"].survey = {"container_plugins": ["jail.so"]}
+    first = render(cluster, "24.11").bundle
+    stored = Bundle.restore(first.record(), first.config, b"")
+
+    second, _ = rendered({"n1": {}}, deployed=stored.measured)
+
+    assert "TaskProlog" not in first.config["slurm.conf"] + second.config["slurm.conf"]
