@@ -27,6 +27,7 @@ VARIABLES = tuple(
 )
 SERVED = "slurmwright-hooks"
 _CONTEXTS = {"Prolog": "prolog_slurmd", "Epilog": "epilog_slurmd", "TaskProlog": "prolog_task"}
+_COPY = 'cmp -s "$0" "$cached" || { install -D -m 0755 "$0" "$cached.$$" && mv -f "$cached.$$" "$cached"; }'
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 
 
@@ -97,13 +98,15 @@ def _serve(model: Model, orders: Mapping[str, list[str]]) -> None:
     """One script for all kinds, with ours inside, so that a node needs nothing of ours beforehand.
 
     The controller sends a Prolog or Epilog that has a bare name, but before 25.11 no TaskProlog. So that
-    one names the place where slurmd keeps what it is sent, and other nodes get a copy there.
+    one names the place where slurmd keeps what it is sent, and other nodes get a copy there. The
+    prolog renews that copy, which a boot takes from a spool folder in memory.
     """
     cached = f"{model.setting('SlurmdSpoolDir') or '/var/spool/slurmd'}/conf-cache/{SERVED}"
     lines = ["case ${SLURM_SCRIPT_CONTEXT-} in"]
     for key, order in orders.items():
         inside = {f"{model.cluster.config_dir}/{name}": text for name, text in _ours(model, key).items()}
-        lines += [f"{_CONTEXTS[key]})", *_in_turn(order, key, inside), ";;"]
+        first = [f"cached={shlex.quote(cached)}", _COPY] if key == "Prolog" else []
+        lines += [f"{_CONTEXTS[key]})", *first, *_in_turn(order, key, inside), ";;"]
         _name(model, key, cached if key == "TaskProlog" else SERVED)
     text = model.bundle.config[SERVED] = _script([*lines, "esac"])
     model.add_file(cached, File(text.encode(), 0o755), model.cluster.role(COMPUTE))

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._config.writer import RenderError
-from ...module_utils._deploy.files import HOOKS, File
+from ...module_utils._deploy.files import File
 from ...module_utils._findings import Rule
 from .cluster import COMPUTE
 from .hooks import can_be_served
@@ -96,10 +96,7 @@ def contribute(model: Model) -> None:
     containers = [] if variables["slurm_job_tmp"] else container_plugins(model)
     if containers and variables["slurm_job_tmp"] is None:
         message = f"Jobs keep the submitter's TMPDIR, as our script would end those of {containers[0]}."
-        fix = (
-            f"Mount {model.cluster.config_dir}/{HOOKS} into every container and set slurm_job_tmp to true, "
-            "or set it to false."
-        )
+        fix = "Set slurm_job_tmp to false, or to true once every container mounts the TaskProlog's folder."
         model.faults.add(TMPDIR_INHERITED.finding(message, fix))
     if containers and not variables["slurm_private_tmp"]:
         return

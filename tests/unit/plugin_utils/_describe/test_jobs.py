@@ -125,17 +125,22 @@ def test_before_23_11_cloud_nodes_get_job_temp_only_on_request_and_then_with_the
 
 @pytest.mark.parametrize("version", ["23.11", "26.05"])
 def test_cloud_nodes_get_job_temp_from_one_script_that_the_controller_sends(tmp_path, version):
-    bundle = sound(NODES, version, slurm_job_tmp_base=f"{tmp_path}/jobs", **CLOUD)
-    conf = conf_of(NODES, version=version, **CLOUD)
+    variables = {
+        "slurm_job_tmp_base": f"{tmp_path}/jobs",
+        "slurm_conf": {"SlurmdSpoolDir": f"{tmp_path}/d"},
+        **CLOUD,
+    }
+    bundle, conf = sound(NODES, version, **variables), conf_of(NODES, version=version, **variables)
     (tmp_path / "script").write_text(bundle.config["slurmwright-hooks"])
 
     def run(context):
         env = {"SLURM_SCRIPT_CONTEXT": context, "SLURM_JOB_ID": "7"}
         env.update(SLURM_JOB_UID=str(os.getuid()), SLURM_JOB_GID=str(os.getgid()))
-        return subprocess.check_output(["/bin/sh", tmp_path / "script"], env=env, text=True)
+        script = conf.get("TaskProlog") if context == "prolog_task" else tmp_path / "script"
+        return subprocess.check_output(["/bin/sh", script], env=env, text=True)
 
     assert conf.get("Prolog") == conf.get("Epilog") == "slurmwright-hooks"
-    assert conf.get("TaskProlog") == "/var/spool/slurmd/conf-cache/slurmwright-hooks"
+    assert conf.get("TaskProlog") == f"{tmp_path}/d/conf-cache/slurmwright-hooks"
     assert conf.get("TaskProlog") in [each.path for each in bundle.extras]
     assert run("prolog_slurmd") + run("prolog_task") == f"export TMPDIR={tmp_path}/jobs/7\n"
     assert run("epilog_slurmd") + run("prolog_task") == ""
