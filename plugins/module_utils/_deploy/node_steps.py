@@ -24,6 +24,8 @@ from .files import (
     File,
     account,
     fingerprints,
+    label,
+    missing_folders,
     put_files,
     read_files,
     replace_file,
@@ -169,7 +171,9 @@ def _make_folder(folder: Path, owner: str, mode: int) -> None:
     """A folder that is in use is left as it is: it may be /var/log."""
     ids = account(owner)
     if not folder.is_dir():
+        made = missing_folders(folder)
         folder.mkdir(parents=True, exist_ok=True)  # Controllers make their shared one at the same time.
+        label(made)
     elif mode != 0o700 or folder.stat().st_uid == ids[0] or set(os.listdir(folder)) - {"lost+found"}:
         return
     os.chown(folder, *ids)
