@@ -11,7 +11,7 @@ LAB_PACKAGES = apt-utils debian-archive-keyring iproute2 mmdebstrap netcat-openb
 	systemd-container $(VM_PACKAGES)
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 # These take too long for every change, so `make scenarios` leaves them out.
-BY_NAME_ONLY := databases dnf source upgrade
+BY_NAME_ONLY := databases dnf source surroundings upgrade
 LONGEST := changes vm accounting
 AT_ONCE ?= 3
 DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
