@@ -10,18 +10,29 @@ from typing import Any
 
 from ...module_utils._config.writer import RenderError
 from ...module_utils._deploy.files import File
+from ...module_utils._findings import Rule
 from .cluster import COMPUTE
+from .hooks import can_be_served
 from .model import HEADER, Model
+from .plugins import container_plugins
 from .variable import Variable
 
+TMPDIR_INHERITED = Rule(
+    "tmpdir-inherited",
+    "warning",
+    "Jobs get no TMPDIR of their own, because a SPANK plugin runs tasks in containers.",
+    "Only a TaskProlog can set it, and Slurm looks for that inside the container and ends the task if it is "
+    "not there. So with Pyxis and its like we set none, unless slurm_job_tmp is true.",
+)
 VARIABLES = (
     Variable(
         "slurm_job_tmp",
         "cluster",
         "bool",
         None,
-        "Give every job a private TMPDIR on each of its nodes. Unset: on unless the cluster has cloud or "
-        "dynamic nodes, whose images may lack the scripts, or slurm_defaults is false.",
+        "Give every job a private TMPDIR on each of its nodes. Unset: on, unless slurm_defaults is false, "
+        "a SPANK plugin runs containers, or "
+        "there are cloud or dynamic nodes to which Slurm cannot send the scripts, as before 23.11.",
     ),
     Variable(
         "slurm_job_tmp_base",
@@ -66,6 +77,7 @@ if [ ! -L "$base" ] && [ -O "$base" ]; then
         logger -t slurmwright "$base/$SLURM_JOB_ID remains" || :
 fi
 """
+_SCRIPTS = {"Prolog": _CREATE, "TaskProlog": _EXPORT, "Epilog": _REMOVE}
 
 
 def base_of(variables: Mapping[str, Any], tmp_fs: str) -> str:
@@ -77,8 +89,16 @@ def contribute(model: Model) -> None:
     variables = model.cluster.variables
     wanted = variables["slurm_job_tmp"]
     if wanted is None:
-        wanted = model.opinionated and not model.self_configuring
+        wanted = model.opinionated and (not model.self_configuring or _reaches_every_node(model))
     if not wanted and not variables["slurm_private_tmp"]:
+        return
+    # Slurm starts TaskProlog after such a plugin has entered the container, and ends the task if it can't.
+    containers = [] if variables["slurm_job_tmp"] else container_plugins(model)
+    if containers and variables["slurm_job_tmp"] is None:
+        message = f"Jobs keep the submitter's TMPDIR, as our script would end those of {containers[0]}."
+        fix = "Set slurm_job_tmp to false, or to true once every container mounts the TaskProlog's folder."
+        model.faults.add(TMPDIR_INHERITED.finding(message, fix))
+    if containers and not variables["slurm_private_tmp"]:
         return
     base = model.bundle.job_tmp_base = base_of(variables, model.setting("TmpFS"))
     if not _PATH.fullmatch(base) or base in ("/var/tmp", "/dev/shm"):
@@ -86,13 +106,26 @@ def contribute(model: Model) -> None:
         raise RenderError("slurm_job_tmp_base", f"Jobs' folders cannot be kept in {base}.", fix)
     if variables["slurm_private_tmp"]:
         _private_tmp(model, base)
+        if not containers:
+            model.hooks.setdefault("TaskProlog", {})["job-tmp"] = (
+                f"#!/bin/sh\n{HEADER}echo 'export TMPDIR=/tmp'\n"
+            )
     else:
         head = f"#!/bin/sh\n{HEADER}set -eu\nPATH=/usr/bin:/bin\nbase={shlex.quote(base)}\n"
-        for key, body in (("Prolog", _CREATE), ("TaskProlog", _EXPORT), ("Epilog", _REMOVE)):
+        for key, body in _SCRIPTS.items():
             model.hooks.setdefault(key, {})["job-tmp"] = head + body
     # No epilog runs for the jobs of a node that crashes.
     sweep = File(f"{HEADER}R! {base}/[0-9]*\n".encode())
     model.add_file("/etc/tmpfiles.d/slurmwright.conf", sweep, model.cluster.role(COMPUTE))
+
+
+def _reaches_every_node(model: Model) -> bool:
+    """Not if the site has set a key to null, or to a served script that ours would displace."""
+    typed = {key: model.typed.get(key, "") for key in _SCRIPTS}
+    return can_be_served(model) and all(
+        value is not None and (value[:1] in ("", "/") or (key != "TaskProlog" and model.release >= (24, 5)))
+        for key, value in typed.items()
+    )
 
 
 def _private_tmp(model: Model, base: str) -> None:
@@ -102,4 +135,3 @@ def _private_tmp(model: Model, base: str) -> None:
         model.need("JobContainerType", "job_container/tmpfs", "slurm_private_tmp")
     model.need("PrologFlags", "Contain", "slurm_private_tmp")
     model.bundle.config["job_container.conf"] = f"{HEADER}AutoBasePath=true\nBasePath={base}\n"
-    model.hooks.setdefault("TaskProlog", {})["job-tmp"] = f"#!/bin/sh\n{HEADER}echo 'export TMPDIR=/tmp'\n"

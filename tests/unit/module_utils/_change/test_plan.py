@@ -192,3 +192,19 @@ def test_some_hazards_threaten_only_jobs_that_have_started(line, rule, at_stake)
 @pytest.mark.parametrize("line", ["DownNodes=gpu08 State=DRAIN Reason=fans", "SlurmctldPort=6810-6817"])
 def test_draining_and_further_ports_threaten_no_job(line):
     assert not plan("", line).hazards
+
+
+@pytest.mark.parametrize(
+    ("line", "daemon"),
+    [
+        ("AccountingStorageTRES=gres/gpu", "slurmctld"),
+        ("AuthAltParameters=jwt_key=/etc/slurm/other.key", "slurmctld"),
+        ("ExtSensorsType=ext_sensors/rrd", "slurmctld"),
+        ("PowerPlugin=power/cray_aries", "slurmctld"),
+        ("PrioritySiteFactorPlugin=site_factor/ours", "slurmctld"),
+        ("CoreSpecPlugin=core_spec/cray_aries", "slurmd"),
+    ],
+)
+def test_what_old_daemons_read_only_when_they_start(line, daemon):
+    assert plan("", line, release="23.02").effects == {"reconfigure", f"restart-{daemon}"}
+    assert plan("", line, release="23.11").action == "reconfigure"

@@ -1,12 +1,15 @@
 """The features that shape what a job finds on its node."""
 
+import os
 import subprocess
 
 import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.pam_adopt import with_adoption
-from tests.inventories import DECLARED, conf_of, facts, refusal, rendered
+from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.hardware import check_hardware
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.bundle import Bundle
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.render import render
+from tests.inventories import DECLARED, conf_of, facts, read, refusal, rendered
 
 NODES = {"n1": DECLARED}
 SCRIPT = "#!/bin/sh\ntrue\n"
@@ -107,16 +110,47 @@ def test_private_tmp_uses_the_releases_plugin(version, key):
     assert f"\n{key}=" in sound(NODES, version, slurm_private_tmp=True).config["slurm.conf"]
 
 
-def test_cloud_nodes_get_job_temp_only_on_request_and_then_with_their_boot_script():
-    cloud = {
-        "slurm_cloud_nodes": {"c1": DECLARED["slurm_node"]},
-        "slurm_resume_program": SCRIPT,
-        "slurm_suspend_program": SCRIPT,
-    }
+CLOUD = {
+    "slurm_cloud_nodes": {"c1": DECLARED["slurm_node"]},
+    "slurm_resume_program": SCRIPT,
+    "slurm_suspend_program": SCRIPT,
+}
 
-    assert conf_of(NODES, **cloud).get("Prolog") == ""
-    boot = rendered(NODES, slurm_job_tmp=True, **cloud)[0].extras[-1]
-    assert b"/etc/slurm/hooks/job-tmp.prolog" in boot.file.content
+
+def test_before_23_11_cloud_nodes_get_job_temp_only_on_request_and_then_with_their_boot_script():
+    assert conf_of(NODES, version="23.02", **CLOUD).get("Prolog") == ""
+    boot = rendered(NODES, version="23.02", slurm_job_tmp=True, **CLOUD)[0].secret("boot-script")
+    assert b"/etc/slurm/hooks/job-tmp.prolog" in boot
+
+
+@pytest.mark.parametrize("version", ["23.11", "26.05"])
+def test_cloud_nodes_get_job_temp_from_one_script_that_the_controller_sends(tmp_path, version):
+    variables = {
+        "slurm_job_tmp_base": f"{tmp_path}/jobs",
+        "slurm_conf": {"SlurmdSpoolDir": f"{tmp_path}/d"},
+        **CLOUD,
+    }
+    bundle, conf = sound(NODES, version, **variables), conf_of(NODES, version=version, **variables)
+    (tmp_path / "script").write_text(bundle.config["slurmwright-hooks"])
+
+    def run(context):
+        env = {"SLURM_SCRIPT_CONTEXT": context, "SLURM_JOB_ID": "7"}
+        env.update(SLURM_JOB_UID=str(os.getuid()), SLURM_JOB_GID=str(os.getgid()))
+        script = conf.get("TaskProlog") if context == "prolog_task" else tmp_path / "script"
+        return subprocess.check_output(["/bin/sh", script], env=env, text=True)
+
+    assert conf.get("Prolog") == conf.get("Epilog") == "slurmwright-hooks"
+    assert conf.get("TaskProlog") == f"{tmp_path}/d/conf-cache/slurmwright-hooks"
+    assert conf.get("TaskProlog") in [each.path for each in bundle.extras]
+    assert run("prolog_slurmd") + run("prolog_task") == f"export TMPDIR={tmp_path}/jobs/7\n"
+    assert run("epilog_slurmd") + run("prolog_task") == ""
+
+
+@pytest.mark.parametrize(
+    "typed", [{"SlurmdSpoolDir": "/var/spool/%n"}, {"Epilog": None}, {"TaskProlog": "served.sh"}]
+)
+def test_cloud_nodes_go_without_job_temp_where_it_would_break_their_jobs(typed):
+    assert conf_of(NODES, version="25.11", slurm_conf=typed, **CLOUD).get("Prolog") == ""
 
 
 @pytest.mark.parametrize(
@@ -173,28 +207,87 @@ def test_bad_values(variables, said):
     assert said in refusal(NODES, **variables)
 
 
-SSHD = (
-    "@include common-auth\n@include common-account\n@include common-session\nsession optional pam_motd.so\n"
+@pytest.mark.parametrize(
+    ("typed", "small", "defaults"),
+    [
+        pytest.param({}, {"MaxMemPerNode": 4000}, ("2000", "", "1000"), id="per-node"),
+        pytest.param({}, {"MaxMemPerNode": 4000, "Nodes": "ALL"}, ("2000", "", "250"), id="widest-node"),
+        pytest.param({}, {"MaxMemPerNode": 8000}, ("2000", "", ""), id="limit-is-not-reached"),
+        pytest.param({}, {"MaxMemPerNode": 0}, ("2000", "", ""), id="no-limit"),
+        pytest.param({}, {"MaxMemPerNode": "UNLIMITED"}, ("2000", "", ""), id="unlimited"),
+        pytest.param({}, {"MaxMemPerCPU": 500}, ("2000", "", "500"), id="per-cpu"),
+        pytest.param({}, {"MaxMemPerNode": 4000, "DefMemPerNode": 99}, ("2000", "", ""), id="its-own"),
+        pytest.param({"MaxMemPerNode": 8000}, {}, ("500", "", ""), id="whole-cluster"),
+        pytest.param({"DefMemPerCPU": 1500}, {"MaxMemPerNode": 4000}, ("1500", "", ""), id="typed"),
+    ],
 )
-SESSION = "# comment\nsession [default=1] pam_permit.so\nsession optional pam_systemd.so\n"
+def test_a_memory_limit_lowers_the_default_only_where_it_holds(typed, small, defaults):
+    nodes = {**NODES, "n2": {"slurm_node": {"CPUs": 16, "RealMemory": 64000}}}
+    partitions = {"batch": {"Default": True}, "small": {"Nodes": "n1", **small}}
+
+    conf = conf_of(nodes, slurm_conf=typed, slurm_partitions=partitions)
+
+    places = (conf, conf.partitions["batch"], conf.partitions["small"])
+    assert tuple(each.get("DefMemPerCPU") for each in places) == defaults
 
 
-def test_pam_lets_administrators_in_before_it_asks_slurm():
-    text = with_adoption(SSHD, SESSION, ["@ops", "bo"], ["deploy"])
+def test_mig_instances_share_their_cards_file():
+    node = gpu_node(count=2)
+    for number, gpu in enumerate(node["slurm_gpus"]):
+        files = ["/dev/nvidia0", f"/dev/nvidia-caps/nvidia-cap{number}"]
+        gpu.update(type="a100_3g.20gb", mig_profile="3g.20gb", files=files)
 
-    tests = [line.partition("quiet ")[2] or line for line in text.splitlines() if line.startswith("account")]
-    assert tests[0] == "uid eq 0"
-    assert tests[-4:] == [
-        "user ingroup ops",
-        "user = bo",
-        "user = deploy",
-        "account required pam_slurm_adopt.so",
-    ]
-    assert "pam_systemd" not in text
+    bundle = sound({"n1": node})
+
+    assert " Gres=gpu:a100_3g.20gb:2" in bundle.config["slurm.conf"]
+    assert [line.count("MultipleFiles=/dev/nvidia0,") for line in gres_lines(bundle)] == [1, 1]
 
 
-def test_pam_is_stable_and_remembers_ansibles_accounts():
-    text = with_adoption(SSHD, SESSION, [], ["deploy"])
+def test_a_nodes_own_parameters_choose_its_layout():
+    def hybrid(name, **declared):
+        node = {**facts(name, f"10.0.1.{name[1:]}", sockets=1, cores=8, threads=1), "slurm_node": declared}
+        node["slurm_cpu"]["with_ecores"] = facts(name, sockets=1, cores=12, threads=1)["slurm_cpu"]
+        return node
 
-    assert with_adoption(text, SESSION, [], []) == text
-    assert with_adoption(text, SESSION, [], ["ci"]) == with_adoption(SSHD, SESSION, [], ["ci", "deploy"])
+    nodes = {"n1": hybrid("n1", Parameters="allow_ecores"), "n2": hybrid("n2")}
+
+    conf = conf_of(nodes, version="25.11")
+
+    assert [conf.nodes[name].get("CPUs") for name in nodes] == ["12", "8"]
+    assert check_hardware(conf, nodes, "25.11") == []
+
+
+def test_nvidias_device_files_are_made_before_slurmd_starts():
+    bundle = sound({"n1": gpu_node(), "n2": DECLARED}, slurm_dynamic_nodes=1)
+
+    (drop_in,) = (each for each in bundle.extras if "slurmd.service.d" in each.path)
+    assert drop_in.hosts == {"n1"}
+    for text in (drop_in.file.content, bundle.secret("boot-script")):
+        assert b"\nExecStartPre=-+/bin/sh -c 'timeout 60 nvidia-smi" in text
+
+
+@pytest.mark.parametrize(
+    ("variables", "task_prolog", "rules"),
+    [
+        ({}, "", ["tmpdir-inherited"]),
+        ({"slurm_private_tmp": True}, "", ["tmpdir-inherited"]),
+        ({"slurm_job_tmp": False, "slurm_private_tmp": True}, "", []),
+        ({"slurm_job_tmp": True}, "/etc/slurm/hooks/task_prolog", []),
+    ],
+)
+def test_pyxis_meets_no_task_prolog_of_ours_unless_it_is_asked_for(variables, task_prolog, rules):
+    variables = {"slurm_spank_plugins": [{"path": "spank_pyxis.so"}], **variables}
+
+    assert conf_of(NODES, **variables).get("TaskProlog") == task_prolog
+    assert [each.rule for each in rendered(NODES, **variables)[1]] == rules
+
+
+def test_a_container_plugin_that_a_host_has_counts_while_that_host_is_away():
+    (cluster,), _ = read({"n1": facts("n1")})
+    cluster.hosts["n1"].survey = {"container_plugins": ["jail.so"]}
+    first = render(cluster, "24.11").bundle
+    stored = Bundle.restore(first.record(), first.config, b"")
+
+    second, _ = rendered({"n1": {}}, deployed=stored.measured)
+
+    assert "TaskProlog" not in first.config["slurm.conf"] + second.config["slurm.conf"]
