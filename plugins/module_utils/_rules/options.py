@@ -150,9 +150,12 @@ def _check_plugins(context: Context, key: Key, pair: Pair, plugins: Plugins) -> 
             if name == "openmpi":
                 message = "MpiDefault=openmpi is obsolete, and Slurm would take it for none."
                 yield context.report(IGNORED_OPTION, pair, message, "Write pmix, pmi2 or none.")
-            if has_prefix or release >= plugins.bare_from:
+            if key.name == "MpiDefault" and has_prefix:
+                reason, fix = "has a prefix, which Slurm adds itself", f"Write {name}."
+            elif has_prefix or release >= plugins.bare_from:
                 continue
-            reason, fix = "lacks its prefix", f"Write {plugins.prefix}/{name}."
+            else:
+                reason, fix = "lacks its prefix", f"Write {plugins.prefix}/{name}."
         else:
             prefix = "" if key.name == "MpiDefault" else f"{plugins.prefix}/"
             reason, fix = _unknown(context, name.rpartition("/")[2], word, plugins.names, prefix)

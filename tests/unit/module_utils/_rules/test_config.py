@@ -283,3 +283,9 @@ def test_any_text_gives_findings_and_never_a_crash(more, node, partition, other,
     for finding in check_config(files, version):
         assert finding.message.endswith((".", "?"))
         assert finding.fix
+
+
+@pytest.mark.parametrize("release", ["22.05", "24.11", "26.05"])
+def test_mpi_default_takes_no_prefix(release):
+    assert rules(config("MpiDefault=mpi/pmi2"), release) == ["error unknown-plugin"]
+    assert not rules(config("MpiDefault=pmi2"), release)
