@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import signal
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from .._host.commands import run as attempt
+from .._host.installation import CONFIGLESS_CACHE
+from .._host.installation import current as here
 from .._host.logs import decisive_lines
 from .._slurm import systemd
 from .._slurm.commands import HostError, wait_for
@@ -25,11 +29,25 @@ _GRACE = 10
 
 def mark(logs: Mapping[str, str]) -> dict[str, Any]:
     """Note the present moment, so that later only what followed is read."""
+    pids = {name: unit.pid for name, unit in systemd.units(SERVICES).items()}
     return {
         "time": time.time(),
-        "pids": {name: unit.pid for name, unit in systemd.units(SERVICES).items()},
+        "pids": pids,
+        "images": {name: _image(pid) for name, pid in pids.items() if pid},
         "logs": {name: [path, _size(path)] for name, path in {"munge": _MUNGE_LOG, **logs}.items()},
     }
+
+
+def _image(pid: int) -> list[str]:
+    """None of these outlasts an exec, though the process ID does.
+
+    They are where the kernel has put the program or, if it always puts it in one place, the further threads.
+    """
+    with suppress(OSError):
+        if Path("/proc/sys/kernel/randomize_va_space").read_text().strip() != "0":
+            return [hashlib.sha256(Path(f"/proc/{pid}/auxv").read_bytes()).hexdigest()]
+        return [each for each in os.listdir(f"/proc/{pid}/task") if each != str(pid)]
+    return []
 
 
 def _size(path: str) -> int:
@@ -55,7 +73,17 @@ def munge_works() -> bool:
 
 
 def slurmd_answers() -> bool:
-    return Client().answers("show", "slurmd")
+    """scontrol dials SlurmdPort, so it is given a file with the port on which this slurmd listens."""
+    ports = [int(row[1].rpartition(":")[2], 16) for row in _sockets("slurmd") if row[3] == "0A"]
+    places = (here.slurm_conf, f"{CONFIGLESS_CACHE}/slurm.conf")
+    if not ports or not (conf := next(filter(os.path.exists, places), None)):
+        return False
+    with tempfile.TemporaryDirectory() as folder:
+        for each in Path(conf).parent.iterdir():
+            Path(folder, each.name).symlink_to(each)
+        own = Path(folder, ".probe.conf")
+        own.write_text(f"Include {folder}/slurm.conf\nSlurmdPort={ports[0]}\n")
+        return Client(str(own)).answers("show", "slurmd")
 
 
 def listens(name: str) -> bool:
@@ -89,8 +117,14 @@ class Daemon:
 
     @property
     def renewed(self) -> bool:
-        """Whether its process is another than at the switch. From 23.11 a reload starts a new one."""
-        return systemd.unit(self.name).pid not in (0, self._marks["pids"][self.name])
+        """Whether it has begun anew since the switch, as it does for a reload from 23.11.
+
+        One that runs in the foreground, with -D, keeps its process ID then.
+        """
+        pid, image = systemd.unit(self.name).pid, self._marks.get("images", {}).get(self.name)
+        if pid != self._marks["pids"][self.name]:
+            return bool(pid)
+        return bool(image and (now := _image(pid)) and set(image).isdisjoint(now))
 
     def hangs(self) -> bool:
         """Slurm 24.11 can deadlock as it begins to reload. It has saved its state, and answers no one."""
