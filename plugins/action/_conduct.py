@@ -19,7 +19,7 @@ from ..plugin_utils._describe.inventory import GROUP_EMPTY, read_inventory
 from ..plugin_utils._describe.render import ignored_rules
 from ..plugin_utils._filtering import plain
 from ..plugin_utils._hostvars import HostVars
-from ..plugin_utils._run import aftermath, conductor, offline, report
+from ..plugin_utils._run import aftermath, conductor, offline, report, watchers
 from ..plugin_utils._run.checking import check_ignored_names
 from ..plugin_utils._run.mailbox import Mailbox
 from ..plugin_utils._run.state import Run
@@ -68,6 +68,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if errors(findings):
             return _result([*map(str, errors(findings)), "Nothing was changed."], findings)
         dry = bool(self._task.check_mode) or mode == "preflight"
+        watchers.remove_afterwards(constants.DEFAULT_LOCAL_TMP, os.getppid())
         runs = conductor.begin(mailbox, clusters, limit, mode, dry, os.getppid())
         mailbox.save(runs)
         # The host in whose name the control node's tasks run. It is never contacted for them.

@@ -16,7 +16,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..plugin_utils._run import heartbeat
+from ..plugin_utils._run import watchers
 from ..plugin_utils._run.mailbox import Mailbox
 
 display = Display()
@@ -64,7 +64,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         reply = self._converse(module, step, host, request, task_vars)
         if step == "lock" and not request["dry"] and reply == {"rival": None}:
             renew = partial(self._renew, mailbox, module, host, {**request, "locked": True}, task_vars)
-            heartbeat.start(renew, os.getppid(), request["owner"]["lease"])
+            watchers.keep_renewing(renew, os.getppid(), request["owner"]["lease"])
         return reply
 
     def _renew(

@@ -2,20 +2,29 @@
 
 Ansible's variables would carry a whole cluster's files to every host's task. Here a worker reads only
 its own order. The folder lies in Ansible's private temporary folder, which is removed when the run ends.
+
+Orders and replies hold keys and passwords, and a run may be killed. So all is sealed with a key that exists
+only in the memory of ansible-playbook and of the workers that it forks.
 """
 
 from __future__ import annotations
 
+import hashlib
 import json
+import multiprocessing
 import os
 import pickle
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+_NONCE_BYTES = 12
 _WORTH_A_FILE = 4096
 """Characters from which a value that several orders have is stored apart from them."""
 
@@ -30,10 +39,10 @@ class Mailbox:
         self._folder.mkdir(mode=0o700)
 
     def save(self, state: object) -> None:
-        (self._folder / "state").write_bytes(pickle.dumps(state))
+        (self._folder / "state").write_bytes(_seal(pickle.dumps(state)))
 
     def load(self) -> Any:
-        return pickle.loads((self._folder / "state").read_bytes())
+        return pickle.loads(_unseal((self._folder / "state").read_bytes()))
 
     def post(self, step: str, requests: Mapping[str, Mapping[str, Any]], common: Mapping[str, Any]) -> None:
         """Order hosts to take a step. A request, or a large value, that hosts share is stored once."""
@@ -116,9 +125,24 @@ def _once(value: Any, seen: dict[object, Any]) -> Any:
 
 def _read(place: str) -> Any:
     with open(place, "rb") as file:
-        return json.loads(file.read())
+        return json.loads(_unseal(file.read()))
 
 
 def _write(place: str, data: object) -> None:
-    with open(place, "w", encoding="ascii") as file:
-        file.write(json.dumps(data))
+    with open(place, "wb") as file:
+        file.write(_seal(json.dumps(data).encode()))
+
+
+def _seal(plain: bytes) -> bytes:
+    nonce = os.urandom(_NONCE_BYTES)
+    return nonce + _cipher().encrypt(nonce, plain, None)
+
+
+def _unseal(sealed: bytes) -> bytes:
+    return _cipher().decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
+
+
+@cache
+def _cipher() -> AESGCM:
+    """Python draws the `authkey` at random for each main process, and its children inherit it."""
+    return AESGCM(hashlib.sha256(b"slurmwright" + multiprocessing.current_process().authkey).digest())

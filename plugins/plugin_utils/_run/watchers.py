@@ -1,19 +1,36 @@
-"""Signs of life for the lock, for as long as ansible-playbook runs, however long one of its steps takes."""
+"""Processes that keep watch beside ansible-playbook: one renews the lock, and one clears up after a kill."""
 
 from __future__ import annotations
 
 import os
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 _LONGEST_PAUSE = 60
-_GLANCE = 0.5
+_GLANCE = 0.2
+_ENDED = ("", "Z", "X")
 
 
-def start(renew: Callable[[], bool], playbook_pid: int, lease: float) -> None:
-    """Call `renew` in a process of its own, until it returns False or the playbook has ended."""
+def keep_renewing(renew: Callable[[], bool], playbook_pid: int, lease: float) -> None:
+    """Call `renew` again and again, until it returns False or the playbook has ended."""
+    _detach(lambda: _beat(renew, playbook_pid, min(lease / 4, _LONGEST_PAUSE)))
+
+
+def remove_afterwards(folder: str, playbook_pid: int) -> None:
+    """Without pipelining, Ansible writes each module's arguments to its temporary folder for a moment."""
+
+    def watch() -> None:
+        while _state(playbook_pid) not in _ENDED:
+            time.sleep(_GLANCE)
+        shutil.rmtree(folder, ignore_errors=True)
+
+    _detach(watch)
+
+
+def _detach(work: Callable[[], None]) -> None:
     if child := os.fork():
         os.waitpid(child, 0)
         return
@@ -21,14 +38,14 @@ def start(renew: Callable[[], bool], playbook_pid: int, lease: float) -> None:
         os.setsid()
         if not os.fork():
             _let_go_of_files()
-            _beat(renew, playbook_pid, min(lease / 4, _LONGEST_PAUSE))
+            work()
     finally:
         os._exit(0)
 
 
 def _beat(renew: Callable[[], bool], pid: int, pause: float) -> None:
     due = time.monotonic() + pause
-    while (state := _state(pid)) not in ("", "Z", "X"):
+    while (state := _state(pid)) not in _ENDED:
         # A playbook that is suspended gives no sign of life.
         if time.monotonic() >= due and state != "T":
             due = time.monotonic() + pause
