@@ -11,7 +11,7 @@ from .actions import LIVE_PARTITION
 from .harm import Harm
 from .readings import JobReading
 
-_PRECAUTION = re.compile(r".*-changed|controller-moved|node-reshaped")
+_PRECAUTION = re.compile(r".*-changed|controller-moved|node-reshaped|plain-job-cannot-start")
 
 
 @dataclass

@@ -61,7 +61,7 @@ def judge_change(old: dict[str, str], new: dict[str, str], release: str) -> Verd
     verdict.refusals = [(each.rule, each.message) for each in errors(findings)]
 
     keep = keeping.going_forward([before], after, live, ())
-    verdict.named = [*plan.changes, *stakes.edit_lines(outcome), *keeping.edit_lines(keep, live)]
+    verdict.named = [*plan.changes, *stakes.edit_lines(outcome), *keeping.edit_lines(keep, live, before)]
     if keeping.overrides_files(after, live, outcome):
         plan.effects |= effects.CONTROLLER
     return verdict
@@ -78,6 +78,7 @@ def apply_change(verdict: Verdict, daemons) -> list[str]:
         if "keeppartinfo" in verdict.new.options("ReconfigFlags"):
             SavedState.of(verdict.new).forget_partitions()
         daemons.start_controller()
+        configured.mend(client, expected)
 
     keeper.protect(client)
     if Effect.STOP_FIRST in takes:

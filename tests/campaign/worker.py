@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import re
 import sys
 import time
 import traceback
@@ -118,7 +119,9 @@ def _finish_without_the_change(case: Case) -> set[str]:
     ended = queue.run_out(shell, read(shell, "partition", "node", "reservation", jobs=True))
     if any(job.on_nodes for job in ended.values()):
         raise LaunchLost
-    return {key for key, job in ended.items() if job.state == "COMPLETED"}
+    # Some jobs are started by the backfill scheduler alone, which takes its time.
+    planned = set(re.findall(r"^(\S+) n", shell("squeue -h -t PENDING -o '%i %Y'"), re.MULTILINE))
+    return {key for key, job in ended.items() if job.state == "COMPLETED" or job.id in planned}
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 
 def test_a_partition_made_at_run_time_is_not_lost(site):
     site.run("scontrol create PartitionName=urgent Nodes=n3")
@@ -89,6 +91,7 @@ def test_waiting_jobs_are_not_stranded(site):
         assert cause in named[job]
 
 
+@pytest.mark.thorough
 def test_naming_the_rule_lets_a_change_through(site):
     job = site.submit("-H -t 36:00:00")
 

@@ -216,12 +216,14 @@ def test_node_that_a_change_invalidates_is_restored_and_resumed(site):
         ),
     ],
 )
-def test_killed_run_is_finished_by_the_next(site, point, variables):
+def test_killed_run_is_finished_by_the_next(site, point, variables, monkeypatch, tmp_path):
     old_key = site.run("base64 -w0 /etc/munge/munge.key")
     site.edit(variables=variables)
+    monkeypatch.setenv("ANSIBLE_LOCAL_TEMP", str(tmp_path))
     killed = site.start("--forks", "2")
     killed.wait_for(point)
     assert "Done and verified" not in killed.kill().output
+    wait_until(lambda: not any(tmp_path.iterdir()))
 
     result = site.play("-vvv", "--diff")
 
@@ -283,11 +285,16 @@ def test_partial_runs_leave_every_node_line_as_it_was(site):
 
     limited = site.play("--limit", "n2")
 
-    assert "ctl,login,n1: Is outside --limit" in limited.output
+    assert "KillWait 41 -> 42; reconfigure. Fix: Run `install` without --limit." in limited.output
     assert set(limited.changed) == {"n2"}
-    assert "KillWait=42" in site.conf("n2")
+    assert site.conf("n2") == site.conf()
     assert (site.setting("KillWait"), site.node_lines("n2")) == ("41", lines)
     site.cluster.attempt("ctl", "scontrol update NodeName=n2 State=RESUME")
+
+    split = site.play("--limit", "ctl,n2", fails=True)
+
+    assert re.search(r"login,n1: error: Would keep the old files.*partial-run-splits-cluster", split.output)
+    assert not split.changed
 
 
 def test_backup_needs_shared_state(site):

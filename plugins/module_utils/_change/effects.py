@@ -122,7 +122,7 @@ def of_node_key(key: str, release: Release) -> Effects:
         return COLD | EVERYWHERE
     if key in _NODE_IDENTITY:
         return (GENTLE if release >= (23, 11) else COLD) | EVERYWHERE
-    return BOTH if key in LAYOUT_KEYS and release < (23, 11) else GENTLE
+    return BOTH if key in (*LAYOUT_KEYS, "Gres") and release < (23, 11) else GENTLE
 
 
 def of_file(name: str, key: str, release: Release) -> Effects:

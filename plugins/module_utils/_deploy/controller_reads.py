@@ -88,6 +88,7 @@ def _generation(store: Store, number: int) -> dict[str, Any]:
     record = manifest.meta.get("bundle")
     return {
         "origin": manifest.origin,
+        "created": manifest.created,
         "record": record,
         "config": _texts(files, record["config"] if record else ("slurm.conf",)),
         "key": _key(files),

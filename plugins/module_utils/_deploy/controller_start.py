@@ -121,16 +121,13 @@ def _load(store: Store, daemon: Daemon, request: Request, protected: bool) -> Re
         # Cloud and dynamic nodes get new files only by a reconfigure; a start does not push them.
         pushed = request["push"] and client.answers("reconfigure")
     daemon.wait_until_ready()
+    configured.mend(client, request["expected"])
     return {"reconfigured": pushed or stale, "hung": hung, "stale": stale}
 
 
 def still_old(client: Client, expected: configured.Values) -> bool:
-    """Whether slurmctld has kept values that only a restart replaces."""
-    unmet = configured.unmet(expected, configured.read(client)) if expected else []
-    for each in unmet:
-        if each.key.startswith("SuspendExc"):  # ReconfigFlags can keep these across restarts too.
-            client.answers("update", f"{each.key}={each.new.replace('(null)', '')}")
-    return any(not each.key.startswith("SuspendExc") and each.key != "Gres" for each in unmet)
+    """Whether slurmctld has kept values that only a restart replaces. GRES follow when the nodes register."""
+    return any(each.key != "Gres" for each in configured.mend(client, expected))
 
 
 def _prepare_state(request: Request) -> None:

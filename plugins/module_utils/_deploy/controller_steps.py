@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from .._change.hazards import name_jobs
 from .._config.hostlist import expand, fold_sorted
 from .._slurm import configured
-from .._slurm.commands import HostError, wait_for
+from .._slurm.commands import HostError, attempt, wait_for
 from .._slurm.live import DRAIN_REASON, Client, Job, Live, NodeStatus
 from . import daemons
 from .controller_reads import examine, read, rehearse, snapshot, working_client
@@ -18,6 +21,7 @@ from .controller_start import keeper, start, stop
 from .lock import Lock, Owner
 from .node_steps import Reply, Request
 from .store import Store
+from .undoing import undo_harm
 
 _LOG_BYTES = 64 * 2**20
 _POLL = 10
@@ -72,7 +76,9 @@ def hold(request: Request) -> Reply:
                 store.save()
                 closed = "DRAIN" if state == "UP" else "INACTIVE"
                 client.scontrol("update", f"PartitionName={name}", f"State={closed}")
-    reply.update(snapshot(client))
+    reply.update(snapshot(client), now=time.time())
+    if request["database"] and "waiting" not in reply:
+        reply["database"] = _database_trouble(client)
     if request["script"] and "waiting" not in reply:
         from .._rehearsal.rehearsal import fingerprint
 
@@ -100,6 +106,7 @@ def release(request: Request) -> Reply:
 
 def verify(request: Request) -> Reply:
     """Wait for nodes to register. After a restore, also resume those that the failed change had drained."""
+    from .._canary.submission import lua_error, try_submission
     from .._rehearsal.losses import causes
 
     client, store = Client(), Store()
@@ -118,15 +125,37 @@ def verify(request: Request) -> Reply:
         return not missing
 
     reply: Reply = {}
+    if request["undo_since"]:
+        with suppress(HostError):  # It is done again below.
+            undo_harm(client, request["undo_since"])
     if not wait_for(done, min(_POLL, request["patience"])):
         reply["waiting"] = f"{fold_sorted(missing)} to register"
     if request["keep"] and ("waiting" not in reply or request["patience"] <= _POLL):
         keeper(store, request).finish(client)
     if request["expected"]:
         reply["unmet"] = configured.unmet(request["expected"], configured.read(client))
+    if request["undo_since"]:
+        undo_harm(client, request["undo_since"])
+    if request["submit"] and (submission := try_submission(request["timeout"])) is not None:
+        reply["canary"] = {"submission": submission}
+    if request["database"]:
+        reply["database"] = _database_trouble(client)
     if store.state.marks:
-        reply["causes"] = causes("\n".join(daemons.logs_since(store.state.marks, "slurmctld", _LOG_BYTES)))
+        log = "\n".join(daemons.logs_since(store.state.marks, "slurmctld", _LOG_BYTES))
+        reply.update(causes=causes(log), lua_error=lua_error(log))
     return {**reply, **snapshot(client, ended=True)}
+
+
+def _database_trouble(client: Client) -> str:
+    """In words that cannot hold AccountingStoragePass, where people put passwords."""
+    done = attempt(["sacctmgr", "--noheader", "show", "tres", "format=id"], env=client.env)
+    if not done.status and done.stdout.strip():
+        return ""
+    return (
+        "sacctmgr cannot authenticate"
+        if re.search("(?i)munge|authent", done.stderr)
+        else "sacctmgr gets no answer"
+    )
 
 
 def _valid(node: NodeStatus) -> bool:

@@ -35,7 +35,9 @@ class Keep:
     fragile: str = ""
     """The nodes whose state Slurm would forget, as a hostlist."""
     nodes: Mapping[str, list[str]] = field(default_factory=dict)
-    """States and reasons to be put back."""
+    """States and reasons that nodes are to have afterwards."""
+    returning: bool = False
+    """Whether a node that is down returns to service as soon as it registers, which a reload asks it to."""
 
 
 class Keeper:
@@ -65,9 +67,14 @@ class Keeper:
         closed = {name: own["State"] for name, own in partitions.items() if own["State"] != "UP"}
         self.note["closed"] = {**self.note.get("closed", {}), **closed}
         fragile = frozenset(expand(self._keep.fragile))
-        nodes = [node for node in client.nodes() if node.name in fragile and node.decided] if fragile else []
+        known = client.nodes() if fragile or self._keep.nodes or self.note.get("nodes") else []
+        nodes = [node for node in known if node.name in fragile and node.decided]
         self.note["nodes"] = {**self.note.get("nodes", {}), **{n.name: [n.state, n.reason] for n in nodes}}
         self._save()
+        for node in (node for node in nodes if self._keep.returning and node.decided == {"DOWN"}):
+            client.scontrol(
+                "update", f"NodeName={node.name}", "State=DRAIN", f"Reason={node.reason or 'down'}"
+            )
 
         populated = [
             name for name in self.would_open if partitions.get(name, {}).get("TotalNodes", "0") != "0"
@@ -76,7 +83,7 @@ class Keeper:
             _OF_PARTITION + name: (f"PartitionName={name}", "Nodes=ALL", "Flags=MAINT,IGNORE_JOBS,PART_NODES")
             for name in populated
         }
-        if names := fold_sorted({*self.note["nodes"], *self._keep.nodes}):
+        if names := fold_sorted({*self.note["nodes"], *self._keep.nodes} & {node.name for node in known}):
             fences[_OF_NODES] = (f"Nodes={names}", "Flags=MAINT,IGNORE_JOBS")
         for name in fences.keys() - {each.name for each in reservations}:
             always = ("StartTime=now", "Duration=UNLIMITED", "Users=root")

@@ -129,9 +129,20 @@ def stage(request: Request) -> Reply:
     files = {path: File.unpack(packed) for path, packed in request["files"].items()}
     programs = [Pair(*pair) for pair in request["programs"]]
     findings = check_programs(programs, "root", request["expected"])
+    scripts = _new_scripts({path: files[path] for path in request["scripts"]})
+    if scripts or request["foreign_scripts"]:
+        from .._canary.syntax import check_scripts
+
+        foreign = read_files(Path("/"), set(request["foreign_scripts"]) - files.keys())
+        texts = {path: file.content.decode(errors="replace") for path, file in {**scripts, **foreign}.items()}
+        findings += check_scripts(texts)
     reply: Reply = {"findings": [finding.as_dict() for finding in findings]}
     if request["dry"]:
         return reply
+    if request.get("canary"):
+        from .._canary.canary import before_switch
+
+        reply["canary"] = before_switch(request["canary"], files, bool(scripts), request["timeout"])
 
     store = Store()
     store.free_room()
@@ -172,6 +183,13 @@ def stage(request: Request) -> Reply:
     if request.get("reserve"):
         store.set_aside(2 * len(json.dumps(request)) + _RESERVE_BEYOND_FILES)
     return reply
+
+
+def _new_scripts(scripts: Mapping[str, File]) -> dict[str, File]:
+    present = read_files(Path("/"), scripts)
+    return {
+        path: file for path, file in scripts.items() if present.get(path, File(b"")).content != file.content
+    }
 
 
 def _make_folder(folder: Path, owner: str, mode: int) -> None:
@@ -292,7 +310,11 @@ def reload(request: Request) -> Reply:
             restart(store, daemon)
     if request["fetch"]:
         _remove_local_files([path for path in state.leaving if not os.access(path, os.X_OK)])
-    return {}
+    if not request.get("canary"):
+        return {}
+    from .._canary.canary import after_switch
+
+    return {"canary": after_switch(request["canary"], request["timeout"])}
 
 
 def _await_files(store: Store, seconds: float) -> None:

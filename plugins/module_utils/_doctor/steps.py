@@ -11,8 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .._canary.submission import lua_error, try_submission
 from .._config import slurm_conf
 from .._config.slurm_conf import SlurmConf
+from .._deploy.daemons import logs_since, mark
 from .._deploy.store import Store
 from .._host.commands import run
 from .._host.installed import account
@@ -29,6 +31,7 @@ from .round_trip import round_trips
 Request = Mapping[str, Any]
 Reply = dict[str, Any]
 
+_SUBMISSION_SECONDS = 30
 _LOG_TAIL = 2 << 20
 _STOPPED = re.compile(r"^Stopped |Slurmd shutdown completing")
 _RESOLVER_FILES = ("/etc/hosts", "/etc/nsswitch.conf", "/etc/resolv.conf")
@@ -72,8 +75,14 @@ def look(request: Request) -> Reply:
         "logs": {},
         "findings": [],
     }
+    marks = mark({"slurmctld": conf.get("SlurmctldLogFile")}) if "slurmctld" in request["daemons"] else {}
     if request["examine"]:
         _examine(reply, request["daemons"], conf, own)
+    if request["examine"] and request["submit"] and own_path in folders:
+        reply["submission"] = try_submission(_SUBMISSION_SECONDS)
+    if "slurmctld" in request["daemons"] and request["examine"]:
+        journal, log = logs_since(marks, "slurmctld")
+        reply["lua_error"] = lua_error(f"{journal}\n{log}")
     if "slurmctld" in request["daemons"]:
         reply["files"] = own if own_path in folders else None
         reply["reconfigured"] = controller.last_reconfigure(_tail(conf.get("SlurmctldLogFile")))

@@ -39,6 +39,8 @@ class Outcome:
     lost: dict[str, str] = field(default_factory=dict)
     """By job, what would become of it."""
     stranded: dict[str, Stranded] = field(default_factory=dict)
+    unusable: dict[str, str] = field(default_factory=dict)
+    """By partition, why a job that asks for nothing could no longer start there."""
     reservations: dict[str, str] = field(default_factory=dict)
     """By name, what would become of it."""
     lifted: list[str] = field(default_factory=list)

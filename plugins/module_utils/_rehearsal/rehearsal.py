@@ -26,6 +26,8 @@ from . import losses, replay, requests, typed
 from .outcome import Outcome, Stranded
 from .stage import NotStarted, People, Stage, Unavailable
 
+_UNFIT = re.compile(r"(?i)memory|node configuration")
+"""Objections to a plain job that are no policy of the site's."""
 _LEAST_MEMORY, _MEMORY_PER_BYTE = 256 * 2**20, 20
 
 
@@ -34,7 +36,7 @@ class Script:
     """What is to be rehearsed."""
 
     old: Mapping[str, str]
-    """The files that slurmctld has loaded."""
+    """The files that slurmctld has loaded. There are none for a cluster that has never run."""
     new: Mapping[str, str]
     absent: Collection[str] = ()
     coming: Collection[str] = ()
@@ -44,9 +46,9 @@ class Script:
 
 def rehearse(script: Script, conf_dir: str, client: Client | None) -> Outcome:
     """`client` reaches the live controller, if one answers. It is only asked, and never told anything."""
-    old = Stage(script.old, conf_dir, (), script.coming)
     new = Stage(script.new, conf_dir, script.absent, script.coming)
-    outcome = Outcome(unsavable=SavedState.of(old.conf).trouble())
+    old = Stage(script.old, conf_dir, (), script.coming) if script.old else new
+    outcome = Outcome(unsavable=SavedState.of(old.conf).trouble() if client else "")
     try:
         _Rehearsal(script, old, new, client, outcome).run()
     except NotStarted as error:
@@ -75,8 +77,12 @@ class _Rehearsal:
     new: Stage
     client: Client | None
     outcome: Outcome
+    state: Mapping[str, bytes | None] = field(default_factory=dict)
 
     def run(self) -> None:
+        if not self.script.old:
+            self._note_refused(self._refused(self.new, requests.plain(self.new.conf), ()))
+            return
         live, values_now, fields = self._observe()
         try:
             seen = self.new.ask(partial(_after, self.new), self.state)
@@ -89,11 +95,14 @@ class _Rehearsal:
             losses.note(self.outcome, live, self.saved, after, seen["log"])
         as_typed = typed.completed(self.old.ask(configured.read, {}), self.old)
         typed.note(self.outcome, values_now, as_typed, typed.completed(seen["values"], self.new))
-        self._replay(
-            live,
-            after,
-            {job: {**fields[job], **own} for job, own in seen["details"].items() if job in fields},
-        )
+        features = {
+            name
+            for subject, own in seen["values"].items()
+            if subject.startswith(configured.NODE)
+            for name in values.items(own.get("Features", ""))
+        }
+        asked = {job: {**fields[job], **own} for job, own in seen["details"].items() if job in fields}
+        self._replay(live, after, asked, features)
 
     def _observe(self) -> tuple[Live, configured.Values, dict[str, dict[str, str]]]:
         """The cluster as it is or, if no controller answers, as it was saved."""
@@ -129,7 +138,10 @@ class _Rehearsal:
         packed = self.outcome.saved or self.old.ask(_look, self.state, as_saved=True)
         return Live.of(packed)
 
-    def _replay(self, live: Live, after: Live, fields: Mapping[str, Mapping[str, str]]) -> None:
+    def _replay(
+        self, live: Live, after: Live, fields: Mapping[str, Mapping[str, str]], features: Collection[str]
+    ) -> None:
+        """`features` are those of the new files."""
         waiting = [job for job in live.jobs if job.waiting and job.id in fields]
         self.outcome.open_ended = [job.id for job in waiting if "TimeLimit" not in fields[job.id]]
         jobs = {job.id: job for job in waiting if job.id not in self.outcome.lost}
@@ -137,20 +149,28 @@ class _Rehearsal:
 
         def requests_of(ids: Collection[str], side: Live) -> list[requests.Request]:
             cluster = Live(side.nodes, [], live.settings, _with_defaults(side, live), side.reservations)
-            flags = self.script.qos_flags
-            return [
-                request
-                for job in map(jobs.__getitem__, ids)
-                for request in requests.of_job(job, fields[job.id], cluster, personal, flags.get(job.qos, ()))
-            ]
+            found: list[requests.Request] = []
+            for job in map(jobs.__getitem__, ids):
+                own, waived = fields[job.id], self.script.qos_flags.get(job.qos, ())
+                if side is after and "|" in own["Feature"]:
+                    own = {**own, "Feature": requests.without_unknown(own["Feature"], features)}
+                found += requests.of_job(job, own, cluster, personal, waived)
+            return found
 
         dynamic = any("DYNAMIC" in node.state for node in live.nodes.values())
         kept = ("resv_state", *(["node_state"] if dynamic else []))
-        refused = self._refused(self.new, requests_of(jobs, after), kept)
-        before = self._refused(
-            self.old, requests_of(refused, live), ("resv_state", "node_state", "part_state")
-        )
-        self.outcome.stranded = {job: each for job, each in refused.items() if job not in before}
+        refused = self._refused(self.new, [*requests_of(jobs, after), *requests.plain(self.new.conf)], kept)
+        plain = [each for each in requests.plain(self.old.conf) if each.job in refused]
+        asked = [*requests_of(refused.keys() & jobs.keys(), live), *plain]
+        before = self._refused(self.old, asked, ("resv_state", "node_state", "part_state"))
+        self._note_refused({job: each for job, each in refused.items() if job not in before})
+
+    def _note_refused(self, refused: Mapping[str, Stranded]) -> None:
+        for job, each in refused.items():
+            if not job.startswith(requests.PLAIN):
+                self.outcome.stranded[job] = each
+            elif _UNFIT.search(each.objection):
+                self.outcome.unusable[each.partition] = each.objection
 
     def _refused(
         self, stage: Stage, asked: list[requests.Request], kept: Collection[str]

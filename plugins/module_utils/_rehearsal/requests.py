@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .._config import values
 from .._config.hostlist import expand, fold_sorted
+from .._config.slurm_conf import SlurmConf
 from .._slurm.live import Client, Job, Live
 
 FIELDS = (
@@ -30,8 +31,14 @@ FIELDS = (
 )
 """What squeue must be asked beyond a `Job`."""
 
+PLAIN = "plain in "
+"""Begins the ID of a job that is not in the queue, and that the name of its partition ends."""
+
 _ODD_LIMIT = "97-13:17:00"
-_DETAIL = re.compile(r" (TimeLimit|NumNodes|MinMemoryCPU|MinMemoryNode|ExcNodeList)=(\S+)")
+_DETAIL = re.compile(
+    r" (TimeLimit|NumNodes|MinMemoryCPU|MinMemoryNode|ExcNodeList|OverSubscribe|Exclusive)=(\S+)"
+)
+_ALTERNATIVES = re.compile(r"(?<![^(\[])[^][()&|*,]+(?:\|[^][()&|*,]+)+(?![^)\]])")
 _SIZE = re.compile(r"([\d.]+)([MGTP]?)")
 _GPUS = re.compile(r"gres[:/]gpu(?::([^:=,]*[^\d:=,][^:=,]*))?(?:[:=](\d+))?(?:,|$)")
 _NOBODY = "65534"
@@ -87,13 +94,30 @@ def of_job(
         yield Request(job.id, tuple(options), *_memory(fields, live, partition), minutes)
 
 
+def plain(conf: SlurmConf) -> list[Request]:
+    """For each partition, a job that asks for nothing but what the partition demands."""
+    return [
+        Request(
+            PLAIN + name,
+            (f"--partition={name}", f"--nodes={max(values.leading_integer(own.get('MinNodes')), 1)}"),
+            "",
+            0,
+            1,
+        )
+        for name, own in conf.partitions.items()
+        if any(conf.nodes[node].get("State").upper() != "FUTURE" for node in own.nodes)
+    ]
+
+
 def _shape(job: Job, fields: Mapping[str, str], waived: Collection[str]) -> Iterator[str]:
     tasks, per_node, cpus, least = (
         values.leading_integer(fields[key]) for key in ("NumTasks", "NTPerNode", "cpus-per-task", "MinCpus")
     )
     per_gpu, per_task = _gpus(fields["cpus-per-tres"]), _gpus(fields["tres-per-task"])
-    # Without a range, the number of nodes is Slurm's estimate and not the job's wish.
-    nodes = fields.get("NumNodes", "") if "-" in fields.get("NumNodes", "") else ""
+    # NumNodes begins with Slurm's estimate, and shows the job's upper limit only until a start is planned.
+    fewest = int(asked[1]) if (asked := re.search(r"\bnode=(\d+)", job.tres)) else 1
+    most = fields.get("NumNodes", "").partition("-")[2] or (max(fewest, tasks) if fewest > 1 else "")
+    nodes = f"{fewest}-{most}" if most else ""
     layout = (each.strip("*") for each in fields["SCT"].split(":"))
     given = {
         "nodes": "" if {"PartitionMaxNodes", "PartitionMinNodes"} & {*waived} else nodes,
@@ -118,6 +142,18 @@ def _shape(job: Job, fields: Mapping[str, str], waived: Collection[str]) -> Iter
     yield from (f"--{option}={value}" for option, value in given.items() if value)
     if fields["Contiguous"] == "1":
         yield "--contiguous"
+    # From 26.05 this has a field of its own.
+    if fields["Exclusive"] == "NODE" if "Exclusive" in fields else fields.get("OverSubscribe") == "NO":
+        yield "--exclusive"
+
+
+def without_unknown(constraint: str, features: Collection[str]) -> str:
+    """sbatch refuses `a|b` if no node has b, but a job that is queued already runs on a."""
+
+    def known(match: re.Match[str]) -> str:
+        return "|".join(each for each in match[0].split("|") if each in features) or match[0]
+
+    return _ALTERNATIVES.sub(known, constraint)
 
 
 def _gpus(tres: str) -> str:

@@ -22,6 +22,8 @@ _EDITABLE = (
 def completed(values: Values, stage: Stage) -> Values:
     """A sandbox's values, with those that it had to go without taken from the files."""
     values[SETTINGS]["SlurmctldDebug"] = log_level(stage.conf.get("SlurmctldDebug", "info"))
+    for own in (own for own in values.values() if "Features" in own):
+        own["ActiveFeatures"] = own["Features"]
     for name, partition in stage.conf.partitions.items() if stage.has_database else ():
         own = values.get(PARTITION + name, {})
         for kind in ("Accounts", "Qos"):
@@ -43,7 +45,8 @@ def note(outcome: Outcome, live: Values, old: Values, new: Values) -> None:
         # A setting tells something only if the sandbox, on the old files, shows what the live one has.
         faithful = each.subject != SETTINGS or each.old == old[SETTINGS].get(each.key, "")
         if each[:2] in edited:
-            outcome.edits.append(each)
+            follows = each.key == "ActiveFeatures" and (each.subject, "Features") in edited
+            outcome.edits += [] if follows else [each]
         elif not faithful or each.new == HARMLESS_PROGRAM or ROOT in each.new:
             continue
         value = new[each.subject].get(each.key, "")

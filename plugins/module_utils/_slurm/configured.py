@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from .._config.hostlist import expand, fold_sorted
+from .commands import HostError
 from .live import Client
 
 Values = dict[str, dict[str, str]]
@@ -18,6 +20,7 @@ PARTITION, NODE = "partition ", "node "
 
 _OF_NODES = {
     "AvailableFeatures": "Features",
+    "ActiveFeatures": "ActiveFeatures",
     "CPUTot": "CPUs",
     **{key: key for key in ("CpuBind", "Gres", "MemSpecLimit", "RealMemory", "TmpDisk", "Weight")},
 }
@@ -42,6 +45,7 @@ def read(client: Client) -> Values:
     if settings.get("NodeFeaturesPlugins", "(null)") != "(null)":  # Nodes then report their own.
         for each in found.values():
             each.pop("Features", None)
+            each.pop("ActiveFeatures", None)
     for name, own in client.partition_values().items():
         found[PARTITION + name] = {
             key: canonical(key, value) for key, value in own.items() if key not in _DERIVED
@@ -64,19 +68,26 @@ def canonical(key: str, value: str) -> str:
     value = "" if value in ("(null)", "N/A") else value
     if key == "Gres":
         return _gres(value)
-    if key == "Features" or key in _LISTS:
-        return ",".join(sorted(set((value if key == "Features" else value.lower()).split(",")) - {""}))
+    if key.endswith("Features") or key in _LISTS:
+        return ",".join(sorted(set((value.lower() if key in _LISTS else value).split(",")) - {""}))
     return value
 
 
-def _gres(text: str) -> str:
-    """Counts by name. A node that registers adds its types and sockets to what was typed."""
+def _gres(text: str, *, typed: bool = True) -> str:
+    """Counts by name and type, without the sockets that a node adds when it registers."""
     counts: Counter[str] = Counter()
-    for entry in filter(None, re.sub(r"\(.*?\)", "", text).split(",")):
+    for entry in filter(None, re.sub(r"\(.*?\)", "", text).replace(":no_consume", "").split(",")):
         amount = re.search(r":(\d+)([KMGTP]?)$", entry, re.IGNORECASE)
+        kind = entry[: amount.start()] if amount else entry
         scale = 1024 ** " KMGTP".index(amount[2].upper() or " ") if amount else 1
-        counts[entry.partition(":")[0]] += int(amount[1]) * scale if amount else 1
-    return ",".join(f"{name}:{count}" for name, count in sorted(counts.items()) if count)
+        counts[kind if typed else kind.partition(":")[0]] += int(amount[1]) * scale if amount else 1
+    return ",".join(f"{kind}:{count}" for kind, count in sorted(counts.items()) if count)
+
+
+def _same_gres(old: str, new: str) -> bool:
+    """Where the files give no type, a node that registers adds its own."""
+    untyped = any(entry.count(":") == 1 for entry in f"{old},{new}".split(","))
+    return untyped and _gres(old, typed=False) == _gres(new, typed=False)
 
 
 def differences(old: Values, new: Values) -> Iterator[Difference]:
@@ -87,8 +98,25 @@ def differences(old: Values, new: Values) -> Iterator[Difference]:
             before, after = (side[subject].get(key, "") for side in (old, new))
             if key == "Nodes" and before != after:
                 before, after = (fold_sorted(known.intersection(expand(each))) for each in (before, after))
-            if before != after:
+            if before != after and not (key == "Gres" and _same_gres(before, after)):
                 yield Difference(subject, key, before, after)
+
+
+def mend(client: Client, expected: Values) -> list[Difference]:
+    """Set what Slurm keeps in its saved state even across a restart. Returns what else is unmet."""
+    rest = []
+    nodes: dict[str, list[str]] = {}
+    for each in unmet(expected, read(client)) if expected else ():
+        if each.key == "ActiveFeatures":
+            nodes.setdefault(each.new, []).append(each.subject[len(NODE) :])
+        elif each.key.startswith("SuspendExc"):
+            client.answers("update", f"{each.key}={each.new.replace('(null)', '')}")
+        else:
+            rest.append(each)
+    for features, names in nodes.items():
+        with suppress(HostError):  # Verification reports it.
+            client.update_nodes(names, f"ActiveFeatures={features}")
+    return rest
 
 
 def unmet(expected: Mapping[str, Mapping[str, str]], live: Values) -> list[Difference]:

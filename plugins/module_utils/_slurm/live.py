@@ -20,7 +20,7 @@ FENCE = "slurmwright_"
 """Begins the names of the reservations by which a run keeps jobs from starting while slurmctld reloads."""
 
 _NODE_FIELD = re.compile(r"^ {3}(?:BootTime=\S+ )?(State|SlurmdStartTime|Port)=(\S+)", re.MULTILINE)
-_REASON = re.compile(r"^ {3}Reason=(.*?)(?: \[([^\]@]+)@[^\]]*\])?$", re.MULTILINE)
+_REASON = re.compile(r"^ {3}Reason=(.*?)(?: \[([^\]@]+)@([^\]]*)\])?$", re.MULTILINE)
 _OUT_OF_SERVICE = frozenset({"DOWN", "DRAIN", "FAIL", "INVALID_REG", "NOT_RESPONDING", "ERROR", "UNKNOWN"})
 _NOT_EXPECTED = frozenset(
     {"FUTURE", "POWERED_DOWN", "POWERING_DOWN", "POWER_DOWN", "POWERING_UP", "REBOOT_ISSUED"}
@@ -46,6 +46,7 @@ class NodeStatus:
     registered: bool
     reason: str = ""
     reason_by: str = ""
+    reason_time: str = ""
 
     @property
     def flags(self) -> frozenset[str]:
@@ -190,6 +191,7 @@ def parse_nodes(text: str) -> list[NodeStatus]:
                 registered=fields.get("SlurmdStartTime", "None") != "None",
                 reason=reason[1] if reason else "",
                 reason_by=(reason[2] or "") if reason else "",
+                reason_time=(reason[3] or "") if reason else "",
             )
         )
     return nodes

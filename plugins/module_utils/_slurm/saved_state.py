@@ -16,8 +16,8 @@ from .commands import wait_for
 
 _FILES = ("job_state", "node_state", "part_state", "resv_state", "last_config_lite")
 """Not the triggers, which would run programs, nor the cluster's name, its database's cache or federation."""
-_BETWEEN_SAVES = 5.5
-"""slurmctld saves at once when something changes, unless it has saved within five seconds."""
+_BETWEEN_SAVES = 7
+"""slurmctld saves at once when something changes, or up to six seconds after it last did."""
 _SPARE_BYTES = 256 * 1024
 
 

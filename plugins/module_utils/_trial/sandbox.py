@@ -28,6 +28,7 @@ ADDRESS_V4, ADDRESS_V6 = "192.0.2.1", "2001:db8::1"
 _CLONE_NEWNS, _CLONE_NEWUTS, _CLONE_NEWIPC = 0x20000, 0x4000000, 0x8000000
 _CLONE_NEWUSER, _CLONE_NEWPID, _CLONE_NEWNET = 0x10000000, 0x20000000, 0x40000000
 _MS_RDONLY, _MS_REMOUNT, _MS_BIND, _MS_REC, _MS_PRIVATE = 0x1, 0x20, 0x1000, 0x4000, 0x40000
+_MS_SLAVE = 0x80000
 _MOUNT_FLAGS = {"nosuid": 0x2, "nodev": 0x4, "noexec": 0x8}
 _SYS_MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE = 442, -100, 0x8000
 _PR_SET_PDEATHSIG = 1
@@ -40,11 +41,20 @@ class SandboxError(Exception):
 
 def run_isolated(work: Callable[[], Any], seconds: float) -> Any:
     """Return what `work` returns, as JSON carries it. Raises SandboxError or TimeoutError."""
+    return _run_apart(_isolate, work, seconds)
+
+
+def run_with_own_mounts(work: Callable[[], Any], seconds: float) -> Any:
+    """Likewise, but all that sets `work` apart is that its mounts do not reach the host."""
+    return _run_apart(_leave_mounts, work, seconds)
+
+
+def _run_apart(prepare: Callable[[], None], work: Callable[[], Any], seconds: float) -> Any:
     reader, writer = os.pipe()
     child = os.fork()
     if not child:
         os.close(reader)
-        _enter(work, writer)
+        _enter(prepare, work, writer)
     os.close(writer)
     try:
         answer = json.loads(_read_all(reader, time.monotonic() + seconds) or '{"error": "it was killed"}')
@@ -59,8 +69,12 @@ def run_isolated(work: Callable[[], Any], seconds: float) -> Any:
     return answer["result"]
 
 
-def bind(source: str | Path, target: str | Path) -> None:
-    _mount(str(source), str(target), None, _MS_BIND)
+def bind(source: str | Path, target: str | Path, *, with_mounts_below: bool = False) -> None:
+    _mount(str(source), str(target), None, _MS_BIND | _MS_REC * with_mounts_below)
+
+
+def mount_memory(target: str | Path) -> None:
+    _mount("tmpfs", str(target), "tmpfs", 0, "mode=755")
 
 
 def _read_all(descriptor: int, deadline: float) -> bytes:
@@ -72,19 +86,12 @@ def _read_all(descriptor: int, deadline: float) -> bytes:
     raise TimeoutError
 
 
-def _enter(work: Callable[[], Any], writer: int) -> NoReturn:
+def _enter(prepare: Callable[[], None], work: Callable[[], Any], writer: int) -> NoReturn:
     """Never returns into the caller's code, whatever happens: this is a copy of its process."""
     try:
         try:
             _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-            _leave_network()
-            _call("unshare", _CLONE_NEWNS | _CLONE_NEWUTS | _CLONE_NEWIPC | _CLONE_NEWPID)
-            if first := os.fork():
-                os.waitpid(first, 0)
-                os._exit(0)
-            _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-            os.setsid()
-            _seal_files()
+            prepare()
             answer = {"result": work()}
         except Exception as error:
             answer = {"error": str(error)}
@@ -92,6 +99,23 @@ def _enter(work: Callable[[], Any], writer: int) -> NoReturn:
             json.dump(answer, pipe)
     finally:
         os._exit(0)
+
+
+def _isolate() -> None:
+    _leave_network()
+    _call("unshare", _CLONE_NEWNS | _CLONE_NEWUTS | _CLONE_NEWIPC | _CLONE_NEWPID)
+    if first := os.fork():
+        os.waitpid(first, 0)
+        os._exit(0)
+    _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    os.setsid()
+    _seal_files()
+
+
+def _leave_mounts() -> None:
+    """The host's own mounts still arrive, as an automounter's must."""
+    _call("unshare", _CLONE_NEWNS)
+    _mount(None, "/", None, _MS_REC | _MS_SLAVE)
 
 
 def _seal_files() -> None:

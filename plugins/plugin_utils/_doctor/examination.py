@@ -7,14 +7,14 @@ from typing import Any
 
 from ...module_utils._config import slurm_conf
 from ...module_utils._findings import Finding, without
-from .._describe.cluster import COMPUTE, CONTROLLER
+from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN
 from .._describe.faults import Faults
 from .._describe.render import ignored_rules
 from . import probing
 from .clusters import check_clusters
 from .connectivity import check_connectivity
 from .daemons import check_controllers, check_daemons
-from .jobs import check_jobs
+from .jobs import check_jobs, check_submission
 from .nodes import check_nodes
 from .picture import Picture
 from .rules import HOST_NOT_EXAMINED
@@ -26,12 +26,14 @@ Messages = Mapping[str, dict[str, Any]]
 def look_requests(picture: Picture) -> Messages:
     """Controllers are asked even if --limit leaves them out, since hosts are compared with them."""
     roles = {"slurmctld": set(picture.cluster.role(CONTROLLER)), "slurmd": set(picture.cluster.role(COMPUTE))}
-    shared: dict[tuple[str, ...], dict[str, Any]] = {}
+    submitting = {*picture.cluster.role(LOGIN), *roles["slurmctld"]}
+    shared: dict[object, dict[str, Any]] = {}
     requests = {}
     for host in picture.cluster.hosts:
         daemons = tuple(daemon for daemon, hosts in roles.items() if host in hosts)
         if host not in picture.absent and (host in picture.limit or "slurmctld" in daemons):
-            requests[host] = shared.setdefault(daemons, {"daemons": daemons, "examine": not picture.planned})
+            request = {"daemons": daemons, "examine": not picture.planned, "submit": host in submitting}
+            requests[host] = shared.setdefault((daemons, host in submitting), request)
     return requests
 
 
@@ -68,6 +70,7 @@ def judge(picture: Picture) -> list[Finding]:
     if picture.probes and not picture.planned:
         findings += check_daemons(picture)
         findings += [*check_nodes(picture, findings), *check_jobs(picture), *check_clusters(picture)]
+        findings += check_submission(picture)
     return sorted(without(findings, ignored_rules(picture.cluster)), key=lambda f: f.severity != "error")
 
 

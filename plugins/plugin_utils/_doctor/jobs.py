@@ -8,12 +8,26 @@ from typing import Any
 
 from ...module_utils._doctor.launch import NO_MPI, NO_MPIRUN
 from ...module_utils._findings import Finding
-from .._describe.faults import hostlist
+from .._describe.faults import Faults, hostlist
 from .picture import Picture
-from .rules import MPI_FAILED, STEP_FAILED
+from .rules import MPI_FAILED, STEP_FAILED, SUBMISSION_FAILED
 
 LAUNCHERS = {"srun": "srun --mpi=pmix", "mpirun": "mpirun"}
 _SETUP = "or load it with slurm_doctor_setup"
+
+
+def check_submission(picture: Picture) -> list[Finding]:
+    """Where no controller answers, other findings say so."""
+    faults = Faults()
+    for host, look in picture.looks.items() if picture.live.get("nodes") is not None else ():
+        if fault := look.get("submission"):
+            faults.add(
+                SUBMISSION_FAILED.finding(f"`sbatch --test-only` {fault}.", "Correct what it names."), host
+            )
+        if thrown := look.get("lua_error"):
+            message = f"job_submit.lua throws an error, so Slurm lets every such job through: {thrown}."
+            faults.add(SUBMISSION_FAILED.finding(message, "Correct the script."), host)
+    return faults.findings()
 
 
 def check_jobs(picture: Picture) -> Iterator[Finding]:

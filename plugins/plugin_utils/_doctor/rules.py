@@ -102,6 +102,13 @@ VERSION_SKEW = Rule(
     "It is an error where the two can't talk: no node or client may be newer than the controller, nor more "
     "than two releases older (three from 24.11).",
 )
+SUBMISSION_FAILED = Rule(
+    "submission-failed",
+    "error",
+    "sbatch fails on a login host or controller before Slurm can judge the job, or job_submit.lua throws.",
+    "The account nobody runs `sbatch --test-only`, which queues nothing. A refusal by the site's policy is "
+    "no failure. The usual cause is a client plugin that does not load.",
+)
 STEP_FAILED = Rule(
     "step-failed",
     "error",

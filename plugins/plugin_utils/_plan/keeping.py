@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-from ...module_utils._config.hostlist import fold_sorted
+from ...module_utils._config.hostlist import expand, fold_sorted
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._deploy.keeping import Keep
 from ...module_utils._rehearsal.outcome import Outcome
@@ -32,6 +33,13 @@ def going_forward(
         closed=live.closed if live else {},
         reopen=_reopened(olds, new),
         fragile=fold_sorted(_fragile(new, live, lifted) - _reopened(olds, new).keys()),
+        # Up to 23.02 a reconfigure passes over some of these.
+        nodes={
+            name: [state, reason or "Set in slurm.conf"]
+            for name, (state, reason) in new.out_of_service.items()
+            if live and name in live.nodes and state != "FUTURE" and state not in live.nodes[name].flags
+        },
+        returning=new.get("ReturnToService") == "2",
     )
 
 
@@ -41,28 +49,34 @@ def going_back(failed: SlurmConf, old: SlurmConf, before: Live | None, lifted: C
     closed, nodes = (before.closed, before.nodes) if before else ({}, {})
     # A partition that the failed files removed has lost its state too.
     overruled = {*keep.forced, *(keep.typed.keys() - failed.partitions.keys())}
-    return Keep(
-        typed=keep.typed,
-        forced={name: closed.get(name, "UP" if before else keep.typed[name]) for name in overruled},
-        closed=closed,
-        reopen=keep.reopen,
-        fragile=keep.fragile,
-        nodes={
-            name: [node.state, node.reason]
-            for name, node in nodes.items()
-            if (name in keep.reopen or name not in failed.nodes) and name in old.nodes
-            if node.decided and not node.reason.startswith(DRAIN_REASON)
-        },
-    )
+    earlier = {
+        name: [node.state, node.reason]
+        for name, node in nodes.items()
+        if (name in keep.reopen or name not in failed.nodes) and name in old.nodes
+        if node.decided and not node.reason.startswith(DRAIN_REASON)
+    }
+    forced = {name: closed.get(name, "UP" if before else keep.typed[name]) for name in overruled}
+    return replace(keep, forced=forced, nodes=earlier)
 
 
-def edit_lines(keep: Keep, live: Live) -> list[str]:
-    """A partition that the files close, and that was opened at run time, is closed again."""
-    return [
+def edit_lines(keep: Keep, live: Live, old: SlurmConf) -> list[str]:
+    """What the files close or take out of service, and was opened at run time, is closed again."""
+    lines = [
         f"undoes a run-time edit: {name} State UP -> {state}"
         for name, state in keep.typed.items()
         if state != "UP" and name in live.partitions and name not in (*keep.forced, *live.closed)
     ]
+    for state in ("DOWN", "DRAIN", "FAIL"):
+        if resumed := [
+            name for name, each in keep.nodes.items() if each[0] == state and name in old.out_of_service
+        ]:
+            lines.append(f"undoes a run-time edit: {fold_sorted(resumed)} State -> {state}")
+    down = [name for name in expand(keep.fragile) if keep.returning and live.nodes[name].decided == {"DOWN"}]
+    if down:
+        lines.append(
+            f"also drains {fold_sorted(down)}, which is down and would return with ReturnToService=2"
+        )
+    return lines
 
 
 def overrides_files(new: SlurmConf, live: Live | None, outcome: Outcome | None) -> bool:

@@ -36,6 +36,13 @@ RESERVATION_LOST = Rule(
     "A change would delete a reservation, or take nodes or licences from it.",
     "Slurm drops a reservation whose nodes, partition or licence are gone, and no rollback brings it back.",
 )
+PARTITION_UNUSABLE = Rule(
+    "plain-job-cannot-start",
+    "error",
+    "A job that asks for nothing could never start in a partition.",
+    "Its default memory or CPUs are more than any of the partition's nodes has for jobs. The "
+    "rehearsal's slurmctld is asked, and a partition in which this was so before does not count.",
+)
 REHEARSAL_FAILED = Rule(
     "rehearsal-failed",
     "error",
@@ -108,6 +115,7 @@ def judge(outcome: Outcome, live: Live, new: SlurmConf, hazards: Sequence[Hazard
         message = f"The reservation {live.reservations.get(name, name)} would {fate}."
         fix = _or_ignore("Move or delete it with scontrol first.", RESERVATION_LOST)
         findings.append(RESERVATION_LOST.finding(message, fix))
+    findings += of_plain_jobs(outcome)
     if outcome.fatal:
         message = f"slurmctld does not start on these files with the saved state. It logged: {outcome.fatal}."
         findings.append(REHEARSAL_FAILED.finding(message, "Correct what it names.", file="slurm.conf"))
@@ -118,6 +126,13 @@ def judge(outcome: Outcome, live: Live, new: SlurmConf, hazards: Sequence[Hazard
             REHEARSAL_SKIPPED.finding(message, "Remove the cause, for fewer guards hold without it.")
         )
     return findings
+
+
+def of_plain_jobs(outcome: Outcome) -> Iterator[Finding]:
+    for name, objection in outcome.unusable.items():
+        message = f"A job that asks for nothing could never start in {name}. Slurm says: {objection}."
+        fix = "Keep the default memory within RealMemory less MemSpecLimit, and within MaxMemPerNode."
+        yield PARTITION_UNUSABLE.finding(message, fix, file="slurm.conf")
 
 
 def stand_in(outcome: Outcome, live: Live, new: SlurmConf) -> None:

@@ -12,12 +12,13 @@ from ...module_utils._change.effects import BOTH, Effect
 from ...module_utils._change.hazards import Scope
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._config.hostlist import fold_sorted
-from ...module_utils._findings import Rule, errors, without
+from ...module_utils._findings import Finding, Rule, errors, without
+from ...module_utils._host.programs import node_programs
 from ...module_utils._rehearsal.outcome import Outcome
 from ...module_utils._slurm.live import Live
 from .._describe.faults import hostlist
 from .._describe.render import ignored_rules
-from . import health, readiness, rehearsing, state_guards
+from . import canaries, health, readiness, rehearsing, state_guards
 from .assignment import Assignment
 from .state import Orders, Replies, Run, same
 from .targets import fallback
@@ -67,14 +68,22 @@ def _tokens(run: Run) -> dict[str, str]:
 
 def stage(run: Run) -> Orders:
     packed: dict[int, dict[str, Any]] = {}
+    known = {pair.value for conf in run.deployed.confs[:1] for pair in node_programs(conf.document)}
+    newly_named = {pair.value for each in {*run.aim.assignments.values()} for pair in each.programs} - known
 
     def request(each: Assignment) -> dict[str, Any]:
         if id(each.files) not in packed:
-            packed[id(each.files)] = {path: file.pack() for path, file in each.files.items() if not run.dry}
+            packed[id(each.files)] = {
+                path: each.files[path].pack() for path in (each.scripts if run.dry else each.files)
+            }
         return {
             "files": packed[id(each.files)],
             "expected": list(each.files),
             "programs": [] if run.restoring else each.programs,
+            "scripts": [] if run.restoring else each.scripts,
+            "foreign_scripts": []
+            if run.restoring
+            else sorted({pair.value for pair in each.programs} & newly_named),
             "remove": each.remove,
             "folders": each.folders,
             "origin": run.aim.origin,
@@ -84,9 +93,14 @@ def stage(run: Run) -> Orders:
 
     requests = _for_each(run, request)
     if run.dry:
-        return Orders("stage", {host: each for host, each in requests.items() if each["programs"]})
+        return Orders(
+            "stage", {host: each for host, each in requests.items() if each["programs"] or each["scripts"]}
+        )
     if not run.restoring:
         run.meant = {host: request["meta"]["identity"] for host, request in requests.items()}
+        run.canaries = canaries.choose(run)
+        for host, order in canaries.orders(run, switched=False):
+            requests[host] = {**requests[host], "canary": order}
     tokens = _tokens(run)
     run.tokens.update(tokens)
     requests.update({host: {**requests[host], "token": token} for host, token in tokens.items()})
@@ -106,6 +120,8 @@ def _survives(run: Run, step: str, replies: Replies) -> bool:
 def after_stage(run: Run, replies: Replies) -> Orders:
     known = len(run.findings)
     run.note_findings(replies)
+    if not errors(without(run.findings[known:], ignored_rules(run.cluster))):
+        run.findings += canaries.judge_staged(run, replies)
     refused = errors(without(run.findings[known:], ignored_rules(run.cluster)))
     if run.dry:
         run.note_failures("stage", replies)
@@ -134,6 +150,7 @@ def _hold(run: Run) -> Orders:
         "drain": fold_sorted(name for hazard in hazards for name in hazard.nodes),
         "close": [hazard.partition for hazard in hazards if hazard.partition],
         "close_all": any(hazard.scope is Scope.ALL for hazard in hazards),
+        "database": canaries.needs_database(run),
         "script": rehearsal and rehearsing.script(run),
         "rehearsed": rehearsal and rehearsal.fingerprint,
         "patience": run["slurm_drain_timeout"],
@@ -158,6 +175,7 @@ def after_hold(run: Run, replies: Replies) -> Orders:
         findings.append(STATE_NOT_SHARED.finding(message, fix, host=hostlist(unshared)))
     if looked := next((reply for reply in replies.values() if "jobs" in reply), None):
         run.before, run.held_at = Live.of(looked), time.time()
+        run.undo_since, run.database_answered = looked.get("now", 0), looked.get("database") == ""
         if looked.get("rehearsal"):  # The queue has moved on since the first.
             run.rehearsal = Outcome.of(looked["rehearsal"])
         findings += rehearsing.refusals(run, run.before)
@@ -265,7 +283,7 @@ def after_serve(run: Run, replies: Replies) -> Orders:
             "state": _state_move(run) if host == hosts[0] else None,
             "forget_id_in": run.aim.conf.get("StateSaveLocation", "/var/spool") if forgetting else "",
             "forget_usage": host == hosts[0] and any(reply.get("empty") for reply in replies.values()),
-            "push": _position(run, host) == 0 and _has_unvisited_nodes(run),
+            "push": _position(run, host) == 0 and bool(run.deployed.unvisited_nodes(run.aim.conf)),
         }
     return _revive(run, requests)
 
@@ -276,15 +294,6 @@ def _revive(run: Run, requests: Mapping[str, Mapping[str, Any]]) -> Orders:
     request = {**_of_reload(run), "how": "revive"} if stranded else {}
     ordered = {**same(request, stranded), **requests}
     return Orders("start", {host: ordered[host] for host in run.controllers if host in ordered})
-
-
-def _has_unvisited_nodes(run: Run) -> bool:
-    """Whether cloud or dynamic nodes are up, which fetch their files and take no part in the run."""
-    live, nodes = run.deployed.live, run.aim.conf.nodes
-    return live is not None and any(
-        not node.asleep and ("DYNAMIC" in node.state or (name in nodes and nodes[name].line.cloud))
-        for name, node in live.nodes.items()
-    )
 
 
 def _position(run: Run, host: str) -> int:
@@ -354,6 +363,9 @@ def after_start(run: Run, replies: Replies) -> Orders:
                 "fetch": each.fetch,
             }
             requests[host] = shared.setdefault((each, restart, request["reexecutes"]), request)
+    for host, order in canaries.orders(run, switched=True):
+        if host in requests or host != _verifier(run):
+            requests[host] = {**requests.get(host, {"fetch": {}}), "canary": order}
     return Orders("reload", requests)
 
 
@@ -364,7 +376,15 @@ def _verifier(run: Run) -> str:
 def after_reload(run: Run, replies: Replies) -> Orders:
     if not _survives(run, "reload", replies):
         return restore(run)
+    findings = canaries.judge(run, replies)
+    if not _note(run, findings):
+        if not run.restoring:
+            return restore(run)
+        run.harmed.update(host for host, reply in replies.items() if any(reply.get("canary", {}).values()))
     request = {
+        "submit": _verifier(run) in run.canaries,
+        "database": run.database_answered,
+        "undo_since": _undo_since(run),
         **(_of_reload(run) if _lead(run) else {"keep": None, "expected": {}}),
         "awaited": fold_sorted(health.awaited(run) | health.revived(run)),
         "mend": fold_sorted(health.to_mend(run)),
@@ -374,13 +394,32 @@ def after_reload(run: Run, replies: Replies) -> Orders:
     return Orders("verify", {_verifier(run): request})
 
 
-def after_verify(run: Run, replies: Replies) -> Orders:
-    failed = run.note_failures("verify", replies)
-    findings = [] if failed else health.judge(run, replies[_verifier(run)])
+def _undo_since(run: Run) -> float:
+    if run.restoring:
+        return run.undo_since
+    current = run.deployed.current
+    return current.created if current and run.mode == "rollback" and run.plan.changes else 0
+
+
+def _note(run: Run, findings: list[Finding]) -> bool:
+    """Whether the findings leave the change standing."""
     if run.restoring:
         findings = [replace(each, message=f"After restoring: {each.message}") for each in findings]
     run.findings += findings
-    sound = not failed and not errors(without(findings, ignored_rules(run.cluster)))
+    return not errors(without(findings, ignored_rules(run.cluster)))
+
+
+def after_verify(run: Run, replies: Replies) -> Orders:
+    failed = run.note_failures("verify", replies)
+    findings = []
+    if not failed:
+        reply = replies[_verifier(run)]
+        findings = [
+            *health.judge(run, reply),
+            *canaries.judge(run, replies),
+            *canaries.judge_controller(run, reply),
+        ]
+    sound = _note(run, findings) and not failed
     if not sound and not run.restoring:
         return restore(run)
     if not sound or run.harmed:

@@ -9,11 +9,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...module_utils._canary.scripts import CONTEXTS
 from ...module_utils._config import document
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.syntax import Pair
-from ...module_utils._deploy.files import DATABASE_CONF, MUNGE_KEY, File, fingerprints
-from ...module_utils._host.programs import node_programs
+from ...module_utils._deploy.files import DATABASE_CONF, HOOKS, MUNGE_KEY, File, fingerprints
+from ...module_utils._host.programs import controller_programs, node_programs
 from ...module_utils._rules.hardware import node_path
 from .._describe.bundle import Bundle
 from .._describe.secrets import as_files, settings_of
@@ -50,6 +51,8 @@ class Assignment:
     folders: list[tuple[str, str, int]]
     logs: dict[str, str]
     programs: list[Any]
+    scripts: list[str]
+    """Those of its files that its daemons run."""
     meta: dict[str, Any]
     """What is stored with the generation. Its `identity` stands for all of this."""
 
@@ -118,6 +121,14 @@ def _assignment(
         folders.append((posixpath.dirname(logs["slurmdbd"]), database.get("SlurmUser", "root"), 0o755))
 
     chained = [Pair(key, path, "slurm_conf", 0) for key, path in bundle.chained]
+    programs = [*node_programs(conf.document), *chained] if "slurmd" in services else []
+    named = [*programs, *(controller_programs(conf.document) if "slurmctld" in services else ())]
+    hooks = (
+        f"{config_dir}/{name}" for name in config if name.startswith(f"{HOOKS}/") and "slurmd" in services
+    )
+    bare = (pair.value for key in CONTEXTS for pair in conf.document.settings.get(key, ()))
+    served = (f"{config_dir}/{name}" for name in bare if "slurmd" in services)
+    scripts = sorted(files.keys() & {*hooks, *(each.value for each in named), *served})
     prints = fingerprints(files)
     meta: dict[str, Any] = {
         "services": ["munge", *services],
@@ -133,6 +144,7 @@ def _assignment(
         services=meta["services"],
         folders=[folder for folder in folders if folder[0].startswith("/")],
         logs=logs,
-        programs=[*node_programs(conf.document), *chained] if "slurmd" in services else [],
+        programs=programs,
+        scripts=scripts,
         meta=meta,
     )

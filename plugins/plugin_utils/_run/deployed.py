@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import base64
+import calendar
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,6 +23,7 @@ class Generation:
     number: int
     origin: str
     bundle: Bundle
+    created: float = 0
 
 
 @dataclass
@@ -120,6 +123,12 @@ class Deployed:
         """Reading the files again costs less than storing what was read between all steps."""
         return {name: value for name, value in vars(self).items() if name != "confs"}
 
+    def unvisited_nodes(self, conf: slurm_conf.SlurmConf) -> frozenset[str]:
+        """The cloud and dynamic nodes that are up. They fetch their files, and take no part in a run."""
+        awake = (node for node in self.live.nodes.values() if not node.asleep) if self.live else ()
+        cloud = {name for line in conf.node_lines if line.cloud for name in line.names}
+        return frozenset(node.name for node in awake if "DYNAMIC" in node.state or node.name in cloud)
+
     def orphans(self, config: Mapping[str, str]) -> set[str]:
         """Files that only the deployed slurm.conf includes, which Slurm stops reading with `config`."""
         if "include" not in self.config.get("slurm.conf", "").lower():
@@ -154,7 +163,10 @@ def _generation(number: int, stored: Mapping[str, Any]) -> Generation:
     bundle = Bundle.restore(stored["record"] or Bundle().record(), stored["config"], key)
     if stored["origin"] == "found":
         bundle = as_found(bundle, bundle.config, key)
-    return Generation(number, stored["origin"], bundle)
+    created = (
+        calendar.timegm(time.strptime(stored["created"], "%Y-%m-%dT%H:%M:%SZ")) if "created" in stored else 0
+    )
+    return Generation(number, stored["origin"], bundle, created)
 
 
 def as_found(like: Bundle, config: Mapping[str, str], key: bytes) -> Bundle:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...module_utils._change import effects
 from ...module_utils._change.effects import Effect
-from ...module_utils._change.hazards import Hazard
+from ...module_utils._change.hazards import Hazard, Scope
 from ...module_utils._change.plan import Plan, compare
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._deploy.files import DATABASE_CONF
@@ -49,6 +49,13 @@ NO_HISTORY = Rule(
     "A new controller without the old one's saved state starts with an empty queue, and kills every job "
     "that its nodes report. Restore StateSaveLocation first, or add the host as a backup on shared state.",
 )
+KEY_MISSES_NODES = Rule(
+    "key-misses-nodes",
+    "error",
+    "The munge key is to be replaced while jobs run on cloud or dynamic nodes.",
+    "No run visits those nodes, so they keep the old key until they get a new machine. With "
+    "slurm_drain_timeout the run drains them and waits.",
+)
 
 
 def plan(run: Run) -> Orders:
@@ -56,6 +63,9 @@ def plan(run: Run) -> Orders:
     if run.failed or not run.target:
         return run.finish()
     baselines = run.deployed.baselines()
+    run.plan = _compare(run, baselines)
+    if partial.catch_up_instead(run):
+        run.plan = _compare(run, baselines)
     deployed = (
         slurm_conf.read(baselines[0]) if baselines and baselines[0] != files_of(run, run.aim.bundle) else None
     )
@@ -68,7 +78,6 @@ def plan(run: Run) -> Orders:
     )
     unfit, damaged = fitness.check(run)
     run.ailing = health.ailing(run, short) | damaged | _short_of_gpus(run)
-    run.plan = _compare(run, baselines)
     readiness.extend_plan(run)
     run.verdicts += [*readiness.check(run), *declarations.check(run), *versions.check_order(run)]
     run.verdicts += [*findings, *unfit, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
@@ -83,7 +92,7 @@ def plan(run: Run) -> Orders:
     files = files_of(run, run.aim.bundle)
     trial = bool(run.deployed.version or run.prepared) and files != run.tried
     trial = trial and (files not in baselines[:1] or not run.acting or run.mode == "preflight")
-    script = rehearsing.script(run) if trial or files != run.tried else None
+    script = rehearsing.script(run) if trial or (baselines and files != run.tried) else None
     if (
         (trial or script)
         and run.source in run.reached
@@ -192,6 +201,10 @@ def _compare(run: Run, baselines: list[dict[str, str]]) -> Plan:
     key = earlier.key if earlier else deployed.key
     if bundle.key != key and (key or "munge" in run.aim.conf.get("AuthType", "auth/munge")):
         result.add("replaces the munge key", effects.COLD | effects.EVERYWHERE)
+        if unvisited := deployed.unvisited_nodes(run.aim.conf):
+            change = f"The new munge key does not reach {hostlist(unvisited)}"
+            harm = "They and their jobs would be cut off from the controller."
+            result.hazards.append(Hazard(KEY_MISSES_NODES.name, change, harm, Scope.RUNNING, unvisited))
     old, new = (
         {(extra.path, extra.file.fingerprint) for extra in each.extras}
         for each in (earlier or replace(bundle, extras=[]), bundle)

@@ -20,14 +20,14 @@ from .targets import files_of
 
 
 def script(run: Run) -> dict[str, Any] | None:
-    """What the controller is to rehearse, if a cluster that has run is about to load its files anew."""
+    """What the controller is to rehearse, if it is about to load its files."""
     live = run.deployed.live
-    if not (live or run.deployed.has_state) or not (run.reloads or (live and _barred(run, live))):
+    if run.deployed.baselines() and not (run.reloads or (live and _barred(run, live))):
         return None
     files, found = files_of(run, run.aim.bundle), run.books.found if run.books else None
     qos = (each for each in found.records.items() if each[0].kind == "qos") if found else ()
     return {
-        "old": run.deployed.loaded(),
+        "old": run.deployed.loaded() if run.deployed.baselines() and (live or run.deployed.has_state) else {},
         "new": files,
         "absent": sorted(run.deployed.managed - files.keys()),
         "coming": [extra.path for extra in run.aim.bundle.extras],
@@ -64,7 +64,7 @@ def refusals(run: Run, live: Live | None, *, may_wait: bool = False) -> list[Fin
 
 def _of_rehearsal(run: Run, live: Live) -> list[Finding]:
     if not run.rehearsal or not run.reloads:
-        return []
+        return list(stakes.of_plain_jobs(run.rehearsal or Outcome()))
     stakes.stand_in(run.rehearsal, live, run.aim.conf)
     findings = stakes.judge(run.rehearsal, live, run.aim.conf, run.plan.hazards)
     return [*findings, *state_guards.of_saving(run)]
@@ -97,7 +97,10 @@ def extend_plan(run: Run) -> list[str]:
     if not live:
         return []
     keep = keeping.going_forward(run.deployed.confs, run.aim.conf, live, ())
-    lines = [*stakes.edit_lines(run.rehearsal or Outcome()), *keeping.edit_lines(keep, live)]
+    lines = [
+        *stakes.edit_lines(run.rehearsal or Outcome()),
+        *keeping.edit_lines(keep, live, run.deployed.confs[0]),
+    ]
     ours = run.deployed.journal.get("held", {})
     for name, state in live.closed.items():
         if keep.typed.get(name, state) != state and name not in (*keep.forced, *ours):

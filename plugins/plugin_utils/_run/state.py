@@ -125,6 +125,14 @@ class Run:
     before: Live | None = None
     """The cluster just before the switch."""
     held_at: float = 0
+    undo_since: float = 0
+    """By the controller's clock, since when files have been in force that the run takes back."""
+    canaries: list[str] = field(default_factory=list)
+    worked: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each canary, how each part of a job's path failed before the change, or nothing."""
+    tried_scripts: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    """Likewise for the staged scripts."""
+    database_answered: bool = False
     tokens: dict[str, str] = field(default_factory=dict)
     """The marks that controllers leave in StateSaveLocation."""
     disturbed: bool = False

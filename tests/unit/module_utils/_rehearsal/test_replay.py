@@ -8,8 +8,16 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live im
 
 PLAIN = {
     **dict.fromkeys(requests.FIELDS, ""),
-    "UserID": "1500", "GroupID": "100", "NumTasks": "1", "cpus-per-task": "1", "MinCpus": "1",
-    "SCT": "*:*:*", "MinTmpDisk": "0", "NumNodes": "1", "MinMemoryCPU": "2G", "TimeLimit": "01:30:00",
+    "UserID": "1500",
+    "GroupID": "100",
+    "NumTasks": "1",
+    "cpus-per-task": "1",
+    "MinCpus": "1",
+    "SCT": "*:*:*",
+    "MinTmpDisk": "0",
+    "NumNodes": "1",
+    "MinMemoryCPU": "2G",
+    "TimeLimit": "01:30:00",
 }
 LIVE = Live(
     {},
@@ -31,7 +39,8 @@ def asked(fields=(), waived=(), **job):
     [
         pytest.param({}, {}, "", id="plain"),
         pytest.param({"NumNodes": "3", "NumTasks": "8"}, {}, "--ntasks=8", id="nodes-only-estimated"),
-        pytest.param({"NumNodes": "2-4"}, {}, "--nodes=2-4", id="nodes-asked-for"),
+        pytest.param({"NumNodes": "3"}, {"tres": "node=3"}, "--nodes=3-3", id="nodes-asked-for"),
+        pytest.param({"NumNodes": "3-3"}, {"tres": "cpu=1,node=1"}, "--nodes=1-3", id="nodes-as-planned"),
         pytest.param({}, {"gres": "gres:gpu:a100:2"}, "--gres=gpu:a100:2", id="gres-on-22.05"),
         pytest.param({}, {"gres": "gres/gpu:1,gres/nic:2"}, "--gres=gpu:1,nic:2", id="gres-on-24.11"),
         pytest.param({"tres-per-job": "gres/gpu:a100:4"}, {}, "--gpus=a100:4", id="gpus"),
@@ -74,3 +83,18 @@ def test_sifting_judges_every_job_rightly_with_few_questions(most_minutes, most_
 
     assert list(map(bool, found)) == [bool(objection(job)) for job in jobs]
     assert len(questions) < 250
+
+
+@pytest.mark.parametrize(
+    ("constraint", "asked_again"),
+    [
+        ("a|x|b", "a|b"),
+        ("[x|a]", "[a]"),
+        ("(a|x)&b", "(a)&b"),
+        ("x|y", "x|y"),
+        ("a&x", "a&x"),
+        ("a&x|b", "a&x|b"),
+    ],
+)
+def test_an_alternative_that_no_node_has_any_more_is_left_out(constraint, asked_again):
+    assert requests.without_unknown(constraint, {"a", "b"}) == asked_again

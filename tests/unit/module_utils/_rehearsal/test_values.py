@@ -20,14 +20,14 @@ def noted(live, old, new):
     return [tuple(each) for each in outcome.edits], outcome.expected
 
 
-@pytest.mark.parametrize("gres", ["gpu:2", "gpu:a100:2(S:0-1)", "gpu:a100:1(S:0,1),gpu:t4"])
+@pytest.mark.parametrize("gres", ["gpu:a100:2", "gpu:a100:2(S:0-1)", "gpu:a100:1(S:0,1),gpu:a100"])
 def test_a_node_is_read_as_its_files_would_say_it(gres):
     found = configured.parse_nodes(
         NODE.format("n1", gres, "IDLE") + NODE.format("d", "", "IDLE+DYNAMIC_NORM")
     )
 
     assert found == {
-        "node n1": {"CPUs": "8", "Features": "a,b", "Gres": "gpu:2", "TmpDisk": "0", "Weight": "1"}
+        "node n1": {"CPUs": "8", "Features": "a,b", "Gres": "gpu:a100:2", "TmpDisk": "0", "Weight": "1"}
     }
 
 
@@ -62,3 +62,10 @@ def test_users_text_may_hold_line_breaks_and_bars():
     rows = parse_rows("1|x|a\n|b|x|\n2|x|(null)|x|\n", ["JobID", "Account"], "|x|")
 
     assert rows == [{"JobID": "1", "Account": "a\n|b"}, {"JobID": "2", "Account": ""}]
+
+
+@pytest.mark.parametrize(("typed", "differs"), [("gpu:2", False), ("gpu:t4:2", True), ("gpu:1", True)])
+def test_a_type_of_gres_counts_where_the_files_give_one(typed, differs):
+    assert (
+        bool(configured.unmet({"node n1": {"Gres": typed}}, {"node n1": {"Gres": "gpu:a100:2"}})) == differs
+    )

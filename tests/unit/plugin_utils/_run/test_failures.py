@@ -1,5 +1,7 @@
 """How a run ends when something breaks at each of its steps in turn."""
 
+import base64
+
 import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run import conductor, report
@@ -105,3 +107,32 @@ def test_a_controller_that_stays_away_is_reported_as_last_seen(cluster):
     )
     assert lines[-2].endswith("left with the new files, slurmd running.")
     assert "Nothing was restored" in lines[-1]
+
+
+def test_no_key_lies_readable_in_the_temporary_folder(cluster):
+    key = cluster.hosts.current[site.CONTROLLER].key
+    cluster.mailbox.save(cluster.play(**CHANGE))
+    cluster.mailbox.post("stage", {"n1": {"key": key}}, {})
+
+    stored = b"".join(path.read_bytes() for path in cluster.folder.rglob("*") if path.is_file())
+
+    assert cluster.mailbox.order("stage", "n1")["key"] == key
+    assert key.encode() not in stored
+    assert base64.b64decode(key) not in stored
+
+
+def test_the_munge_key_stays_while_a_dynamic_node_has_a_job(cluster):
+    real = cluster.hosts.read
+
+    def read(host, order):
+        reply = real(host, order)
+        reply["live"]["nodes"].append(("dyn1", "MIXED+DYNAMIC_NORM", True))
+        reply["live"]["jobs"].append(("9999", "bob", "RUNNING", "batch", "dyn1"))
+        return reply
+
+    cluster.hosts.read = read
+
+    (finding,) = cluster.play(slurm_munge_key_id="second").all_findings
+
+    assert finding.rule == "key-misses-nodes"
+    assert "At stake: job 9999 (bob, running)." in finding.message
