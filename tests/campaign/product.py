@@ -11,7 +11,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._change.effect
 from ansible_collections.slurmwright.cluster.plugins.module_utils._change.plan import Plan, compare
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import releases, slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.controller_start import still_old
-from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.keeping import Keeper
+from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.keeping import Keeper, lift_fences
 from ansible_collections.slurmwright.cluster.plugins.module_utils._findings import errors
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rehearsal import losses
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rehearsal.outcome import Outcome
@@ -97,6 +97,7 @@ def apply_change(verdict: Verdict, daemons) -> list[str]:
         daemons.restart_nodes()
     daemons.wait_for_nodes()
     keeper.finish(client)
+    lift_fences(client)
 
     causes = losses.causes(_LOG.read_bytes()[offset:].decode(errors="replace"))
     after: Live = client.look(ended=True)

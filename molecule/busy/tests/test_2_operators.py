@@ -104,3 +104,19 @@ def test_a_job_that_requeues_itself_is_no_loss(site):
 
     assert result.rc == 0, result.output
     assert site.show(f"job {job}", "Restarts") == "1"
+
+
+@pytest.mark.thorough
+def test_a_new_node_takes_no_job_before_the_change_stands(site):
+    site.change(without=["n3"])
+    site.submit("-p short --exclusive", started=True)
+    job = site.submit("-p short --exclusive")
+    grown = {"slurm_partitions": {"short": {"Nodes": "n[2-3]"}}}
+
+    site.change({**grown, "slurm_conf": {"SrunPortRange": "60001-60002"}}, fails=True)
+
+    assert (site.state(job), site.show(f"job {job}", "Restarts")) == ("PENDING", "0")
+
+    site.change(grown)
+
+    wait_until(lambda: site.state(job) == "RUNNING", 90)

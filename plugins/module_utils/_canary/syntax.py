@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
+from .._deploy.files import File, read_files
 from .._findings import Finding, Rule
 from .._host.commands import find_program, run
 
@@ -20,6 +22,18 @@ SCRIPT_BROKEN = Rule(
 _SHELL = re.compile(r"(ba|da|k|z)?sh")
 _PYTHON = re.compile(r"(platform-)?python[\d.]*")
 _COMPILE = "import sys; compile(sys.stdin.read(), 'script', 'exec')"
+
+
+def new_scripts(scripts: Mapping[str, File]) -> dict[str, File]:
+    """Those of the staged ones that the host does not have yet."""
+    present = read_files(Path("/"), scripts)
+    return {
+        path: file for path, file in scripts.items() if present.get(path, File(b"")).content != file.content
+    }
+
+
+def check_files(files: Mapping[str, File]) -> Iterator[Finding]:
+    return check_scripts({path: file.content.decode(errors="replace") for path, file in files.items()})
 
 
 def check_scripts(texts: Mapping[str, str]) -> Iterator[Finding]:

@@ -12,12 +12,13 @@ from pathlib import Path
 
 from .._change.hazards import name_jobs
 from .._config.hostlist import expand, fold_sorted
-from .._slurm import configured
+from .._slurm import configured, systemd
 from .._slurm.commands import HostError, attempt, wait_for
 from .._slurm.live import DRAIN_REASON, Client, Job, Live, NodeStatus
 from . import daemons
-from .controller_reads import examine, read, rehearse, snapshot, working_client
+from .controller_reads import examine, live, read, rehearse, snapshot, working_client
 from .controller_start import keeper, start, stop
+from .keeping import lift_fences
 from .lock import Lock, Owner
 from .node_steps import Reply, Request
 from .store import Store
@@ -55,6 +56,8 @@ def hold(request: Request) -> Reply:
         store.state.journal = {**request["journal"], **unfinished}
         store.save()
     reply: Reply = {"unshared": [token for token in request["tokens"] if not os.path.exists(token)]}
+    if request.get("going_back") and systemd.unit("slurmctld").running:
+        return {**reply, **(live(store) or {})}
     if not request["acting"]:
         return reply
 
@@ -97,6 +100,7 @@ def release(request: Request) -> Reply:
     client = working_client(store)
     ours = (node for node in client.nodes() if node.reason.startswith(DRAIN_REASON) and "DRAIN" in node.flags)
     client.resume(ours)
+    lift_fences(client)
     if held := store.state.journal.get("held"):
         for name, state in client.partitions().items():
             if name in held and state in ("DRAIN", "INACTIVE"):

@@ -16,7 +16,8 @@ from .._slurm.commands import HostError
 from .._slurm.live import DRAIN_REASON, FENCE, Client, NodeStatus
 
 _NOT_SCHEDULING = ("DOWN", "INACTIVE")
-_OF_PARTITION, _OF_NODES = f"{FENCE}partition_", f"{FENCE}nodes"
+_OF_PARTITION, _OF_NODES, _OF_NEW_NODES = (FENCE + each for each in ("partition_", "nodes", "new_nodes"))
+_FLAGS = "Flags=MAINT,IGNORE_JOBS"
 _SLURMS_REASONS = ("Set in slurm.conf", "Not responding", DRAIN_REASON)
 
 
@@ -36,6 +37,8 @@ class Keep:
     """The nodes whose state Slurm would forget, as a hostlist."""
     nodes: Mapping[str, list[str]] = field(default_factory=dict)
     """States and reasons that nodes are to have afterwards."""
+    arriving: str = ""
+    """New nodes. They take no job until the change stands, since a restore would remove them again."""
     returning: bool = False
     """Whether a node that is down returns to service as soon as it registers, which a reload asks it to."""
 
@@ -80,14 +83,13 @@ class Keeper:
             name for name in self.would_open if partitions.get(name, {}).get("TotalNodes", "0") != "0"
         ]
         fences: dict[str, tuple[str, ...]] = {
-            _OF_PARTITION + name: (f"PartitionName={name}", "Nodes=ALL", "Flags=MAINT,IGNORE_JOBS,PART_NODES")
+            _OF_PARTITION + name: (f"PartitionName={name}", "Nodes=ALL", f"{_FLAGS},PART_NODES")
             for name in populated
         }
         if names := fold_sorted({*self.note["nodes"], *self._keep.nodes} & {node.name for node in known}):
-            fences[_OF_NODES] = (f"Nodes={names}", "Flags=MAINT,IGNORE_JOBS")
+            fences[_OF_NODES] = (f"Nodes={names}", _FLAGS)
         for name in fences.keys() - {each.name for each in reservations}:
-            always = ("StartTime=now", "Duration=UNLIMITED", "Users=root")
-            client.scontrol("create", "reservation", f"ReservationName={name}", *always, *fences[name])
+            _fence(client, name, *fences[name])
 
         # No reservation stops a job that has one for maintenance, or one that is not for nodes.
         exempt = {each.name for each in reservations if each.has("MAINT", "ANY_NODES", "FLEX")}
@@ -103,11 +105,14 @@ class Keeper:
 
     def reinstate(self, client: Client) -> None:
         """As soon as slurmctld answers again."""
+        if self._keep.arriving:
+            with suppress(HostError):  # An interrupted run may have made it.
+                _fence(client, _OF_NEW_NODES, f"Nodes={self._keep.arriving}", _FLAGS)
         wanted = self.wanted
         for name, state in client.partitions().items():
             if state != wanted.get(name, state):
                 client.scontrol("update", f"PartitionName={name}", f"State={wanted[name]}")
-        self._lift_fences(client, _OF_PARTITION)
+        lift_fences(client, _OF_PARTITION)
         # Slurm leaves a node out of service when the line that took it out is gone.
         reopen = self._keep.reopen
         out = (node for node in client.nodes() if node.decided - {"REBOOT_REQUESTED"}) if reopen else ()
@@ -124,14 +129,20 @@ class Keeper:
             state, reason = kept[node.name]
             for command in _to_put_back(NodeStatus(node.name, state, True, reason), node):
                 client.scontrol(*command)
-        self._lift_fences(client, _OF_NODES)
+        lift_fences(client, _OF_NODES)
         if self.note.pop("nodes", None):
             self._save()
 
-    def _lift_fences(self, client: Client, prefix: str) -> None:
-        for each in client.reservations():
-            if each.name.startswith(prefix):
-                client.scontrol("delete", f"ReservationName={each.name}")
+
+def _fence(client: Client, name: str, *what: str) -> None:
+    always = ("StartTime=now", "Duration=UNLIMITED", "Users=root")
+    client.scontrol("create", "reservation", f"ReservationName={name}", *always, *what)
+
+
+def lift_fences(client: Client, prefix: str = _OF_NEW_NODES) -> None:
+    for each in client.reservations():
+        if each.name.startswith(prefix):
+            client.scontrol("delete", f"ReservationName={each.name}")
 
 
 def saving_if_possible(save: Callable[[], None]) -> Callable[[], None]:

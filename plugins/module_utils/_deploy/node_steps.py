@@ -122,6 +122,7 @@ def _fetched() -> dict[str, str]:
 
 def stage(request: Request) -> Reply:
     """Store the new files, and keep any that were edited by hand. Slurm sees nothing of it."""
+    from .._canary.syntax import check_files, new_scripts
     from .._config.syntax import Pair
     from .._host.programs import check_programs
     from . import found
@@ -129,13 +130,8 @@ def stage(request: Request) -> Reply:
     files = {path: File.unpack(packed) for path, packed in request["files"].items()}
     programs = [Pair(*pair) for pair in request["programs"]]
     findings = check_programs(programs, "root", request["expected"])
-    scripts = _new_scripts({path: files[path] for path in request["scripts"]})
-    if scripts or request["foreign_scripts"]:
-        from .._canary.syntax import check_scripts
-
-        foreign = read_files(Path("/"), set(request["foreign_scripts"]) - files.keys())
-        texts = {path: file.content.decode(errors="replace") for path, file in {**scripts, **foreign}.items()}
-        findings += check_scripts(texts)
+    scripts = new_scripts({path: files[path] for path in request["scripts"]})
+    findings += check_files({**read_files(Path("/"), request["foreign_scripts"]), **scripts})
     reply: Reply = {"findings": [finding.as_dict() for finding in findings]}
     if request["dry"]:
         return reply
@@ -183,13 +179,6 @@ def stage(request: Request) -> Reply:
     if request.get("reserve"):
         store.set_aside(2 * len(json.dumps(request)) + _RESERVE_BEYOND_FILES)
     return reply
-
-
-def _new_scripts(scripts: Mapping[str, File]) -> dict[str, File]:
-    present = read_files(Path("/"), scripts)
-    return {
-        path: file for path, file in scripts.items() if present.get(path, File(b"")).content != file.content
-    }
 
 
 def _make_folder(folder: Path, owner: str, mode: int) -> None:

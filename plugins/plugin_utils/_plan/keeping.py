@@ -39,6 +39,9 @@ def going_forward(
             for name, (state, reason) in new.out_of_service.items()
             if live and name in live.nodes and state != "FUTURE" and state not in live.nodes[name].flags
         },
+        arriving=fold_sorted(
+            name for name in new.nodes if live and name not in live.nodes and name not in new.out_of_service
+        ),
         returning=new.get("ReturnToService") == "2",
     )
 
@@ -56,7 +59,7 @@ def going_back(failed: SlurmConf, old: SlurmConf, before: Live | None, lifted: C
         if node.decided and not node.reason.startswith(DRAIN_REASON)
     }
     forced = {name: closed.get(name, "UP" if before else keep.typed[name]) for name in overruled}
-    return replace(keep, forced=forced, nodes=earlier)
+    return replace(keep, forced=forced, nodes=earlier, arriving="")
 
 
 def edit_lines(keep: Keep, live: Live, old: SlurmConf) -> list[str]:

@@ -32,6 +32,7 @@ NOT_APPLIED = Rule(
     "The values are compared with those that the same slurmctld read from these files in the rehearsal. The "
     "controller has been restarted once already, and the change is undone.",
 )
+LOSSES = (JOB_LOST.name, RESERVATION_LOST.name)
 
 _FIRST_FEDERATED_ID = 2**26
 _MOST_VALUES = 10

@@ -10,7 +10,6 @@ from typing import Any
 
 from ...module_utils._change.effects import BOTH, Effect
 from ...module_utils._change.hazards import Scope
-from ...module_utils._config import releases, slurm_conf
 from ...module_utils._config.hostlist import fold_sorted
 from ...module_utils._findings import Finding, Rule, errors, without
 from ...module_utils._host.programs import node_programs
@@ -18,7 +17,8 @@ from ...module_utils._rehearsal.outcome import Outcome
 from ...module_utils._slurm.live import Live
 from .._describe.faults import hostlist
 from .._describe.render import ignored_rules
-from . import canaries, health, readiness, rehearsing, state_guards
+from .._plan import proof
+from . import canaries, controllers, health, rehearsing
 from .assignment import Assignment
 from .state import Orders, Replies, Run, same
 from .targets import fallback
@@ -38,27 +38,8 @@ def _for_each(run: Run, build: Callable[[Assignment], Mapping[str, Any]]) -> dic
     return {host: built[assignments[host]] for host in run.taking_part}
 
 
-def _controllers(run: Run) -> list[str]:
-    """Those that take part and are to run slurmctld, the primary first."""
-    taking_part, assignments = set(run.taking_part), run.aim.assignments
-    return [
-        host for host in run.controllers if host in taking_part and "slurmctld" in assignments[host].services
-    ]
-
-
-def _lead(run: Run) -> str:
-    """The controller that takes part and is to be in charge, if there is one."""
-    hosts, order = _controllers(run), run.controllers
-    return hosts[0] if hosts and (not run.acting or order.index(hosts[0]) <= order.index(run.acting)) else ""
-
-
-def reloads(run: Run) -> bool:
-    lead = _lead(run)
-    return bool(lead) and (lead != run.acting or bool(run.plan.effects & BOTH) or _is_behind(run, lead))
-
-
 def _tokens(run: Run) -> dict[str, str]:
-    folder, hosts = run.aim.conf.get("StateSaveLocation", "/var/spool"), _controllers(run)
+    folder, hosts = run.aim.conf.get("StateSaveLocation", "/var/spool"), controllers.taking_part(run)
     if len(hosts) < 2 or run.restoring:
         return {}
     return {
@@ -83,7 +64,7 @@ def stage(run: Run) -> Orders:
             "scripts": [] if run.restoring else each.scripts,
             "foreign_scripts": []
             if run.restoring
-            else sorted({pair.value for pair in each.programs} & newly_named),
+            else sorted({pair.value for pair in each.programs} & newly_named - each.files.keys()),
             "remove": each.remove,
             "folders": each.folders,
             "origin": run.aim.origin,
@@ -134,7 +115,9 @@ def after_stage(run: Run, replies: Replies) -> Orders:
     if not run.restoring:
         return _hold(run)
     # Going back takes the lock as much as going forward does.
-    return Orders("hold", same({"record": False, "acting": False, "tokens": []}, run.locked))
+    return Orders(
+        "hold", same({"record": False, "acting": False, "tokens": [], "going_back": True}, run.locked)
+    )
 
 
 def _hold(run: Run) -> Orders:
@@ -185,7 +168,7 @@ def after_hold(run: Run, replies: Replies) -> Orders:
     edits = rehearsing.extend_plan(run)
     run.news += [line for line in edits if line not in run.edits]
     run.edits = edits
-    return _stop(run)
+    return controllers.stop(run)
 
 
 def _go_back(run: Run, replies: Replies) -> Orders:
@@ -194,13 +177,16 @@ def _go_back(run: Run, replies: Replies) -> Orders:
             "Nothing was restored, as no controller confirms the lock. Run `install` once one answers."
         )
         return run.finish()
+    if run.before and (looked := next((reply for reply in replies.values() if "jobs" in reply), None)):
+        known = {job.id for job in run.before.jobs}
+        run.before.jobs += [job for job in Live.of(looked).jobs if job.id not in known]
     # The others' old files might not work with the new ones that the controller in charge is stuck with.
     stuck = (host for host in run.controllers[:1] if host in run.harmed - run.silent)
     if any(run.left[host].identity == run.meant.get(host) for host in stuck if host in run.left):
         run.outcome = "Nothing was restored, as the controller cannot go back. Run `install` to finish."
         run.taking_part = []
-        return _revive(run, {})
-    return _stop(run)
+        return controllers.revive(run, {})
+    return controllers.stop(run)
 
 
 def abandon(run: Run) -> Orders:
@@ -211,34 +197,10 @@ def abandon(run: Run) -> Orders:
     return orders
 
 
-def _stop(run: Run) -> Orders:
-    # Backups first, or they would take over.
-    stopping = _controllers(run)[::-1] if Effect.STOP_FIRST in run.plan.effects else []
-    hosts, run.disturbed = _controllers(run), True
-    request = _of_reload(run) if stopping else {}
-    requests = {
-        host: {**request, "state": _state_move(run) if host == hosts[0] else None} for host in stopping
-    }
-    run.stopped += [host for host in requests if host not in run.stopped]
-    return Orders("stop", requests)
-
-
-def _of_reload(run: Run) -> dict[str, Any]:
-    """What any step needs that may stop, start or reconfigure the controller in charge."""
-    ignored = ignored_rules(run.cluster)
-    starting_afresh = not ignored.isdisjoint(each.name for each in state_guards.OF_A_START)
-    return {
-        "keep": rehearsing.keep(run),
-        "must_save": state_guards.STATE_UNSAVABLE.name not in ignored,
-        "needs_state": run.deployed.has_state and not starting_afresh,
-        "expected": run.rehearsal.expected if run.rehearsal and run.reloads and not run.restoring else {},
-    }
-
-
 def after_stop(run: Run, replies: Replies) -> Orders:
     if not _survives(run, "stop", replies):
         return restore(run)
-    early = Effect.STOP_FIRST in run.plan.effects and bool(_controllers(run))
+    early = Effect.STOP_FIRST in run.plan.effects and bool(controllers.taking_part(run))
     return Orders(
         "switch",
         _for_each(
@@ -263,78 +225,7 @@ def after_serve(run: Run, replies: Replies) -> Orders:
         if not run.restoring:
             return restore(run)
         run.harmed.update(failed)
-    forgetting = readiness.changes_database(run)
-    hosts, effects = _controllers(run), run.plan.effects
-    requests: dict[str, Mapping[str, Any]] = {}
-    for host in hosts:
-        # A backup in standby takes no part in a reconfigure, and loses nothing by a restart.
-        gentle = host == hosts[0] == run.acting and Effect.RESTART_CONTROLLER not in effects
-        how = "restart" if not gentle else "reconfigure"
-        if not effects & BOTH and not _is_behind(run, host):
-            how = "nothing"
-        leads = host == _lead(run)
-        requests[host] = {
-            **(_of_reload(run) if leads else {"keep": None, "needs_state": False, "expected": {}}),
-            "elsewhere": run.acting not in ("", host, *run.stopped),
-            "forget_partitions": leads and "keeppartinfo" in run.aim.conf.options("ReconfigFlags"),
-            "how": how,
-            "position": _position(run, host),
-            "reexecutes": _reexecutes(run, host),
-            "state": _state_move(run) if host == hosts[0] else None,
-            "forget_id_in": run.aim.conf.get("StateSaveLocation", "/var/spool") if forgetting else "",
-            "forget_usage": host == hosts[0] and any(reply.get("empty") for reply in replies.values()),
-            "push": _position(run, host) == 0 and bool(run.deployed.unvisited_nodes(run.aim.conf)),
-        }
-    return _revive(run, requests)
-
-
-def _revive(run: Run, requests: Mapping[str, Mapping[str, Any]]) -> Orders:
-    """Also start a controller that the run has stopped and then had to leave out, on the files it has."""
-    stranded = [host for host in run.stopped if host not in requests and host not in run.silent]
-    request = {**_of_reload(run), "how": "revive"} if stranded else {}
-    ordered = {**same(request, stranded), **requests}
-    return Orders("start", {host: ordered[host] for host in run.controllers if host in ordered})
-
-
-def _position(run: Run, host: str) -> int:
-    names = [controller.name for controller in run.aim.conf.controllers]
-    own = run.cluster.hosts[host].facts["slurm_address"]["hostname"]
-    return names.index(own) if own in names else run.controllers.index(host)
-
-
-def _state_move(run: Run) -> tuple[str, str, str] | None:
-    """Where the saved state is, where it must be, and under which name, if either has changed."""
-
-    def state_of(conf: slurm_conf.SlurmConf) -> tuple[str, str]:
-        return conf.get("StateSaveLocation", "/var/spool"), conf.get("ClusterName")
-
-    new = state_of(run.aim.conf)
-    if Effect.STOP_FIRST not in run.plan.effects:
-        return None
-    earlier = [run.attempted] if run.restoring else run.deployed.baselines()[::-1]
-    olds = (state_of(slurm_conf.read(files)) for files in earlier)
-    old = next((each for each in olds if each != new), None)
-    return old and (old[0], new[0], new[1] if new[1] != old[1] else "")
-
-
-def _reexecutes(run: Run, host: str) -> bool:
-    version = run.cluster.hosts[host].facts["slurm_installed"]["version"] or run.version
-    return releases.parse(version) >= (23, 11)
-
-
-def _is_behind(run: Run, host: str) -> bool:
-    """Its daemon may have loaded other files than the controller's, so the plan does not hold for it."""
-    if host in run.found_differing:
-        return bool(run.found_differing[host])
-    status = run.status[host]
-    own = status.files.get(f"{run.cluster.config_dir}/slurm.conf", "").partition(":")[
-        0
-    ] or status.fetched.get("slurm.conf")
-    if host == run.source:
-        return not status.settled and not run.deployed.journal
-    missed = status.identity != run.aim.assignments[host].meta["identity"] and not run.plan.changes
-    missed = missed and run.deployed.current is not None and run.source not in run.taking_part
-    return not status.settled or bool(status.edited) or own != run.deployed.digest or missed
+    return controllers.start(run, any(reply.get("empty") for reply in replies.values()))
 
 
 def after_start(run: Run, replies: Replies) -> Orders:
@@ -354,12 +245,12 @@ def after_start(run: Run, replies: Replies) -> Orders:
     for host in run.taking_part:
         each = run.aim.assignments[host]
         if {"slurmd", "sackd", "slurmrestd"} & set(each.services):
-            restart = Effect.RESTART_NODES in run.plan.effects or _is_behind(run, host)
+            restart = Effect.RESTART_NODES in run.plan.effects or controllers.is_behind(run, host)
             request = {
                 "restart": restart,
                 "reload": bool(run.plan.effects & BOTH),
                 "requested": requested,
-                "reexecutes": _reexecutes(run, host),
+                "reexecutes": controllers.reexecutes(run, host),
                 "fetch": each.fetch,
             }
             requests[host] = shared.setdefault((each, restart, request["reexecutes"]), request)
@@ -370,7 +261,7 @@ def after_start(run: Run, replies: Replies) -> Orders:
 
 
 def _verifier(run: Run) -> str:
-    return next(iter(_controllers(run)), run.acting or run.source)
+    return next(iter(controllers.taking_part(run)), run.acting or run.source)
 
 
 def after_reload(run: Run, replies: Replies) -> Orders:
@@ -385,7 +276,7 @@ def after_reload(run: Run, replies: Replies) -> Orders:
         "submit": _verifier(run) in run.canaries,
         "database": run.database_answered,
         "undo_since": _undo_since(run),
-        **(_of_reload(run) if _lead(run) else {"keep": None, "expected": {}}),
+        **(controllers.of_reload(run) if controllers.lead(run) else {"keep": None, "expected": {}}),
         "awaited": fold_sorted(health.awaited(run) | health.revived(run)),
         "mend": fold_sorted(health.to_mend(run)),
         "slurm_user": health.slurm_user(run),
@@ -419,17 +310,23 @@ def after_verify(run: Run, replies: Replies) -> Orders:
             *canaries.judge(run, replies),
             *canaries.judge_controller(run, reply),
         ]
+    losses = [] if failed else health.losses(run, replies[_verifier(run)])
     sound = _note(run, findings) and not failed
-    if not sound and not run.restoring:
+    if not run.restoring and not (_note(run, losses) and sound):
         return restore(run)
+    if run.restoring:
+        run.findings += [each for each in losses if each not in run.findings]
     if not sound or run.harmed:
         run.outcome = (
             "The previous files were put back, but the cluster is NOT sound again. Run `install` to finish."
         )
         return run.finish()
-    run.outcome = (
-        "The previous files are back in place and verified." if run.restoring else "Done and verified."
-    )
+    if not run.restoring:
+        run.outcome = "Done and verified."
+    elif any(each.rule in proof.LOSSES for each in run.all_findings):
+        run.outcome = "The previous files are back in place, but that does not bring back what was lost."
+    else:
+        run.outcome = "The previous files are back in place and verified."
     return _release(run, _verifier(run))
 
 

@@ -99,14 +99,17 @@ def judge(run: Run, reply: Mapping[str, Any]) -> list[Finding]:
     if unknown := must - after.nodes.keys():
         message = "The controller does not know this node, so it has not loaded the new files."
         faults.add(NODE_HARMED.finding(message, "Look at slurmctld's log.", host=hostlist(unknown)))
-    findings = faults.findings()
-    if run.before and not run.restoring:
-        node_of = run.aim.bundle.node_of
-        doubtful = frozenset(node_of[host] for host in (*run.unreachable, *run.ailing) if host in node_of)
-        foreseen, seconds = run.rehearsal or Outcome(), time.time() - run.held_at
-        causes = reply.get("causes", {})
-        findings += proof.lost(run.before, after, causes, seconds, foreseen, run.plan.hazards, doubtful)
-    return [*findings, *proof.not_applied(reply.get("unmet", ()))]
+    return [*faults.findings(), *proof.not_applied(reply.get("unmet", ()))]
+
+
+def losses(run: Run, reply: Mapping[str, Any]) -> list[Finding]:
+    if not run.before:
+        return []
+    node_of = run.aim.bundle.node_of
+    doubtful = frozenset(node_of[host] for host in (*run.unreachable, *run.ailing) if host in node_of)
+    foreseen, seconds = run.rehearsal or Outcome(), time.time() - run.held_at
+    after, causes = Live.of(reply), reply.get("causes", {})
+    return list(proof.lost(run.before, after, causes, seconds, foreseen, run.plan.hazards, doubtful))
 
 
 def of_untouched(run: Run) -> list[Finding]:

@@ -17,6 +17,7 @@ from .._describe.render import ignored_rules
 from .._describe.slurmdbd import conf_in
 from . import (
     applying,
+    controllers,
     declarations,
     fitness,
     health,
@@ -88,7 +89,7 @@ def plan(run: Run) -> Orders:
         return run.finish()
 
     run.taking_part = [host for host in run.reached if _takes_part(run, host)]
-    run.reloads = bool(baselines) and applying.reloads(run)
+    run.reloads = bool(baselines) and controllers.reloads(run)
     files = files_of(run, run.aim.bundle)
     trial = bool(run.deployed.version or run.prepared) and files != run.tried
     trial = trial and (files not in baselines[:1] or not run.acting or run.mode == "preflight")

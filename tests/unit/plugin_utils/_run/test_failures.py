@@ -136,3 +136,18 @@ def test_the_munge_key_stays_while_a_dynamic_node_has_a_job(cluster):
 
     assert finding.rule == "key-misses-nodes"
     assert "At stake: job 9999 (bob, running)." in finding.message
+
+
+def test_a_job_that_the_restore_costs_is_named_and_nothing_is_called_verified(cluster):
+    hosts, newcomer = cluster.hosts, ("9999", "bob", "RUNNING", "fresh", "n000001")
+    seen = rehearsal.Hosts.verify(hosts, site.CONTROLLER, {})
+    hosts.faults.update(
+        start=[{"error": "slurmctld refused the new files"}],
+        hold=[None, {**seen, "jobs": [*seen["jobs"], newcomer]}],
+        verify=[{**seen, "jobs": [*seen["jobs"], ("9999", "bob", "NODE_FAIL", "fresh", "")]}],
+    )
+
+    lines = report.closing_lines(cluster.play(**CHANGE))
+
+    assert "The change has cost job 9999 (bob, running)." in lines[1]
+    assert "verified" not in lines[-1]
