@@ -131,6 +131,37 @@ def test_rollback_resumes_the_nodes_and_releases_the_jobs_that_a_prolog_hit(site
     wait_until(lambda: site.state(job) == "COMPLETED", 90)
 
 
+@pytest.mark.thorough
+def test_a_prolog_that_needs_a_real_job_hides_no_broken_one(site):
+    prologs = {"a": '#!/bin/sh\n/usr/bin/scontrol show job "$SLURM_JOB_ID" >/dev/null\n'}
+    variables = {"slurm_conf": PORT, "slurm_prologs": prologs}
+    assert (
+        "no canary task was launched"
+        in site.change({**variables, "slurm_ignore_rules": ["script-fails"]}).output
+    )
+
+    prologs["b"] = "#!/bin/sh\nmkdir /scrtch/job\n"
+
+    assert "The new Prolog exits with 1: mkdir" in site.change(variables, fails=True).output
+
+
+@pytest.mark.thorough
+def test_a_file_that_is_added_later_reaches_the_clients_of_a_busy_configless_node(site):
+    variables = {"slurm_conf": PORT, "slurm_configless": True}
+    site.change(variables)
+    hooks = ("setup_defaults", "pre_submit", "post_submit")
+    script = "".join(f"function slurm_cli_{each}() return slurm.SUCCESS end\n" for each in hooks)
+
+    site.change(
+        merge(
+            variables, {"slurm_conf": {"CliFilterPlugins": "lua"}, "slurm_files": {"cli_filter.lua": script}}
+        )
+    )
+
+    assert site.run("sbatch --test-only --wrap true 2>&1", "n1").startswith("sbatch: Job")
+    site.change({"slurm_conf": PORT})
+
+
 def test_doctor_notices_that_nothing_can_be_submitted(site):
     site.run("cp -p /etc/slurm/slurm.conf /root/conf; echo CliFilterPlugins=lua >>/etc/slurm/slurm.conf")
     try:

@@ -7,15 +7,15 @@ from __future__ import annotations
 
 import random
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from .._deploy.files import File
+from .._deploy.files import HOOKS, File
 from .._host.commands import find_program
 from .._host.installation import current as here
 from .process import account, last_words, run_as
-from .scripts import CONTEXTS, Job, Programs, try_scripts
+from .scripts import CONTEXTS, HEALTH, Job, Programs, try_scripts
 from .submission import client_environment, is_filtered, try_submission
 
 SUBMISSION, LAUNCH = "submission", "launch"
@@ -28,9 +28,9 @@ _CONFIGURATION = (".conf", ".yaml", ".lua", ".key")
 
 
 def before_switch(
-    order: Order, staged: Mapping[str, File], changed: bool, seconds: float
+    order: Order, staged: Mapping[str, File], changed: Collection[str], seconds: float
 ) -> dict[str, Faults]:
-    """What works now, and whether the staged scripts would. `changed` says that some script differs."""
+    """What works now, and whether the staged scripts would. `changed` are the scripts that differ."""
     present = _whole_path(order, order["old"], seconds) if order["running"] else {}
     if not (order["node"] and (changed or order["old"] != order["new"] or not order["running"])):
         return {"before": present, "staged": {key: present[key] for key in present if key in CONTEXTS}}
@@ -41,6 +41,15 @@ def before_switch(
         if path in named or (path.startswith(f"{here.config_dir}/") and not path.endswith(_CONFIGURATION))
     }
     coming = try_scripts(order["new"], _job(order), readable, seconds) if order["running"] else {}
+    # Where the present scripts fail too, only the new ones among them can tell anything.
+    for key in (key for key in coming if present.get(key) and key != HEALTH):
+        folder = f"/{key.lower().replace('task', 'task_')}.d/"
+        own = [path for path in order["new"][key] if path not in order["old"].get(key, ())]
+        own = [path for path in own if f"/{HOOKS}/" not in path] + [
+            path for path in changed if folder in path
+        ]
+        fault = try_scripts({key: own}, _job(order), readable, seconds).get(key)
+        coming[key] = fault or (present[key] if coming[key] else "")
     return {"before": present, "staged": coming}
 
 

@@ -157,7 +157,7 @@ class Hazard:
         else:
             stake, fix = f"At stake: {name_jobs(jobs)}.", "Wait until those jobs have ended"
         if self.nodes and jobs:
-            fix += ", or set slurm_drain_timeout to drain the nodes and wait that many seconds"
+            fix += ", or set or raise slurm_drain_timeout, the seconds for which a run drains and waits"
         fix += f". To go ahead regardless, add {self.rule} to slurm_ignore_rules."
         message = f"{self.change}. {self.consequence} {stake}"
         return RULES[self.rule].finding(message, fix, file="slurm.conf", severity="error")

@@ -7,17 +7,15 @@ from __future__ import annotations
 
 import json
 import os
-import posixpath
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from .._host.commands import run as attempt
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
 from .._slurm import systemd
 from .._slurm.commands import HostError, wait_for
-from . import daemons
+from . import configless, daemons
 from .daemons import SERVICES, Daemon
 from .files import (
     MUNGE_KEY,
@@ -83,7 +81,7 @@ def survey(request: Request) -> Reply:
             "settled": store.state.settled,
             "running": [name for name, unit in units.items() if unit.running],
             "enabled": [name for name, unit in units.items() if unit.enabled],
-            "fetched": _fetched(),
+            "fetched": configless.fetched(),
             "jobs": processes.jobs(),
         },
     }
@@ -114,12 +112,6 @@ def prepare(request: Request) -> Reply:
     return survey(request)
 
 
-def _fetched() -> dict[str, str]:
-    """Digests by name of what a configless daemon has fetched."""
-    cached = read_files(Path("/"), map(str, Path(CONFIGLESS_CACHE).glob("*")))
-    return {posixpath.basename(path): file.digest for path, file in cached.items()}
-
-
 def stage(request: Request) -> Reply:
     """Store the new files, and keep any that were edited by hand. Slurm sees nothing of it."""
     from .._canary.syntax import check_files, new_scripts
@@ -138,7 +130,7 @@ def stage(request: Request) -> Reply:
     if request.get("canary"):
         from .._canary.canary import before_switch
 
-        reply["canary"] = before_switch(request["canary"], files, bool(scripts), request["timeout"])
+        reply["canary"] = before_switch(request["canary"], files, scripts, request["timeout"])
 
     store = Store()
     store.free_room()
@@ -164,7 +156,7 @@ def stage(request: Request) -> Reply:
     ours = {*store.recorded(state.current), *state.leaving}
     store.displace({path: file for path, file in on_disk.items() if path not in ours})
     new_meta = dict(request["meta"])
-    if running and (state.current or hand_kept or _fetched()):
+    if running and (state.current or hand_kept or configless.fetched()):
         asked, files = files, found.as_kept(store, files, on_disk)
         new_meta["found"] = running
         new_meta["asked"] = {path: file.fingerprint for path, file in asked.items() if file != files[path]}
@@ -298,7 +290,7 @@ def reload(request: Request) -> Reply:
         if daemon.name in state.owed or not daemon.running or request["restart"] or request["reload"]:
             restart(store, daemon)
     if request["fetch"]:
-        _remove_local_files([path for path in state.leaving if not os.access(path, os.X_OK)])
+        configless.remove_local_files([path for path in state.leaving if not os.access(path, os.X_OK)])
     if not request.get("canary"):
         return {}
     from .._canary.canary import after_switch
@@ -324,7 +316,7 @@ def _fetch(store: Store, daemon: Daemon, request: Request) -> None:
     """The controller pushes its files on a reconfigure. A daemon that missed that asks when it starts."""
 
     def current() -> bool:
-        return bool(request["fetch"].items() <= _fetched().items())
+        return bool(request["fetch"].items() <= configless.fetched().items())
 
     if not wait_for(current, 10 if request["requested"] else 0):
         restart(store, daemon)
@@ -336,17 +328,6 @@ def _fetch(store: Store, daemon: Daemon, request: Request) -> None:
         daemon.reload(reexecutes=request["reexecutes"], requested=request["requested"])
     if not wait_for(current, 5):
         raise daemon.failure("has not fetched the new files from the controller")
-
-
-def _remove_local_files(paths: list[str]) -> None:
-    """Running jobs have the old place in SLURM_CONF, so for them it must lead to the fetched files."""
-    busy = not attempt(["pgrep", "--exact", "slurmstepd"]).status
-    for path in paths:
-        if os.path.lexists(path):
-            os.unlink(path)
-            fetched = f"{CONFIGLESS_CACHE}/{posixpath.basename(path)}"
-            if busy and os.path.exists(fetched):
-                os.symlink(fetched, path)
 
 
 def settle(request: Request) -> Reply:

@@ -12,6 +12,7 @@ from typing import Any
 from .._host import installation
 from .._slurm import systemd
 from .._slurm.commands import HostError
+from .configless import fetched
 from .daemons import SERVICES
 from .lock import Lock, LockLost, alone
 from .store import Store
@@ -50,7 +51,11 @@ def answer(
     if request.get("disturbed"):
         with suppress(HostError, OSError):
             running = [name for name, unit in systemd.units(SERVICES).items() if unit.running]
-            reply["left"] = {"identity": Store().identity_in_place(), "running": running}
+            reply["left"] = {
+                "identity": Store().identity_in_place(),
+                "running": running,
+                "fetched": fetched(),
+            }
     return reply
 
 

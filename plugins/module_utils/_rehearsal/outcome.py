@@ -49,6 +49,8 @@ class Outcome:
     """The live jobs that the saved state lacks."""
     open_ended: list[str] = field(default_factory=list)
     """The waiting jobs that have no time limit of their own."""
+    usage: Mapping[str, Mapping[str, float]] | None = None
+    """What accounts and QOS have spent, if that was asked for."""
     edits: list[Difference] = field(default_factory=list)
     """What was changed at run time, and would go back to the files."""
     expected: Values = field(default_factory=dict)

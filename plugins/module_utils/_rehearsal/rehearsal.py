@@ -16,6 +16,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from .._accounting import usage
 from .._config import values
 from .._slurm import configured
 from .._slurm.commands import HostError
@@ -42,6 +43,8 @@ class Script:
     coming: Collection[str] = ()
     """The paths of programs and keys that are yet to be installed."""
     qos_flags: Mapping[str, Collection[str]] = field(default_factory=dict)
+    usage: bool = False
+    """Whether a budget is at stake, so that its use must be read."""
 
 
 def rehearse(script: Script, conf_dir: str, client: Client | None) -> Outcome:
@@ -50,6 +53,8 @@ def rehearse(script: Script, conf_dir: str, client: Client | None) -> Outcome:
     old = Stage(script.old, conf_dir, (), script.coming) if script.old else new
     outcome = Outcome(unsavable=SavedState.of(old.conf).trouble() if client else "")
     try:
+        if client and script.usage:
+            outcome.usage = usage.parse(client.scontrol("show", "assoc_mgr", "flags=assoc,qos"))
         _Rehearsal(script, old, new, client, outcome).run()
     except NotStarted as error:
         outcome.skipped = f"slurmctld did not start on the present files and state. It logged: {error}"

@@ -20,7 +20,8 @@ JOB_LOST = Rule(
     "job-would-be-lost",
     "error",
     "A change would kill, requeue, hold or delete jobs.",
-    "The real slurmctld has done so in a rehearsal, on the new files and a copy of the saved state.",
+    "The real slurmctld has done so in a rehearsal, on the new files and a copy of the saved state. Or a new "
+    "limit on minutes would end a running job before its time.",
 )
 JOB_STRANDED = Rule(
     "job-would-be-stranded",
@@ -108,7 +109,7 @@ def judge(outcome: Outcome, live: Live, new: SlurmConf, hazards: Sequence[Hazard
     local = [each for each in hazards if each.scope not in (Scope.ALL, Scope.STARTED, Scope.CALLING)]
     jobs = {job.id: job for job in live.jobs if not any(each.threatens(job) for each in local)}
     findings = [
-        *_lost({jobs[job]: fate for job, fate in outcome.lost.items() if job in jobs}),
+        *lost({jobs[job]: fate for job, fate in outcome.lost.items() if job in jobs}),
         *stranded(_said({jobs[job]: each for job, each in outcome.stranded.items() if job in jobs}, new)),
     ]
     for name, fate in outcome.reservations.items():
@@ -197,7 +198,7 @@ def minutes(text: str) -> float:
         return math.inf
 
 
-def _lost(fates: Mapping[Job, str]) -> Iterator[Finding]:
+def lost(fates: Mapping[Job, str]) -> Iterator[Finding]:
     for fate, jobs in _by_cause(fates):
         message = f"{_count(jobs)} would {fate}. At stake: {name_jobs(jobs)}."
         yield JOB_LOST.finding(message, _or_ignore("Wait until those jobs have ended.", JOB_LOST))

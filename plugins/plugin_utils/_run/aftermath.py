@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 from ...module_utils._deploy.serving import describe_fault
@@ -16,7 +17,9 @@ _DAEMONS = ("slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")
 def note(run: Run, replies: Replies) -> None:
     for host, reply in replies.items() if run.disturbed else ():
         if "left" in reply:
-            run.left[host] = Left(reply["left"]["identity"], reply["left"]["running"])
+            run.left[host] = Left(
+                reply["left"]["identity"], reply["left"]["running"], reply["left"].get("fetched", {})
+            )
         if reply.get("unreachable"):
             run.silent.add(host)
         else:
@@ -65,11 +68,16 @@ def lines(run: Run) -> list[str]:
 
 def _left_as(run: Run, host: str) -> str:
     status = run.status[host]
-    left = run.left.get(host, Left(status.identity, status.running))
+    left = run.left.get(host, Left(status.identity, status.running, status.fetched))
     wanted = run.aim.assignments[host]
-    if left.identity == run.meant[host]:
+
+    def has(identity: str, fetch: Mapping[str, str]) -> bool:
+        return left.identity == identity and fetch.items() <= left.fetched.items()
+
+    restored = run.restoring and has(wanted.meta["identity"], wanted.fetch)
+    if has(*run.meant[host]) and not restored:
         files = "the new files"
-    elif host not in run.left or left.identity in (status.identity, wanted.meta["identity"]):
+    elif restored or host not in run.left or left.identity == status.identity:
         files = "the previous files"
     else:
         files = "files that are neither the new nor the previous ones"

@@ -78,7 +78,10 @@ def stage(run: Run) -> Orders:
             "stage", {host: each for host, each in requests.items() if each["programs"] or each["scripts"]}
         )
     if not run.restoring:
-        run.meant = {host: request["meta"]["identity"] for host, request in requests.items()}
+        run.meant = {
+            host: (each["meta"]["identity"], run.aim.assignments[host].fetch)
+            for host, each in requests.items()
+        }
         run.canaries = canaries.choose(run)
         for host, order in canaries.orders(run, switched=False):
             requests[host] = {**requests[host], "canary": order}
@@ -182,7 +185,7 @@ def _go_back(run: Run, replies: Replies) -> Orders:
         run.before.jobs += [job for job in Live.of(looked).jobs if job.id not in known]
     # The others' old files might not work with the new ones that the controller in charge is stuck with.
     stuck = (host for host in run.controllers[:1] if host in run.harmed - run.silent)
-    if any(run.left[host].identity == run.meant.get(host) for host in stuck if host in run.left):
+    if any(run.left[host].identity == run.meant[host][0] for host in stuck if host in run.left):
         run.outcome = "Nothing was restored, as the controller cannot go back. Run `install` to finish."
         run.taking_part = []
         return controllers.revive(run, {})

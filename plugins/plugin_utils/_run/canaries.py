@@ -108,7 +108,9 @@ def judge_staged(run: Run, replies: Replies) -> list[Finding]:
     for host, tried in _results(replies):
         run.worked[host], run.tried_scripts[host] = tried["before"], tried["staged"]
         for key, fault in tried["staged"].items():
-            if fault and not tried["before"].get(key):
+            was = tried["before"].get(key)
+            # The files of a rollback have been in force.
+            if fault and fault != was and not (was and key == HEALTH) and run.mode != "rollback":
                 fix = f"Correct it. If it needs a real job, add {SCRIPT_FAILS.name} to slurm_ignore_rules."
                 faults.add(SCRIPT_FAILS.finding(f"The new {key} {fault}.", fix), host)
     return faults.findings()
@@ -124,11 +126,16 @@ def judge(run: Run, replies: Replies) -> list[Finding]:
             # The task cannot run where a script fails that was let through.
             accepted = any(run.tried_scripts.get(host, {}).values()) and part != SUBMISSION
             severity: Severity = "warning" if known or accepted else "error"
-            message = f"{_DOING.get(part, f'The {part}')} {fault}{', as before the change' if known else ''}."
+            message = f"{_DOING.get(part, f'The {part}')} {fault}.{' It failed before too.' * bool(known)}"
             rule = CANARY_FAILED if part in _DOING else SCRIPT_FAILS
             faults.add(rule.finding(message, "Correct what it names.", severity=severity), host)
-    if launched := [host for host, tried in _results(replies) if tried.get(LAUNCH) == ""]:
+    of_nodes = [(host, tried) for host, tried in _results(replies) if tried.keys() - {SUBMISSION}]
+    if launched := [host for host, tried in of_nodes if tried.get(LAUNCH) == ""]:
         run.news.append(f"a canary task has run on {hostlist(launched)}")
+    if spared := [host for host, tried in of_nodes if LAUNCH not in tried]:
+        run.news.append(
+            f"no canary task was launched on {hostlist(spared)}, whose prolog or filter would refuse it"
+        )
     return faults.findings()
 
 

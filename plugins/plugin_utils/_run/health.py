@@ -94,7 +94,7 @@ def judge(run: Run, reply: Mapping[str, Any]) -> list[Finding]:
             )
             fix = "Run `doctor` for the cause." if unheard else "Correct what the reason names."
             faults.add(NODE_HARMED.finding(f"{what}: it is {node}.", fix), name)
-        elif _worth_a_warning(node):
+        elif _worth_a_warning(node) and not _is_just_resumed(run, node):
             faults.add(_unhealthy(node), name)
     if unknown := must - after.nodes.keys():
         message = "The controller does not know this node, so it has not loaded the new files."
@@ -122,6 +122,12 @@ def of_untouched(run: Run) -> list[Finding]:
 
 def _worth_a_warning(node: NodeStatus) -> bool:
     return not node.healthy and not node.asleep and node.reason != DRAIN_REASON
+
+
+def _is_just_resumed(run: Run, node: NodeStatus) -> bool:
+    """Slurm takes such a node to be silent until its next answer."""
+    was = run.before.nodes.get(node.name) if run.before else None
+    return was is not None and bool(was.decided) and was.heard_from and not node.decided and node.registered
 
 
 def _unhealthy(node: NodeStatus) -> Finding:

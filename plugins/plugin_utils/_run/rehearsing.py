@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ...module_utils._accounting import checks
@@ -22,7 +22,8 @@ from .targets import files_of
 def script(run: Run) -> dict[str, Any] | None:
     """What the controller is to rehearse, if it is about to load its files."""
     live = run.deployed.live
-    if run.deployed.baselines() and not (run.reloads or (live and _barred(run, live))):
+    suspected = live is not None and any(_by_policy(run, live, None))
+    if run.deployed.baselines() and not (run.reloads or suspected):
         return None
     files, found = files_of(run, run.aim.bundle), run.books.found if run.books else None
     qos = (each for each in found.records.items() if each[0].kind == "qos") if found else ()
@@ -31,6 +32,7 @@ def script(run: Run) -> dict[str, Any] | None:
         "new": files,
         "absent": sorted(run.deployed.managed - files.keys()),
         "coming": [extra.path for extra in run.aim.bundle.extras],
+        "usage": suspected,
         "qos_flags": {subject.name: values.items(own.get("Flags", "")) for subject, own in qos},
     }
 
@@ -58,8 +60,9 @@ def refusals(run: Run, live: Live | None, *, may_wait: bool = False) -> list[Fin
     run.plan.hazards += [each for each in unlisted if each not in run.plan.hazards]
     findings += [stakes.live_partition_refusal(each, seen) for each in unlisted]
     known = run.rehearsal.stranded if run.rehearsal else {}
-    barred = {job: why for job, why in _barred(run, seen).items() if job.id not in known}
-    return [*findings, *_of_rehearsal(run, seen), *stakes.stranded(barred)]
+    barred, ended = _by_policy(run, seen, run.rehearsal)
+    findings += [*stakes.lost(ended), *_of_rehearsal(run, seen)]
+    return [*findings, *stakes.stranded({job: why for job, why in barred.items() if job.id not in known})]
 
 
 def _of_rehearsal(run: Run, live: Live) -> list[Finding]:
@@ -70,12 +73,12 @@ def _of_rehearsal(run: Run, live: Live) -> list[Finding]:
     return [*findings, *state_guards.of_saving(run)]
 
 
-def _barred(run: Run, live: Live) -> dict[Job, str]:
-    """The jobs that accounts, QOS or limits would keep from starting."""
+def _by_policy(run: Run, live: Live, rehearsal: Outcome | None) -> tuple[dict[Job, str], dict[Job, str]]:
+    """The jobs that accounts, QOS or limits would keep from starting, and those that they would end."""
     books = run.books
     found = books.found if books and not books.afresh else None
-    if not any(job.waiting for job in live.jobs) or not run.deployed.confs or not (run.reloads or found):
-        return {}
+    if not live.jobs or not (run.reloads or found) or not run.deployed.confs:
+        return {}, {}
     coming = checks.outcome(books.wanted(books.declaring), found) if books and found else None
     old, inherits = run.deployed.confs[0], releases.resolve(run.version)[0] >= (23, 2)
     before = policy.Policy.of(old, found.records if found else None, inherits, live.partitions)
@@ -84,7 +87,10 @@ def _barred(run: Run, live: Live) -> dict[Job, str]:
         if run.reloads
         else policy.Policy.of(old, coming, inherits, live.partitions)
     )
-    return policy.stranded(live.jobs, before, after, {*(run.rehearsal.open_ended if run.rehearsal else ())})
+    rehearsal = rehearsal or Outcome()
+    before, after = (replace(each, usage=rehearsal.usage) for each in (before, after))
+    barred = policy.stranded(live.jobs, before, after, frozenset(rehearsal.open_ended))
+    return barred, policy.cut_short(live.jobs, before, after)
 
 
 def extend_plan(run: Run) -> list[str]:
@@ -94,10 +100,12 @@ def extend_plan(run: Run) -> list[str]:
         return []
     if keeping.overrides_files(run.aim.conf, live, run.rehearsal):
         run.plan.effects |= effects.CONTROLLER
+    started = [] if run.acting else ["starts slurmctld, which is not running"]
     if not live:
-        return []
+        return started
     keep = keeping.going_forward(run.deployed.confs, run.aim.conf, live, ())
     lines = [
+        *started,
         *stakes.edit_lines(run.rehearsal or Outcome()),
         *keeping.edit_lines(keep, live, run.deployed.confs[0]),
     ]

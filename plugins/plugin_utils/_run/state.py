@@ -56,6 +56,7 @@ class Left(NamedTuple):
 
     identity: str
     running: Sequence[str]
+    fetched: Mapping[str, str]
 
 
 @dataclass
@@ -142,8 +143,8 @@ class Run:
     left: dict[str, Left] = field(default_factory=dict)
     silent: set[str] = field(default_factory=set)
     """Hosts that could not be reached for their latest step."""
-    meant: dict[str, str] = field(default_factory=dict)
-    """The identity of each host's new files."""
+    meant: dict[str, tuple[str, Mapping[str, str]]] = field(default_factory=dict)
+    """The identity of each host's new files, and the digests of those that it is to fetch."""
     restoring: bool = False
     attempted: Mapping[str, str] = field(default_factory=dict)
     """The files that failed."""

@@ -1,9 +1,16 @@
+from dataclasses import replace
+
 import pytest
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting import usage
 from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.records import Subject
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Job
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan.policy import Policy, stranded
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan.policy import (
+    Policy,
+    cut_short,
+    stranded,
+)
 
 JOB = Job(
     *("7", "al", "PENDING", "batch", ""),
@@ -43,6 +50,12 @@ def policy(partition="", enforce="limits,qos", **given):
         (policy("AllowAccounts=chemistry"), "batch would not allow the account physics"),
         (policy("DenyAccounts=science"), "batch would not allow the account physics"),
         (policy("AllocNodes=head[1-2]"), "batch would take no jobs from login"),
+        (policy(long={"MaxTRESMinsPerJob": "cpu=60"}), "the QOS long would have MaxTRESMinsPerJob cpu=60"),
+        (
+            policy(long={"MaxTRESRunMinsPerUser": "cpu=60"}),
+            "the QOS long would have MaxTRESRunMinsPerUser cpu=60",
+        ),
+        (policy(physics={"MaxJobs": "0"}), "the account physics on a would have MaxJobs 0"),
         (policy(long=None), "there would be no QOS long"),
         (policy(al={"QOS": "-long"}), "the account physics would not give its user the QOS long"),
         (policy(long={"MaxWall": "1-00:00:00"}), "the QOS long would allow a time limit of 1 day"),
@@ -77,3 +90,34 @@ def test_a_job_within_the_limit_that_counts_is_not(after):
 
 def test_a_job_without_a_time_limit_of_its_own_takes_the_new_one():
     assert not stranded([JOB], policy(), policy(long={"MaxWall": "01:00:00"}), {"7"})
+
+
+SPENT = usage.parse("""Association Records
+
+ClusterName=a Account=physics UserName= Partition= Priority=0 ID=3
+    GrpSubmitJobs=N(0) GrpWall=N(10.50)
+    GrpTRESMins=cpu=N(1000),mem=N(0),gres/gpu=9(0)
+ClusterName=a Account=physics UserName=al(1500) Partition= Priority=0 ID=4
+    GrpTRESMins=cpu=N(7)
+QOS=long(2)
+    GrpJobs=N(1) GrpWall=N(100.00)
+""")
+
+
+@pytest.mark.parametrize(
+    ("after", "ends"),
+    [
+        (policy(physics={"MaxTRESMinsPerJob": "cpu=1599"}), True),
+        (policy(physics={"MaxTRESMinsPerJob": "cpu=1600"}), False),
+        (policy(physics={"GrpTRESMins": "cpu=2599"}), True),
+        (policy(physics={"GrpTRESMins": "cpu=2600"}), False),
+        (policy(long={"GrpWall": "03:19:00"}), True),
+        (policy(long={"GrpWall": "03:20:00"}), False),
+        (policy(enforce="safe", long={"GrpWall": "00:01:00"}), False),
+        (policy(long={"MaxWall": "00:01:00", "MaxJobsPerUser": "0"}), False),
+    ],
+)
+def test_a_new_budget_that_would_end_a_running_job_is_a_loss(after, ends):
+    running = JOB._replace(state="RUNNING", time_limit="1:40:00")
+
+    assert bool(cut_short([running], *(replace(each, usage=SPENT) for each in (policy(), after)))) == ends
