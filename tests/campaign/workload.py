@@ -86,7 +86,8 @@ _WAITING = (
     Job("tomorrow", "bob", "-p debug --begin now+1day -t 30 --mem 100"),
     Job("array", "alice", "-p batch -a 3-5 -t 8:00:00 --mem 100"),
     Job("after-running", "alice", f"-p debug -d afterany:{job_id('first')} -t 45 --mem 100"),
-    Job("heterogeneous", "bob", "-p batch -t 10 --mem 100 : -p gpu -t 10 --mem 100"),
+    # Slurm places the components in turn. The other way round, the first may take the node of the second.
+    Job("heterogeneous", "bob", "-p gpu -t 10 --mem 100 : -p batch -t 10 --mem 100"),
     Job("of-root", "root", "-p batch -t 10 --mem 100"),
     Job("line-break", "carol", "-p batch -t 10 --mem 100 --comment 'one\ntwo|three' --wckey 'a\nb'"),
 )

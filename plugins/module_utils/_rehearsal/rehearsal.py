@@ -20,7 +20,7 @@ from .._accounting import usage
 from .._config import values
 from .._slurm import configured
 from .._slurm.commands import HostError
-from .._slurm.live import Client, Live
+from .._slurm.live import Client, Job, Live
 from .._slurm.saved_state import SavedState
 from .._trial import daemon
 from . import losses, replay, requests, typed
@@ -169,6 +169,13 @@ class _Rehearsal:
         asked = [*requests_of(refused.keys() & jobs.keys(), live), *plain]
         before = self._refused(self.old, asked, ("resv_state", "node_state", "part_state"))
         self._note_refused({job: each for job, each in refused.items() if job not in before})
+        whole: dict[str, list[Job]] = {}
+        for job in (job for job in jobs.values() if fields[job.id]["HetJobID"] not in ("", "0")):
+            whole.setdefault(fields[job.id]["HetJobID"], []).append(job)
+        for parts in whole.values():
+            if requests.crowded(parts, after) and not requests.crowded(parts, live):
+                why = Stranded("Its components need more nodes of their own", parts[0].partitions, 0, "")
+                self.outcome.stranded = {**{job.id: why for job in parts}, **self.outcome.stranded}
 
     def _note_refused(self, refused: Mapping[str, Stranded]) -> None:
         for job, each in refused.items():
