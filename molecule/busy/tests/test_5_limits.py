@@ -2,8 +2,10 @@
 
 
 def test_a_budget_that_would_end_a_running_job_is_refused(site):
-    site.run(f"scontrol update JobId={site.pending} Account=root; sacctmgr -i add user alice account=root")
-    enforced = {"slurm_conf": {"AccountingStorageEnforce": "limits"}}
+    enforced = {
+        "slurm_conf": {"AccountingStorageEnforce": "limits"},
+        "slurm_ignore_rules": ["jobs-without-association"],
+    }
     job = site.submit("-w n2 -t 100 -q normal", started=True)
 
     refused = site.refusals({**enforced, "slurm_qos": {"normal": {"GrpWall": "1:00:00"}}}, "preflight")
@@ -12,4 +14,4 @@ def test_a_budget_that_would_end_a_running_job_is_refused(site):
     assert f"{job} (alice, running)" in refused["job-would-be-lost"]
 
     roomy = {**enforced, "slurm_qos": {"normal": {"GrpWall": "30-00:00:00"}}}
-    assert "job-would-be-lost" not in site.cluster.start("preflight", variables=roomy).wait().output
+    site.cluster.play("install", "--check", variables=roomy)

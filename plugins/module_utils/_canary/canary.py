@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import random
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +23,8 @@ Order = Mapping[str, Any]
 Faults = dict[str, str]
 
 _UNALLOCATED_IDS = (0xFFFF0000, 0xFFFFFFF0)
+_RETRIES = 3
+_TRANSIENT = re.compile("timed out|Connection re|Zero Bytes|Communication connection")
 _SIGN = "slurmwright-canary"
 _CONFIGURATION = (".conf", ".yaml", ".lua", ".key")
 
@@ -67,8 +69,16 @@ def _whole_path(order: Order, programs: Programs, seconds: float) -> Faults:
     faults.update(order["tried"] or (try_scripts(programs, job, {}, seconds) if programs else {}))
     # slurmd would drain the node over a prolog that fails.
     if order["whole"] and ("Prolog" not in programs or faults.get("Prolog") == ""):
-        faults.update(_launch(job, programs, order["slurm_user"], seconds))
+        faults.update(_patiently(lambda: _launch(job, programs, order["slurm_user"], seconds)))
     return faults
+
+
+def _patiently(attempt: Callable[[], Faults]) -> Faults:
+    """A node that is very busy, or has only just reloaded, may miss a message."""
+    for _ in range(_RETRIES):
+        if not _TRANSIENT.search((faults := attempt()).get(LAUNCH, "")):
+            return faults
+    return attempt()
 
 
 def _job(order: Order) -> Job:

@@ -13,6 +13,7 @@ from .process import account, last_words, run_as
 _ANSWERED = re.compile(
     r"to start at|allocation failure: (?!.*(Unable to contact|timed out|[Aa]uthenticat|Zero B))"
 )
+_ATTEMPTS = 3
 _FILTER_BROKEN = re.compile(r"\.lua\b|initiali[sz]e|annot (create|find)")
 _LUA_ERROR = re.compile(r"error: .*job_submit\.lua: (.*)")
 
@@ -27,8 +28,13 @@ def try_submission(seconds: float) -> str | None:
     if not (sbatch := find_program("sbatch")):
         return None
     argv = [sbatch, "--test-only", "--job-name=slurmwright", f"--output={os.devnull}", "--wrap=true"]
-    done = run_as(account("nobody"), argv, client_environment(), seconds)
-    return "" if not done.status or _ANSWERED.search(done.stderr) or is_filtered(done) else last_words(done)
+    for _ in range(_ATTEMPTS):
+        done = run_as(account("nobody"), argv, client_environment(), seconds)
+        if not done.status or _ANSWERED.search(done.stderr) or is_filtered(done):
+            return ""
+        if "timed out" not in done.stderr:
+            break
+    return last_words(done)
 
 
 def is_filtered(done: Result) -> bool:
