@@ -65,7 +65,7 @@ def main():
             f"{''.join(submissions())}END\nsleep 6\n"
         )
         on_controller("systemctl stop slurmctld")
-        _, start = timed(lambda: on_controller("systemctl start slurmctld; squeue -h -j1 >/dev/null"))
+        _, start = timed(lambda: on_controller("systemctl start slurmctld; sinfo >/dev/null"))
         output, unchanged = timed(lambda: install("--check"))
         assert "Nothing to do" in output, output
         table(f"{JOBS:,} waiting jobs", "Work", "Wall", "Beyond a run with no change", "Times the start")
