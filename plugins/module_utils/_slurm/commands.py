@@ -29,7 +29,7 @@ def run(argv: Sequence[str], *, timeout: float = 60, env: Mapping[str, str] | No
     """Return a program's output, or raise HostError with what it complained of."""
     done = attempt(argv, env=env, timeout=timeout)
     if done.status:
-        said = (done.stderr.strip() or done.stdout.strip())[-2000:]
+        said = (done.stderr.strip() or done.stdout.strip())[-2000:] or f"its exit status is {done.status}"
         raise HostError(f"`{' '.join(argv[:4])}` failed: {said}")
     return done.stdout
 
