@@ -14,6 +14,7 @@ from typing import Any
 from .._deploy.files import HOOKS, File
 from .._host.commands import find_program
 from .._host.installation import current as here
+from .._slurm.commands import attempt
 from .process import account, last_words, run_as
 from .scripts import CONTEXTS, HEALTH, Job, Programs, try_scripts
 from .submission import client_environment, is_filtered, try_submission
@@ -73,12 +74,12 @@ def _whole_path(order: Order, programs: Programs, seconds: float) -> Faults:
     return faults
 
 
-def _patiently(attempt: Callable[[], Faults]) -> Faults:
+def _patiently(launch: Callable[[], Faults]) -> Faults:
     """A node that is very busy, or has only just reloaded, may miss a message."""
     for _ in range(_RETRIES):
-        if not _TRANSIENT.search((faults := attempt()).get(LAUNCH, "")):
+        if not _TRANSIENT.search((faults := launch()).get(LAUNCH, "")):
             return faults
-    return attempt()
+    return launch()
 
 
 def _job(order: Order) -> Job:
@@ -89,7 +90,11 @@ def _job(order: Order) -> Job:
 
 def _launch(job: Job, programs: Programs, slurm_user: str, seconds: float) -> Faults:
     """Only SlurmUser may launch without an allocation. slurmd then runs the prolog, but no epilog."""
-    if not (srun := find_program("srun")):
+    # A slurmd launches nothing until its registration is accepted, and verification says why it is not.
+    if (
+        not (srun := find_program("srun"))
+        or "INVALID_REG" in attempt(["scontrol", "show", "node", job.node]).stdout
+    ):
         return {}
     told = {name: value for name, value in job.environment("TaskProlog").items() if "JOB" in name}
     exported = ",".join(f"{name}={value}" for name, value in told.items())

@@ -134,7 +134,7 @@ def judge(run: Run, replies: Replies) -> list[Finding]:
         run.news.append(f"a canary task has run on {hostlist(launched)}")
     if spared := [host for host, tried in of_nodes if LAUNCH not in tried]:
         run.news.append(
-            f"no canary task was launched on {hostlist(spared)}, whose prolog or filter would refuse it"
+            f"no canary task was launched on {hostlist(spared)}, whose prolog or state prevents it"
         )
     return faults.findings()
 
