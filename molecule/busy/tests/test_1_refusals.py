@@ -24,10 +24,16 @@ def test_a_queue_longer_than_max_job_count_is_not_cut(site):
     loop = "for each in $(seq 43); do sbatch --parsable -H -o /dev/null --wrap true; done"
     site.submitted += site.cluster.run("ctl", loop, "alice").split()
 
-    refused = site.refusals({"slurm_conf": {"MaxJobCount": 30, "MaxArraySize": 10}})
+    fewer = {"slurm_conf": {"MaxJobCount": 30, "MaxArraySize": 10}}
 
-    assert list(refused) == ["job-would-be-lost"]
-    assert re.match(r"\d+ jobs of alice would be deleted.*would allow 30", refused["job-would-be-lost"])
+    if str(site.cluster.release) == "22.05":  # It keeps the jobs, so there is nothing to refuse.
+        site.change(fewer)
+        site.change()
+    else:
+        refused = site.refusals(fewer)
+        assert list(refused) == ["job-would-be-lost"]
+        assert re.match(r"\d+ jobs of alice would be deleted.*would allow 30", refused["job-would-be-lost"])
+
     assert len(site.run("squeue -h -o %A").split()) == 45
 
 
