@@ -1,9 +1,9 @@
 """A run that has measured its hosts, from literal data, for tests of what it then decides."""
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.found import essences
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run import planning
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan import planning
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run.deployed import Deployed
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run.state import Run, Status
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run.run import Run, Status
 from tests.inventories import facts, read
 
 ACCOUNT = {"uid": 900, "gid": 900}

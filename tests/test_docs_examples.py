@@ -17,7 +17,7 @@ from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.faul
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.inventory import read_inventory
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.variables import VARIABLES
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._filtering import plain
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run.offline import render_clusters
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.offline import render_clusters
 from tests.inventories import DECLARED, Variables
 
 ROOT = Path(__file__).parents[1]

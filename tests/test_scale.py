@@ -4,10 +4,10 @@ import cProfile
 
 import pytest
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._change.plan import compare
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import releases
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.hostlist import expand
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change.plan import compare
 from tests import inventories
 from tests.benchmarks import site
 from tests.benchmarks.rehearsal import Hosts, Rehearsal

@@ -12,6 +12,7 @@ from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 
 from ..module_utils._findings import Finding, errors, without
+from ..plugin_utils._checks.files import check_ignored_names
 from ..plugin_utils._collector import seldom_collecting
 from ..plugin_utils._describe.cluster import COMPUTE, Cluster
 from ..plugin_utils._describe.faults import Faults
@@ -19,11 +20,10 @@ from ..plugin_utils._describe.inventory import GROUP_EMPTY, read_inventory
 from ..plugin_utils._describe.render import ignored_rules
 from ..plugin_utils._filtering import plain
 from ..plugin_utils._hostvars import HostVars
-from ..plugin_utils._run import aftermath, conductor, offline, report, watchers
-from ..plugin_utils._run.checking import check_ignored_names
-from ..plugin_utils._run.mailbox import Mailbox
-from ..plugin_utils._run.state import Run
+from ..plugin_utils._run.run import Run
 from ..plugin_utils._stray_variables import check_stray_variables
+from ..plugin_utils._workflows import aftermath, conductor, offline, report, watchers
+from ..plugin_utils._workflows.mailbox import Mailbox
 
 display = Display()
 _SLOW_TO_READ = 2000

@@ -9,19 +9,19 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 
-from ..module_utils._fabric.discovery import Discovery
 from ..module_utils._findings import errors, without
 from ..plugin_utils._collector import seldom_collecting
 from ..plugin_utils._describe.cluster import Cluster
 from ..plugin_utils._describe.faults import Faults
 from ..plugin_utils._describe.inventory import read_inventory
 from ..plugin_utils._describe.render import ignored_rules
+from ..plugin_utils._fabric.discovery import Discovery
 from ..plugin_utils._filtering import plain
 from ..plugin_utils._hostvars import HostVars
 from ..plugin_utils._picture.formats import as_text
-from ..plugin_utils._run import discovery
-from ..plugin_utils._run.mailbox import Mailbox
 from ..plugin_utils._stray_variables import check_stray_variables
+from ..plugin_utils._workflows import discovery
+from ..plugin_utils._workflows.mailbox import Mailbox
 
 display = Display()
 

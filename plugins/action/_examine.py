@@ -19,8 +19,8 @@ from ..plugin_utils._doctor import examination, report
 from ..plugin_utils._doctor.inventory import read_clusters
 from ..plugin_utils._doctor.picture import Picture
 from ..plugin_utils._hostvars import HostVars
-from ..plugin_utils._run.mailbox import Mailbox
 from ..plugin_utils._stray_variables import check_stray_variables
+from ..plugin_utils._workflows.mailbox import Mailbox
 
 display = Display()
 

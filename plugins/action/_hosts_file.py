@@ -8,9 +8,9 @@ from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._doctor.hosts_file import entries
-from ..plugin_utils._run.mailbox import Mailbox
-from ..plugin_utils._run.state import same
+from ..plugin_utils._describe.hosts_file import entries
+from ..plugin_utils._run.run import same
+from ..plugin_utils._workflows.mailbox import Mailbox
 
 _STEP = "names"
 

@@ -16,8 +16,8 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..plugin_utils._run import watchers
-from ..plugin_utils._run.mailbox import Mailbox
+from ..plugin_utils._workflows import watchers
+from ..plugin_utils._workflows.mailbox import Mailbox
 
 display = Display()
 _FIRST_REMINDER = 30

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..module_utils._config import data, releases
+from ..module_utils._config import releases
 from ..module_utils._config.hostlist import expand, fold
 from ..module_utils._config.writer import RenderError, describe, host_names
+from ..plugin_utils._conversion import data
 from ..plugin_utils._filtering import as_filter
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..module_utils._topology.data import from_topology_conf, to_topology_conf
 from ..plugin_utils._filtering import as_filter
+from ..plugin_utils._topology.data import from_topology_conf, to_topology_conf
 
 
 class FilterModule:

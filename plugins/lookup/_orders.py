@@ -39,7 +39,7 @@ from typing import Any
 from ansible import constants
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._run.mailbox import Mailbox
+from ..plugin_utils._workflows.mailbox import Mailbox
 
 _NOBODY = "!all"
 

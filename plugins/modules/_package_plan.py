@@ -42,7 +42,7 @@ protected:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.packages import UPGRADE_FIX, UpgradeError, plan
-from ..module_utils._slurm.commands import HostError
+from ..module_utils._host.shell import HostError
 
 
 def main() -> None:

@@ -59,7 +59,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._config import releases
 from ..module_utils._files_option import ARGUMENTS, EXCLUSIVE, given_files, report
 from ..module_utils._host.installed import find_programs, installed_version
-from ..module_utils._host.validation import validate_node
+from ..module_utils._rules.validation import validate_node
 
 
 def main() -> None:

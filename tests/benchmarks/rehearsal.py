@@ -12,7 +12,7 @@ from functools import cache
 
 from ansible_collections.slurmwright.cluster.plugins.action import _examine
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.hostlist import fold_sorted
-from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.files import (
+from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import (
     MUNGE_KEY,
     File,
     fingerprints,
@@ -20,8 +20,8 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.files 
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._collector import seldom_collecting
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._doctor import examination
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._doctor.picture import Picture
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run import conductor
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run.mailbox import Mailbox
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows import conductor
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.mailbox import Mailbox
 from tests import inventories
 from tests.benchmarks import site
 

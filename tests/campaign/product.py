@@ -6,9 +6,6 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._change import effects
-from ansible_collections.slurmwright.cluster.plugins.module_utils._change.effects import Effect
-from ansible_collections.slurmwright.cluster.plugins.module_utils._change.plan import Plan, compare
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import releases, slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.controller_start import still_old
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.keeping import Keeper, lift_fences
@@ -20,6 +17,9 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm import 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Client, Live
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.saved_state import SavedState
 from ansible_collections.slurmwright.cluster.plugins.module_utils._trial.trial import trial_start
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change import effects
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change.effects import Effect
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change.plan import Plan, compare
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan import keeping, policy, proof, stakes
 
 _LOG = Path("/var/log/slurm/slurmctld.log")

@@ -110,7 +110,8 @@ def draw_workload(random: Random) -> Workload:
         running = [Job("first", "alice", f"-p batch -w n1 {size} : -p long -w n2 {size}")]
     else:
         running.append(Job("second", "bob", f"-p long -w n2 {size}", interactive=second == "interactive"))
-    running.append(Job("third", "carol", f"-p gpu -c 2 -t 600 {random.choice(('', '--gres gpu:1'))}"))
+    gpu = random.choice(("", "--gres gpu:1"))
+    running.append(Job("third", "carol", f"-p gpu -c 2 -t 600 {gpu}", "gpu" if gpu else ""))
     if random.random() < 0.25:
         reservations.append(
             f"{_RESERVE} ReservationName=tools StartTime=now Licenses=matlab:2 Flags=ANY_NODES"

@@ -7,8 +7,8 @@ import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy import controller_reads
-from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.files import under
-from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.store import Store
+from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import under
+from ansible_collections.slurmwright.cluster.plugins.module_utils._store.store import Store
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run import deployed
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run.assignment import assign
 

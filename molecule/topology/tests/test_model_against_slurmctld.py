@@ -11,9 +11,9 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._config.hostli
 from ansible_collections.slurmwright.cluster.plugins.module_utils._findings import errors
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
 from ansible_collections.slurmwright.cluster.plugins.module_utils._topology import blocks, model
-from ansible_collections.slurmwright.cluster.plugins.module_utils._topology.describe import topology_files
 from ansible_collections.slurmwright.cluster.plugins.module_utils._topology.reading import read_files
 from ansible_collections.slurmwright.cluster.plugins.module_utils._topology.tree import Tree
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._topology.describe import topology_files
 
 SEEDS = range(int(os.environ.get("TOPOLOGY_SEEDS", "25")))
 NODES = expand("n[01-48]")

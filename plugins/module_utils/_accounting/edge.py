@@ -8,7 +8,7 @@ from typing import Any
 
 from .._config.writer import RenderError
 from .._findings import errors
-from .._slurm.commands import HostError
+from .._host.shell import HostError
 from . import changes, fields
 from .checks import POSTPONED
 from .reconcile import reconcile

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from .._config import slurm_conf
 from .._config.folder import read_folder
 from .._host.commands import Result
-from .._slurm.commands import HostError, attempt, run
+from .._host.shell import HostError, attempt, run
 from . import fields
 from .records import Found, QueuedJob, Settings, Subject
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .._config import values
 from .._config.document import Document
 from .._host.commands import find_program, run
-from .._slurm.commands import HostError
+from .._host.shell import HostError
 
 _TLS_OPTIONS = ("ssl_ca", "ssl_capath", "ssl_cert", "ssl_key", "ssl_cipher")
 

@@ -11,10 +11,10 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from .._deploy.files import HOOKS, File
 from .._host.commands import find_program
 from .._host.installation import current as here
-from .._slurm.commands import attempt
+from .._host.shell import attempt
+from .._store.files import HOOKS, File
 from .process import account, last_words, run_as
 from .scripts import CONTEXTS, HEALTH, Job, Programs, try_scripts
 from .submission import client_environment, is_filtered, try_submission

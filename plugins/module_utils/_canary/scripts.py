@@ -15,10 +15,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._deploy.files import File
 from .._host.commands import NOT_FOUND, find_program
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
+from .._store.files import File
 from .._trial import sandbox
 from .process import account, last_words, run_as
 

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from .._deploy.files import File, read_files
 from .._findings import Finding, Rule
 from .._host.commands import find_program, run
+from .._store.files import File, read_files
 
 SCRIPT_BROKEN = Rule(
     "script-broken",

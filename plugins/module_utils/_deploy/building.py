@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from .._host.commands import run as attempt
-from .._slurm.commands import HostError, run
-from .files import File, replace_file
-from .store import STORE_DIR
+from .._host.shell import HostError, run
+from .._store.files import File, replace_file
+from .._store.store import STORE_DIR
 
 TRANSIT = f"{STORE_DIR}/transit"
 """Where the playbook leaves a tarball or an archive, and fetches one from."""

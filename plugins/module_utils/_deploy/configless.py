@@ -9,7 +9,7 @@ from pathlib import Path
 from .._host.commands import run
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
-from .files import read_files
+from .._store.files import read_files
 
 
 def fetched() -> dict[str, str]:

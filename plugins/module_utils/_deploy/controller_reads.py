@@ -13,14 +13,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .._host import systemd
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
-from .._slurm import systemd
-from .._slurm.commands import HostError
+from .._host.shell import HostError
 from .._slurm.live import Client
-from .files import MUNGE_KEY, File, read_files, under
+from .._store.files import MUNGE_KEY, File, read_files, under
+from .._store.store import Store
 from .node_steps import Reply, Request
-from .store import Store
 
 _LIVE_SETTINGS = """AuthType ClusterName HASH_VAL JobContainerType MinJobAge NamespaceType PreemptType
     SelectType SlurmUser SlurmctldPort SlurmdSpoolDir StateSaveLocation SwitchType"""
@@ -176,7 +176,7 @@ def examine(request: Request) -> Reply:
 
 
 def _way_to(place: tuple[str, int]) -> str:
-    from .._doctor import network
+    from .._host import network
 
     address = network.literal(place[0]) or network.resolve([place[0]], socket.AF_UNSPEC).get(place[0])
     return network.knock([(address, place[1])])[address, place[1]] if address else "the name does not resolve"

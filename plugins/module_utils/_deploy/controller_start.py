@@ -10,19 +10,20 @@ from pathlib import Path
 
 from .._config import slurm_conf
 from .._config.folder import read_folder
+from .._host import systemd
 from .._host.installation import current as here
-from .._slurm import configured, systemd
-from .._slurm.commands import HostError, wait_for
+from .._host.shell import HostError, wait_for
+from .._slurm import configured
 from .._slurm.live import NO_SCHEDULING, Client
 from .._slurm.saved_state import SavedState
+from .._store.files import put_files, read_files
+from .._store.store import Store
 from . import daemons
 from .controller_reads import answering_client
 from .daemons import Daemon
-from .files import put_files, read_files
 from .keeping import Keep, Keeper, saving_if_possible
 from .node_steps import Reply, Request, restart, staged_store
 from .state_moves import carry_state, forget_id, forget_usage
-from .store import Store
 
 
 def keeper(store: Store, request: Request) -> Keeper:

@@ -10,18 +10,18 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from .._change.hazards import name_jobs
 from .._config.hostlist import expand, fold_sorted
-from .._slurm import configured, systemd
-from .._slurm.commands import HostError, attempt, wait_for
-from .._slurm.live import DRAIN_REASON, Client, Job, Live, NodeStatus
+from .._host import systemd
+from .._host.shell import HostError, attempt, wait_for
+from .._slurm import configured
+from .._slurm.live import DRAIN_REASON, Client, Job, Live, NodeStatus, name_jobs
+from .._store.lock import Lock, Owner
+from .._store.store import Store
 from . import daemons
 from .controller_reads import examine, live, read, rehearse, snapshot, working_client
 from .controller_start import keeper, start, stop
 from .keeping import lift_fences
-from .lock import Lock, Owner
 from .node_steps import Reply, Request
-from .store import Store
 from .undoing import undo_harm
 
 _LOG_BYTES = 64 * 2**20

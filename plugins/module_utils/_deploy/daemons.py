@@ -12,12 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .._host import systemd
 from .._host.commands import run as attempt
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
 from .._host.logs import decisive_lines
-from .._slurm import systemd
-from .._slurm.commands import HostError, wait_for
+from .._host.shell import HostError, wait_for
 from .._slurm.live import Client
 
 SERVICES = ("munge", "slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")

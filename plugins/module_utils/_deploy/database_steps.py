@@ -16,15 +16,15 @@ from .._config.document import Document, load
 from .._config.folder import read_folder
 from .._config.writer import lines
 from .._findings import errors
+from .._host import systemd
 from .._host.installation import current as here
 from .._host.installed import installed_facts, is_mysql
 from .._host.node import node_facts
-from .._slurm import systemd
-from .._slurm.commands import HostError, wait_for
+from .._host.shell import HostError, wait_for
+from .._store.files import DATABASE_CONF, JWT_KEY, MUNGE_KEY
+from .._store.store import Store
 from .daemons import Daemon
-from .files import DATABASE_CONF, JWT_KEY, MUNGE_KEY
 from .node_steps import Reply, Request, restart, staged_store
-from .store import Store
 
 _SHARED_KEYS = ("AuthType", "AuthInfo", "PluginDir", "CommunicationParameters", "TLSType", "TLSParameters")
 _AFTERMATH = 2

@@ -14,14 +14,14 @@ from typing import Any
 from .._config import keys, slurm_conf
 from .._config.document import load
 from .._config.folder import CONFIG_FILES, Folder
-from .._doctor import processes
+from .._host import processes
 from .._host.installation import CONFIGLESS_CACHE, compiled_config_dir
 from .._host.installation import current as here
+from .._host.shell import HostError, run
 from .._host.storage import storage_facts
-from .._slurm.commands import HostError, run
+from .._store.files import MUNGE_KEY, File, destination
+from .._store.store import Store
 from .daemons import SERVICES
-from .files import MUNGE_KEY, File, destination
-from .store import Store
 
 
 def survey(store: Store, names: Iterable[str]) -> dict[str, Any]:

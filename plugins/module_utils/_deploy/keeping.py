@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._config.hostlist import expand, fold_sorted
-from .._slurm.commands import HostError
+from .._host.shell import HostError
 from .._slurm.live import DRAIN_REASON, FENCE, Client, NodeStatus
 
 _NOT_SCHEDULING = ("DOWN", "INACTIVE")

@@ -11,13 +11,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from .._host import systemd
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
-from .._slurm import systemd
-from .._slurm.commands import HostError, wait_for
-from . import configless, daemons
-from .daemons import SERVICES, Daemon
-from .files import (
+from .._host.shell import HostError, wait_for
+from .._store.files import (
     MUNGE_KEY,
     PORTS_FILE,
     File,
@@ -30,7 +28,9 @@ from .files import (
     replace_file,
     service_of,
 )
-from .store import Store
+from .._store.store import Store
+from . import configless, daemons
+from .daemons import SERVICES, Daemon
 
 Request = Mapping[str, Any]
 Reply = dict[str, Any]
@@ -46,7 +46,7 @@ _PROBES: dict[str, Callable[[], bool]] = {
 
 def survey(request: Request) -> Reply:
     """Measure the host, and say what it has. Changes nothing."""
-    from .._doctor import processes
+    from .._host import processes
     from .._host.installed import available_version
     from .._host.job_survey import job_survey
     from .._host.node import node_facts

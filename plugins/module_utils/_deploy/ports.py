@@ -9,9 +9,9 @@ from pathlib import Path
 from .._host import firewall
 from .._host.address import address_facts
 from .._host.firewall import Firewall, Opening
-from .._slurm.commands import HostError
-from .files import PORTS_FILE, private, replace_file
-from .store import STORE_DIR
+from .._host.shell import HostError
+from .._store.files import PORTS_FILE, private, replace_file
+from .._store.store import STORE_DIR
 
 FORMAT = 1
 _OPENED = Path(STORE_DIR, "opened.json")

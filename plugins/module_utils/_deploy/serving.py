@@ -9,13 +9,12 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from typing import Any
 
-from .._host import installation
-from .._slurm import systemd
-from .._slurm.commands import HostError
+from .._host import installation, systemd
+from .._host.shell import HostError
+from .._store.lock import Lock, LockLost, alone
+from .._store.store import Store
 from .configless import fetched
 from .daemons import SERVICES
-from .lock import Lock, LockLost, alone
-from .store import Store
 
 ARGUMENTS = {
     "step": {"type": "str", "required": True},

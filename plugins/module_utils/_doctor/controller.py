@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from .._accounting.sacctmgr import Sacctmgr
-from .._slurm.commands import HostError
+from .._host.shell import HostError
 from .._slurm.live import Client, parse_nodes
 
 _DETAIL = re.compile(r"^ {3}(?:NodeAddr|Partitions)=.*", re.MULTILINE)

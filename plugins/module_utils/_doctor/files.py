@@ -13,7 +13,7 @@ from .._config.document import load
 from .._config.folder import Folder, read_folder
 from .._config.hostlist import fold_sorted
 from .._host import installation
-from .processes import Process
+from .._host.processes import Process
 
 _FETCHED = "/run/slurm/conf/slurm.conf"
 _USUAL_PLACES = (

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._host.commands import Result, Runner, run
-from .._slurm.commands import wait_for
+from .._host.shell import wait_for
 from .launch import said, user_shell
 
 _RECORDED_SECONDS = 15

@@ -15,16 +15,17 @@ from .._canary.submission import lua_error, try_submission
 from .._config import slurm_conf
 from .._config.slurm_conf import SlurmConf
 from .._deploy.daemons import logs_since, mark
-from .._deploy.store import Store
+from .._host import network, processes
 from .._host.commands import run
 from .._host.installed import account
 from .._host.logs import decisive_lines
 from .._host.node import node_facts, tmp_disk_facts
 from .._host.programs import check_programs, controller_programs, node_programs
-from .._host.validation import check_devices, own_node
+from .._host.shell import HostError
 from .._rules.hardware import node_path
-from .._slurm.commands import HostError
-from . import controller, files, munge, network, processes
+from .._rules.validation import check_devices, own_node
+from .._store.store import Store
+from . import controller, files, munge
 from .launch import launch
 from .round_trip import round_trips
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Iterator
 from ipaddress import ip_network
 from typing import NamedTuple, Protocol
 
-from .._slurm import systemd
-from .._slurm.commands import run
+from . import systemd
 from .commands import find_program
 from .commands import run as attempt
+from .shell import run
 
 
 class Opening(NamedTuple):

@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._slurm.commands import HostError, wait_for
 from .commands import Runner, run
 from .installed import os_family, os_release
 from .platforms import PLATFORMS, PROTECTED, SLURM_PACKAGES
+from .shell import HostError, wait_for
 
 _LISTING = {
     "apt": ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\n"],

@@ -18,8 +18,8 @@ from typing import Any
 
 from .._accounting import usage
 from .._config import values
+from .._host.shell import HostError
 from .._slurm import configured
-from .._slurm.commands import HostError
 from .._slurm.live import Client, Job, Live
 from .._slurm.saved_state import SavedState
 from .._trial import daemon

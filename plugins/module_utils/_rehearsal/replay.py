@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
-from .._slurm.commands import HostError, attempt
+from .._host.shell import HostError, attempt
 from .._slurm.live import Client
 from .requests import Request
 

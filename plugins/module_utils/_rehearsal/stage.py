@@ -13,7 +13,7 @@ from typing import Any
 
 from .._host.commands import find_program
 from .._host.logs import decisive_lines
-from .._slurm.commands import HostError
+from .._host.shell import HostError
 from .._slurm.live import NO_SCHEDULING, Client
 from .._trial import candidate, daemon, report, trial
 from .._trial.sandbox import SandboxError, run_isolated

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._change.meaning import log_level
+from .._config.meaning import log_level
 from .._slurm.configured import PARTITION, SETTINGS, Difference, Values, canonical, differences
 from .._trial.candidate import HARMLESS_PROGRAM, ROOT
 from .outcome import Outcome

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .._config.hostlist import expand, fold_sorted
-from .commands import HostError
+from .._host.shell import HostError
 from .live import Client
 
 Values = dict[str, dict[str, str]]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._config.hostlist import expand, fold_sorted
-from .commands import HostError, run
+from .._host.shell import HostError, run
 
 DRAIN_REASON = "slurmwright: configuration change"
 """Marks the drains that a run may undo."""
@@ -34,6 +34,7 @@ _FROM_CONFIGURATION = re.compile(
 _ON_NODES = frozenset({"RUNNING", "SUSPENDED", "STOPPED", "CONFIGURING", "COMPLETING", "SIGNALING"})
 _WAITING = frozenset({"PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT"})
 _DECIDED = frozenset({"DOWN", "DRAIN", "FAIL", "REBOOT_REQUESTED"})
+_NAMED_JOBS = 20
 _SETTING = re.compile(r"^(\w+(?:\[\d+\])?) += (.*)$", re.MULTILINE)
 _PAIR = re.compile(r"(\w+)=(\S*)")
 
@@ -123,6 +124,12 @@ class Job(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.id} ({self.user}, {self.state.lower()})"
+
+
+def name_jobs(jobs: Iterable[Job]) -> str:
+    ordered = sorted(jobs, key=lambda job: (not job.on_nodes, len(job.id), job.id))
+    more = f" and {len(ordered) - _NAMED_JOBS} more" if len(ordered) > _NAMED_JOBS else ""
+    return f"job{'s' if ordered[1:] else ''} {', '.join(map(str, ordered[:_NAMED_JOBS]))}{more}"
 
 
 class Reservation(NamedTuple):

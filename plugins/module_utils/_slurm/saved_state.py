@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._config.slurm_conf import SlurmConf
-from .commands import wait_for
+from .._host.shell import wait_for
 
 _FILES = ("job_state", "node_state", "part_state", "resv_state", "last_config_lite")
 """Not the triggers, which would run programs, nor the cluster's name, its database's cache or federation."""

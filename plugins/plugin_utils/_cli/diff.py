@@ -6,15 +6,15 @@ import argparse
 import json
 import re
 
-from ...module_utils._change import effects
-from ...module_utils._change.plan import Plan, compare
 from ...module_utils._config import releases
 from ...module_utils._config.document import load
 from ...module_utils._config.folder import OTHER_FILES, Folder, read_folder
 from ...module_utils._config.writer import line
-from ...module_utils._deploy.files import HOOKS
 from ...module_utils._findings import Finding, errors, without
 from ...module_utils._rules.config import best_release, check_config
+from ...module_utils._store.files import HOOKS
+from .._change import effects
+from .._change.plan import Plan, compare
 from .._describe.unset_secrets import stand_in, unset_secrets
 from .._rendered import listed
 from .common import UsageError, Version, add_version_argument, choose_version, format_findings, status

@@ -16,14 +16,14 @@ from ...module_utils._config.hostlist import HostlistError, expand
 from ...module_utils._config.slurm_conf import read as read_slurm_conf
 from ...module_utils._config.sources import Source, read_source
 from ...module_utils._config.writer import did_you_mean
-from ...module_utils._fabric import ibnetdiscover, lldp
-from ...module_utils._fabric.discovery import Discovery, as_inventory, discover
 from ...module_utils._fabric.model import Fabric, FabricError, Node
 from ...module_utils._findings import Finding
 from ...module_utils._rules.config import check_config
 from ...module_utils._topology import conf_file
 from ...module_utils._topology.model import CONF_FILE, CONF_FORMS, YAML_FILE, Topology, first_tree
 from ...module_utils._topology.reading import read_files
+from .._fabric import ibnetdiscover, lldp
+from .._fabric.discovery import Discovery, as_inventory, discover
 from .._picture import formats
 from .common import UsageError, add_version_argument, choose_version, format_findings, status
 

@@ -10,8 +10,8 @@ import base64
 import shlex
 
 from ...module_utils._config import values
-from ...module_utils._deploy.files import HOOKS, File
 from ...module_utils._host.installation import CONFIG_DIR
+from ...module_utils._store.files import HOOKS, File
 from .cloud import FOLDER
 from .cluster import CONTROLLER
 from .configless import conf_server

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._deploy.files import File
+from ...module_utils._store.files import File
 from .measurement import Measurement
 
 

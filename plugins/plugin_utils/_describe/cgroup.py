@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...module_utils._config.compose import in_order
 from ...module_utils._config.keys import GLOBAL
 from ...module_utils._config.writer import lines, present, read_keys
+from .._conversion.compose import in_order
 from .model import HEADER, Model
 from .variable import Variable
 

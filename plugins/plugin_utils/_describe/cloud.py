@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ...module_utils._config import values
-from ...module_utils._config.compose import DEFAULT
-from ...module_utils._config.data import read_nodes
 from ...module_utils._config.hostlist import fold_sorted
 from ...module_utils._config.writer import RenderError, Settings
-from ...module_utils._deploy.files import File
 from ...module_utils._findings import Rule
+from ...module_utils._store.files import File
+from .._conversion.compose import DEFAULT
+from .._conversion.data import read_nodes
 from .cluster import CONTROLLER
 from .model import Model
 from .nodes import LAYOUT, declared_layout, whole_layout

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...module_utils._config import values
-from ...module_utils._config.compose import DEFAULT
 from ...module_utils._config.hostlist import expand
 from ...module_utils._config.writer import Settings
+from .._conversion.compose import DEFAULT
 from .model import Model
 
 DEFAULTS = {

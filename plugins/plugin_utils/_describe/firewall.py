@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 
 from ...module_utils._config.writer import RenderError
-from ...module_utils._deploy.files import PORTS_FILE, File
 from ...module_utils._deploy.ports import FORMAT
 from ...module_utils._host.address import is_loopback
+from ...module_utils._store.files import PORTS_FILE, File
 from . import restd
 from .cluster import COMPUTE, CONTROLLER, LOGIN, Host
 from .model import Model

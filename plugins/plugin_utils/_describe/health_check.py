@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from ...module_utils._config.writer import RenderError, text_value
-from ...module_utils._deploy.files import HOOKS, File
+from ...module_utils._store.files import HOOKS, File
 from .cluster import Host
 from .gres import declared_lines, device_files, uses_gpus
 from .model import HEADER, Model

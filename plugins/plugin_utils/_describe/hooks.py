@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from ...module_utils._config import releases
 from ...module_utils._config.writer import RenderError
-from ...module_utils._deploy.files import HOOKS, File
+from ...module_utils._store.files import HOOKS, File
 from .cluster import COMPUTE
 from .model import HEADER, Model
 from .scripts import read_script

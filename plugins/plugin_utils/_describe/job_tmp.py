@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._config.writer import RenderError
-from ...module_utils._deploy.files import File
 from ...module_utils._findings import Rule
+from ...module_utils._store.files import File
 from .cluster import COMPUTE
 from .hooks import can_be_served
 from .model import HEADER, Model

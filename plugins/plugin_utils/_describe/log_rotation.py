@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils._deploy.files import File
+from ...module_utils._store.files import File
 from .cluster import COMPUTE, CONTROLLER
 from .defaults import DEFAULTS
 from .model import HEADER, Model

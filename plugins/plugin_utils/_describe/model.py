@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ...module_utils._config import keys, values
 from ...module_utils._config.releases import Release
 from ...module_utils._config.writer import RenderError, Settings, present
-from ...module_utils._deploy.files import UNIT_DIR, File
+from ...module_utils._store.files import UNIT_DIR, File
 from .bundle import Bundle, Extra
 from .cluster import Cluster
 from .faults import Faults

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from math import prod
 
 from ...module_utils._config import values
-from ...module_utils._config.compose import PER_NODE, split_nodes
 from ...module_utils._config.layout import derive
 from ...module_utils._config.writer import RenderError, Settings, present, read_keys, text_value
 from ...module_utils._findings import Rule
 from ...module_utils._host.address import is_loopback
 from ...module_utils._host.cpu import layout_for
+from .._conversion.compose import PER_NODE, split_nodes
 from .cluster import COMPUTE, CONTROLLER, Host
 from .measurement import Measurement, check_outliers
 from .model import Model

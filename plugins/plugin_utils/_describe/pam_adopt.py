@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ...module_utils._config.writer import RenderError, text_value
-from ...module_utils._deploy.files import File
+from ...module_utils._store.files import File
 from .cluster import COMPUTE, CONTROLLER, DATABASE, LOGIN, Cluster
 from .model import Model
 from .variable import Variable

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ...module_utils._config.compose import DEFAULT
-from ...module_utils._config.data import read_records, record_name
 from ...module_utils._config.hostlist import expand, fold_sorted
 from ...module_utils._config.keys import closest
 from ...module_utils._config.writer import RenderError, Settings, mapping, present, read_keys, text_value
 from ...module_utils._findings import Rule
+from .._conversion.compose import DEFAULT
+from .._conversion.data import read_records, record_name
 from .model import Model
 
 NO_MEMBERS = Rule(

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...module_utils._config import releases
-from ...module_utils._config.compose import Contents, compose
 from ...module_utils._config.keys import GLOBAL
 from ...module_utils._config.writer import RenderError, host_names, read_keys
 from ...module_utils._findings import Finding, errors, without
+from .._conversion.compose import Contents, compose
 from .bundle import Bundle
 from .cluster import COMPUTE, CONTROLLER, Cluster
 from .defaults import add_defaults, add_memory_default

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from ...module_utils._config import values
 from ...module_utils._config.writer import RenderError, Settings
-from ...module_utils._deploy.files import JWT_KEY, File
 from ...module_utils._findings import Rule
 from ...module_utils._host.address import is_loopback
+from ...module_utils._store.files import JWT_KEY, File
 from .cluster import CONTROLLER, LOGIN, Cluster, Host
 from .given_keys import read_key
 from .model import Model

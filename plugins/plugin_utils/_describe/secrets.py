@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from ...module_utils._config import keys, values
 from ...module_utils._config.keys import Key
 from ...module_utils._config.slurm_conf import SlurmConf
-from ...module_utils._deploy.files import DATABASE_CONF, HOOKS, File
 from ...module_utils._findings import Finding, Rule
+from ...module_utils._store.files import DATABASE_CONF, HOOKS, File
 
 SECRET_READABLE = Rule(
     "secret-readable",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from ...module_utils._config.compose import in_order
 from ...module_utils._config.keys import GLOBAL
 from ...module_utils._config.writer import (
     RenderError,
@@ -16,8 +15,9 @@ from ...module_utils._config.writer import (
     read_keys,
     text_value,
 )
-from ...module_utils._deploy.files import DATABASE_CONF, MARIADB_CONF, File
 from ...module_utils._host.platforms import PLATFORMS
+from ...module_utils._store.files import DATABASE_CONF, MARIADB_CONF, File
+from .._conversion.compose import in_order
 from . import restd
 from .bundle import Bundle
 from .cluster import Database

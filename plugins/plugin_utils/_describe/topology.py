@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._topology.describe import topology_files
+from .._topology.describe import topology_files
 from .model import HEADER, Model
 from .variable import Variable
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import shlex
 
-from ...module_utils._deploy.files import UNIT_DIR, File
+from ...module_utils._store.files import UNIT_DIR, File
 from .model import HEADER, Model
 from .variable import Variable
 

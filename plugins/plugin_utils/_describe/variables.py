@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._doctor.variables import VARIABLES as _EXAMINING
+from .doctor_variables import VARIABLES as _EXAMINING
 from .features import FEATURES
 from .variable import Variable
 

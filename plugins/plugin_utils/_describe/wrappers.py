@@ -7,7 +7,7 @@ import re
 import shlex
 
 from ...module_utils._config.writer import RenderError
-from ...module_utils._deploy.files import File
+from ...module_utils._store.files import File
 from .model import HEADER, Model
 from .variable import Variable
 

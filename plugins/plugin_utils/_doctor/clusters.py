@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils._findings import Finding, Rule
-from .._run.accounting import NOT_REGISTERED
-from .._run.readiness import UNAVAILABLE
+from .._database.connection import UNAVAILABLE
+from .._workflows.accounting import NOT_REGISTERED
 from .picture import Picture
 
 ROUND_TRIP_FAILED = Rule(

@@ -7,9 +7,9 @@ from functools import cache
 from ipaddress import ip_address
 from typing import NamedTuple
 
-from ...module_utils._doctor import network
 from ...module_utils._findings import Finding, Rule
-from ...module_utils._host.validation import HOST_NOT_A_NODE
+from ...module_utils._host import network
+from ...module_utils._rules.validation import HOST_NOT_A_NODE
 from ...module_utils._trial.rules import HOST_NOT_A_CONTROLLER
 from .._describe.cluster import COMPUTE
 from .._describe.faults import Faults, hostlist

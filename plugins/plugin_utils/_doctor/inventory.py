@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._findings import Finding, errors
+from .._checks.files import check_ignored_names
 from .._describe.cluster import Cluster
 from .._describe.faults import VALUE_INVALID, Faults
 from .._describe.inventory import Source, read_inventory
-from .._run.checking import check_ignored_names
 
 _READ = (
     "slurm_cluster_name",

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...module_utils._config.slurm_conf import Node, SlurmConf
 from ...module_utils._config.values import leading_integer
-from ...module_utils._doctor.network import literal
+from ...module_utils._host.network import literal
 from ...module_utils._slurm.live import NodeStatus
 from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN, Cluster
 

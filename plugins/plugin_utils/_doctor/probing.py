@@ -12,7 +12,7 @@ from ipaddress import ip_address
 from typing import Any, TypeVar
 
 from ...module_utils._config.values import leading_integer
-from ...module_utils._doctor.network import literal
+from ...module_utils._host.network import literal
 from ...module_utils._rules.formats import port_range
 from .._describe.cluster import COMPUTE
 from .clusters import round_trips

@@ -7,7 +7,7 @@ import statistics
 from ...module_utils._config.values import leading_integer
 from ...module_utils._findings import Finding
 from .._describe.faults import Faults
-from .._run.preparation import ACCOUNT_DIFFERS
+from .._plan.preparation import ACCOUNT_DIFFERS
 from .picture import Picture, usual
 from .probing import accounts
 from .rules import CLOCK_SKEW, KEY_DIFFERS, MUNGE_DOWN

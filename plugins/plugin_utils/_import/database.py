@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._deploy.files import DATABASE_CONF
+from ...module_utils._store.files import DATABASE_CONF
 from .hosts import Hosts
 from .secrets import refer
 from .settings import global_keys

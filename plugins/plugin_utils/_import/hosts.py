@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils._config import values
-from ...module_utils._config.compose import in_order
 from ...module_utils._config.hostlist import fold, fold_sorted, natural_key
 from ...module_utils._config.slurm_conf import Node, NodeLine
 from ...module_utils._findings import Rule
 from ...module_utils._rules.reachability import LOOPBACK
+from .._conversion.compose import in_order
 from .._describe.cluster import ROLES
 from .._describe.nodes import LAYOUT
 from .ranges import derived, expanded, host_ranges

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 
-from ...module_utils._config.data import record_name
 from ...module_utils._config.document import Record
 from ...module_utils._config.hostlist import expand, fold
 from ...module_utils._config.slurm_conf import Partition
 from ...module_utils._config.syntax import Pair
 from ...module_utils._config.writer import RenderError
 from ...module_utils._rules.secrets import quote
+from .._conversion.data import record_name
 from .hosts import Hosts
 from .settings import record_keys
 from .site import Data, Site

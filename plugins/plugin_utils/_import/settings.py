@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from ...module_utils._change.meaning import meaning
 from ...module_utils._config import keys, releases, values
-from ...module_utils._config.data import typed_value
 from ...module_utils._config.document import Document
 from ...module_utils._config.keys import GLOBAL, Key, Kind, Standing
+from ...module_utils._config.meaning import meaning
 from ...module_utils._config.syntax import Pair
 from ...module_utils._config.writer import RenderError, format_value, text_value
 from ...module_utils._rules.secrets import quote
+from .._conversion.data import typed_value
 from .._describe.secrets import is_secret
 from .secrets import refer
 from .site import Data, Site

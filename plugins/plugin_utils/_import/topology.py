@@ -5,10 +5,10 @@ from __future__ import annotations
 from ...module_utils._config.hostlist import fold
 from ...module_utils._config.writer import RenderError
 from ...module_utils._topology import reading
-from ...module_utils._topology.changes import differences
 from ...module_utils._topology.conf_file import node_list
-from ...module_utils._topology.describe import topology_files
 from ...module_utils._topology.model import BLOCK, TREE, YAML_FILE, Topology, Unit, default_of
+from .._topology.changes import differences
+from .._topology.describe import topology_files
 from .site import Data, Site
 
 

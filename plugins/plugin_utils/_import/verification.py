@@ -9,12 +9,12 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._change.plan import compare
 from ...module_utils._config.folder import CONFIG_FILES
-from ...module_utils._deploy.files import DATABASE_CONF
 from ...module_utils._findings import Finding, errors
 from ...module_utils._rules.config import check_config
 from ...module_utils._rules.secrets import quote
+from ...module_utils._store.files import DATABASE_CONF
+from .._change.plan import compare
 from .._describe.faults import Faults
 from .._describe.inventory import read_inventory
 from .._describe.render import render

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from ...module_utils._accounting import fields
 from ...module_utils._accounting.records import ROOT, Settings, Subject
 from ...module_utils._accounting.usage import WALL, Usage, name_of
-from ...module_utils._change.meaning import duration
 from ...module_utils._config import values
 from ...module_utils._config.hostlist import expand
+from ...module_utils._config.meaning import duration
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._slurm.live import Job
 from .stakes import minutes

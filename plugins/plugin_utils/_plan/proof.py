@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ...module_utils._change.hazards import Hazard, name_jobs
 from ...module_utils._config.hostlist import expand
 from ...module_utils._config.values import leading_integer
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._rehearsal import losses
 from ...module_utils._rehearsal.outcome import Outcome
-from ...module_utils._slurm.live import Job, Live
+from ...module_utils._slurm.live import Job, Live, name_jobs
+from .._change.hazards import Hazard
 
 JOB_LOST = Rule(
     "job-lost",

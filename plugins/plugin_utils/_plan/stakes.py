@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ...module_utils._change.hazards import PARTITION_REMOVED, Hazard, Scope, name_jobs
-from ...module_utils._change.meaning import duration
 from ...module_utils._config import values
 from ...module_utils._config.hostlist import expand
+from ...module_utils._config.meaning import duration
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._rehearsal.outcome import Outcome, Stranded
 from ...module_utils._slurm.configured import NODE, PARTITION, SETTINGS
-from ...module_utils._slurm.live import Job, Live
+from ...module_utils._slurm.live import Job, Live, name_jobs
+from .._change.hazards import PARTITION_REMOVED, Hazard, Scope
 from .._describe.faults import hostlist
 
 JOB_LOST = Rule(

@@ -13,9 +13,9 @@ from ...module_utils._canary.scripts import CONTEXTS
 from ...module_utils._config import document
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.syntax import Pair
-from ...module_utils._deploy.files import DATABASE_CONF, HOOKS, MUNGE_KEY, File, fingerprints
 from ...module_utils._host.programs import controller_programs, node_programs
 from ...module_utils._rules.hardware import node_path
+from ...module_utils._store.files import DATABASE_CONF, HOOKS, MUNGE_KEY, File, fingerprints
 from .._describe.bundle import Bundle
 from .._describe.secrets import as_files, settings_of
 from .._describe.slurmdbd import conf_in

@@ -5,9 +5,9 @@ import tarfile
 import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy import building, found
-from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.files import File, put_files
-from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.store import Store
-from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.commands import HostError
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.shell import HostError
+from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import File, put_files
+from ansible_collections.slurmwright.cluster.plugins.module_utils._store.store import Store
 
 ME = pwd.getpwuid(os.geteuid()).pw_name
 CONF = "/etc/slurm/slurm.conf"

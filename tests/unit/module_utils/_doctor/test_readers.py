@@ -3,8 +3,9 @@ import threading
 
 import pytest
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._doctor import controller, files, network
-from ansible_collections.slurmwright.cluster.plugins.module_utils._doctor.processes import (
+from ansible_collections.slurmwright.cluster.plugins.module_utils._doctor import controller, files
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host import network
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.processes import (
     Process,
     listening_ports,
 )

@@ -8,9 +8,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._change.plan import compare
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import releases, slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.folder import read_folder
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change.plan import compare
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import import inventory, text
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import.importing import import_folder

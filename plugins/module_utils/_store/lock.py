@@ -1,0 +1,90 @@
+"""The lock on a controller that keeps two runs from interleaving."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from .._host.shell import HostError
+from .files import private, replace_file, under
+from .store import STORE_DIR
+
+LOCK_FILE = f"{STORE_DIR}/lock.json"
+_STEPS_DIR = "/run/slurmwright"
+"""Up to release 0.2.0 the lock lay here too."""
+FORMAT = 1
+
+
+class LockLost(HostError):
+    """The run may change nothing more."""
+
+
+@dataclass(frozen=True)
+class Owner:
+    run: str
+    who: str
+    machine: str
+    """Names the control node's boot, PID namespace and user, within which `process` means something."""
+    process: str
+    lease: int
+    """Seconds without a sign of life after which the lock is stale."""
+
+
+class Lock:
+    def __init__(self, root: Path = Path("/")) -> None:
+        self._place = under(root, LOCK_FILE)
+        self._earlier = under(root, f"{_STEPS_DIR}/lock.json")
+
+    def holder(self) -> tuple[Owner, float] | None:
+        """Who holds the lock, and the seconds that its lease has left."""
+        for place in (self._earlier, self._place):
+            with suppress(FileNotFoundError):
+                owner = Owner(**json.loads(place.read_bytes())["owner"])
+                return owner, place.stat().st_mtime + owner.lease - time.time()
+        return None
+
+    def rival(self, owner: Owner, living: Collection[str], overrule: str = "") -> tuple[Owner, float] | None:
+        """The holder, unless it is stale or overruled. `living` are the processes on `owner`'s machine."""
+        held = self.holder()
+        if held is None or held[1] <= 0 or held[0].run in (owner.run, overrule):
+            return None
+        died = bool(owner.machine) and held[0].machine == owner.machine and held[0].process not in living
+        return None if died else held
+
+    def take(self, owner: Owner) -> None:
+        self._place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._earlier.unlink(missing_ok=True)
+        replace_file(self._place, private(json.dumps({"format": FORMAT, "owner": asdict(owner)}).encode()))
+
+    def renew(self, run: str) -> None:
+        """Give a sign of life, or stop a run whose lock has passed to another."""
+        held = self.holder()
+        if held is None or held[0].run != run:
+            raise LockLost(f"this run has lost its lock{f' to {held[0].who}' if held else ''}")
+        os.utime(self._place)
+
+    def release(self, run: str) -> None:
+        held = self.holder()
+        if held and held[0].run == run:
+            self._place.unlink()
+            with suppress(OSError):
+                self._place.parent.rmdir()  # On a host that the run has left as it was.
+
+
+@contextmanager
+def alone(root: Path = Path("/")) -> Iterator[None]:
+    """Wait for any other step on this host, such as one that a killed run left behind, to end."""
+    folder = under(root, _STEPS_DIR)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,208 @@
+"""Two sets of files compared by meaning: what changes, what that takes, and what it puts at risk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ...module_utils._config import slurm_conf, values
+from ...module_utils._config.hostlist import fold_sorted
+from ...module_utils._config.keys import GLOBAL
+from ...module_utils._config.meaning import Difference, differences
+from ...module_utils._config.releases import Release
+from ...module_utils._config.slurm_conf import Node, NodeLine, Partition, SlurmConf
+from . import builtin, effects, running
+from .effects import EVERYWHERE, GENTLE, LAYOUT_KEYS, Effect, Effects
+from .hazards import NODE_REMOVED, NODE_RESHAPED, PARTITION_REMOVED, SETTING_RULES, Hazard, Scope
+from .other_files import other_changes, record_changes
+
+_FILE = "slurm.conf"
+_OLD_CONTROLLER_KEYS = ("ControlMachine", "ControlAddr", "BackupController", "BackupAddr")
+_VARIANTS_SHOWN = 5
+_YES = ("yes", "true", "up", "1")
+
+
+@dataclass
+class Plan:
+    changes: list[str] = field(default_factory=list)
+    effects: set[Effect] = field(default_factory=set)
+    hazards: list[Hazard] = field(default_factory=list)
+
+    @property
+    def action(self) -> str:
+        return effects.action(self.effects)
+
+    def add(self, change: str, takes: Iterable[Effect]) -> None:
+        self.changes.append(change)
+        self.effects.update(takes)
+
+    def __str__(self) -> str:
+        return "; ".join([*self.changes, effects.said(self.effects)]) if self.changes else "no change"
+
+
+def compare(old: Mapping[str, str], new: Mapping[str, str], release: Release) -> Plan:
+    """Both are texts by name, with slurm.conf among them."""
+    plan = Plan()
+    if old == new:
+        return plan
+    before, after = slurm_conf.read(old), slurm_conf.read(new)
+    _nodes(plan, before, after, release)
+    _partitions(plan, before, after)
+    _settings(plan, before, after, release)
+    for kind in ("NodeSet", "DownNodes", "FrontendName", "PowerAction"):
+        for change in record_changes(before.document, after.document, kind):
+            plan.add(change, GENTLE)
+    for change, takes in other_changes(old, new, (before, after), release):
+        plan.add(change, takes)
+    plan.hazards += running.hazards(old, new, before, after)
+    unread = [[(each.pairs[1:], each.rest) for each in conf.document.unread()] for conf in (before, after)]
+    if not plan.changes and unread[0] != unread[1]:
+        plan.add("changes lines that Slurm cannot read", GENTLE)
+    return plan
+
+
+def _global_values(conf: SlurmConf, release: Release) -> dict[str, str]:
+    found = {
+        key: "\n".join(pair.value for pair in pairs)
+        for key, pairs in conf.document.in_effect(release)
+        if key not in _OLD_CONTROLLER_KEYS
+    }
+    found["SlurmctldHost"] = "\n".join(
+        name if address == name else f"{name}({address})" for name, address, _ in conf.controllers
+    )
+    return found
+
+
+def _settings(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release) -> None:
+    sides = (_global_values(before, release), _global_values(after, release))
+    for change in differences(_FILE, GLOBAL, *sides, builtin.global_defaults(release)):
+        plan.add(change.text, effects.of_setting(change, release))
+        if change.key in SETTING_RULES:
+            rule, consequence = SETTING_RULES[change.key]
+            plan.hazards.append(Hazard(rule.name, change.text, consequence, key=change.key, value=change.new))
+
+
+def _nodes(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release) -> None:
+    if added := after.nodes.keys() - before.nodes.keys():
+        plan.add(f"adds {fold_sorted(added)}", effects.of_membership(release) | EVERYWHERE)
+    if removed := frozenset(before.nodes.keys() - after.nodes.keys()):
+        plan.add(f"removes {fold_sorted(removed)}", effects.of_membership(release))
+        text = f"This removes {fold_sorted(removed)}"
+        plan.hazards.append(Hazard(NODE_REMOVED.name, text, "Their jobs would fail.", Scope.WANTING, removed))
+
+    changed: dict[str, dict[Difference, list[str]]] = {}
+    for name, change in _node_differences(before, after):
+        changed.setdefault(change.key, {}).setdefault(change, []).append(name)
+    reshaped: dict[Scope, set[str]] = {}
+    for key, variants in changed.items():
+        takes: Effects = effects.of_node_key(key, release)
+        if len(variants) > _VARIANTS_SHOWN:
+            plan.add(
+                f"{fold_sorted(name for each in variants.values() for name in each)} {key} changes", takes
+            )
+        for change, names in variants.items():
+            if len(variants) <= _VARIANTS_SHOWN:
+                plan.add(f"{fold_sorted(names)} {change.text}", takes)
+            if key in ("Sockets", "CoresPerSocket") or (key == "Gres" and _loses_gres(change)):
+                reshaped.setdefault(Scope.WITH_GRES if key == "Gres" else Scope.RUNNING, set()).update(names)
+    for scope, where in reshaped.items():
+        what = "sockets or cores" if scope is Scope.RUNNING else "GRES"
+        text = f"This changes the {what} of {fold_sorted(where)}"
+        plan.hazards.append(
+            Hazard(NODE_RESHAPED.name, text, "Their jobs would be aborted.", scope, frozenset(where))
+        )
+
+
+def _loses_gres(change: Difference) -> bool:
+    return not set(values.items(change.old)) <= set(values.items(change.new))
+
+
+def _node_differences(before: SlurmConf, after: SlurmConf) -> Iterator[tuple[str, Difference]]:
+    of_lines: dict[tuple[int, int], list[Difference]] = {}
+    # A file with a line for each node has few kinds of line.
+    of_kinds: dict[object, list[Difference]] = {}
+    for name, new in after.nodes.items():
+        old = before.nodes.get(name)
+        if old is None:
+            continue
+        pair = (id(old.line), id(new.line))
+        if pair not in of_lines:
+            kinds = (_kind(old.line), _kind(new.line))
+            if kinds not in of_kinds:
+                sides = (_shared_values(old.line), _shared_values(new.line))
+                of_kinds[kinds] = list(differences(_FILE, "NodeName", *sides, builtin.NODE))
+            of_lines[pair] = of_kinds[kinds]
+        for change in of_lines[pair]:
+            yield name, change
+        own = (_own_values(old), _own_values(new))
+        for change in differences(_FILE, "NodeName", *own, {}) if own[0] != own[1] else ():
+            yield name, change
+
+
+def _kind(line: NodeLine) -> tuple[tuple[str, str], ...]:
+    return tuple((key, pair.value) for key, pair in line.pairs.items() if key not in slurm_conf.PER_NODE_KEYS)
+
+
+def _shared_values(line: NodeLine) -> dict[str, str]:
+    found = dict(_kind(line))
+    try:
+        found.update(zip(LAYOUT_KEYS, map(str, line.layout)))
+    except ValueError:
+        return found
+    found.pop("SocketsPerBoard", None)
+    return found
+
+
+def _own_values(node: Node) -> dict[str, str]:
+    return {
+        "NodeHostname": node.hostname,
+        "NodeAddr": node.address,
+        "BcastAddr": node.get("BcastAddr"),
+        "Port": node.get("Port"),
+    }
+
+
+def _partitions(plan: Plan, before: SlurmConf, after: SlurmConf) -> None:
+    lasting = before.nodes.keys() & after.nodes.keys()
+    for name, new in after.partitions.items():
+        old = before.partitions.get(name)
+        if old is None:
+            plan.add(f"adds partition {name}", GENTLE)
+            continue
+        had, has = lasting.intersection(old.nodes), lasting.intersection(new.nodes)
+        for verb, names in (("gains", has - had), ("loses", had - has)):
+            if names:
+                plan.add(f"{name} {verb} {fold_sorted(names)}", GENTLE)
+        if before.get("MaxNodeCount") and (open_to := _open_to(after, new)) != _open_to(before, old):
+            plan.add(f"{name} takes in {open_to}", GENTLE)
+        sides = (_partition_values(before, name), _partition_values(after, name))
+        for change in differences(_FILE, "PartitionName", *sides, builtin.PARTITION):
+            plan.add(f"{name} {change.text}", GENTLE)
+    for name in before.partitions:
+        if name not in after.partitions:
+            plan.add(f"removes partition {name}", GENTLE)
+            consequence = "Its running and pending jobs would fail."
+            change_text = f"This removes the partition {name}"
+            plan.hazards.append(
+                Hazard(PARTITION_REMOVED.name, change_text, consequence, Scope.PARTITION, partition=name)
+            )
+
+
+def _open_to(conf: SlurmConf, partition: Partition) -> str:
+    """The dynamic nodes that would join it, which no list of its present members shows."""
+    listed = partition.get("Nodes")
+    sets = [conf.nodesets[name] for name in listed.replace(",", " ").split() if name in conf.nodesets]
+    if "ALL" in (listed.upper(), *(each.get("Nodes").upper() for each in sets)):
+        return "all dynamic nodes"
+    features = sorted({each.get("Feature") for each in sets} - {""})
+    return f"dynamic nodes with the feature {' or '.join(features)}" if features else "no dynamic nodes"
+
+
+def _partition_values(conf: SlurmConf, name: str) -> dict[str, str]:
+    partition = conf.partitions[name]
+    found = {key: pair.value for key, pair in partition.in_effect.items()}
+    found["Nodes"] = ",".join(partition.unknown)
+    # Of several that say Default=YES, Slurm takes the last.
+    defaults = [each.name for each in conf.partitions.values() if each.get("Default").lower() in _YES]
+    found["Default"] = "YES" if defaults[-1:] == [name] else "NO"
+    return found

@@ -1,0 +1,95 @@
+"""Which Slurm release a cluster's files are written and checked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from ...module_utils._config import order, releases
+from ...module_utils._config.writer import RenderError
+from ...module_utils._findings import Finding, Rule
+from .._database.connection import needs_starting
+from .._database.service import uses_slurmdbd
+from .._describe.cluster import CONTROLLER, DATABASE, ROLES, Cluster, Host
+from .._describe.faults import Faults
+from .._run.run import Run
+
+VERSION_DIFFERS = Rule(
+    "version-not-as-declared",
+    "warning",
+    "The controller has another Slurm release than slurm_version says.",
+    "Files are written for the installed release, and no package is ever upgraded. `render`, which asks no "
+    "host, would write for the declared one.",
+)
+OUT_OF_ORDER = Rule(
+    "version-out-of-order",
+    "error",
+    "A host's Slurm is newer than a daemon that it depends on, or too old for it.",
+    "No controller may be newer than slurmdbd, and no node or client newer than a controller. A daemon talks "
+    "to the two releases before its own, and from 24.11 to three.",
+)
+
+
+def installed(hosts: Iterable[Host], fact: str = "version") -> list[str]:
+    versions = (host.facts.get("slurm_installed", {}).get(fact) for host in hosts)
+    return list(dict.fromkeys(str(version) for version in versions if version))
+
+
+def choose(cluster: Cluster, faults: Faults, on_controller: str = "") -> str | None:
+    """The controller's release, else the declared one, else what hosts have or would get. None if unknown."""
+    declared = None
+    with faults.caught():
+        try:
+            if cluster.variables["slurm_version"] is not None:
+                declared = str(releases.parse(cluster.variables["slurm_version"]))
+        except ValueError as error:
+            raise RenderError("slurm_version", f"{error}.", "Put it in quotes.") from None
+    controllers = [cluster.hosts[name] for name in cluster.role(CONTROLLER)]
+    actual = on_controller or next(iter(installed(controllers)), None)
+    if actual and declared and str(releases.parse(actual)) != declared:
+        message = f"slurm_version is {declared}, but the controller has {actual}, which is what counts."
+        faults.add(VERSION_DIFFERS.finding(message, "Correct slurm_version, or remove it."))
+    others = (*installed(controllers, "available_version"), *installed(cluster.hosts.values()))
+    return actual or declared or next(iter(others), None)
+
+
+def check_order(run: Run) -> list[Finding]:
+    """By what hosts have or, if they are bare, would get."""
+    faults, books = Faults(), run.books
+    having = {
+        name: _of_host(run.cluster.hosts[name].facts.get("slurm_installed", {})) for name in run.reached
+    }
+    having[run.source] = having.get(run.source) or run.deployed.version
+    above = {f"slurmctld on {name}": having[name] for name in run.controllers if having.get(name)}
+    database = {}
+    if books and uses_slurmdbd(run.aim.conf):
+        running = books.found.version if books.found and not needs_starting(run, books.clerk) else ""
+        if version := running or _of_host(books.seen.get("installed", {})):
+            database["slurmdbd"] = version
+    for name, version in having.items():
+        if set(ROLES).intersection(run.cluster.hosts[name].groups) == {DATABASE}:
+            continue  # The database host goes first in an upgrade, and its commands are for slurmdbd.
+        daemons = database if name in run.controllers else {**above, **database}
+        if version and (
+            fault := next(filter(None, (_misfit(version, *each) for each in daemons.items())), None)
+        ):
+            faults.add(fault, name)
+    return faults.findings()
+
+
+def _of_host(installed: Mapping[str, Any]) -> str:
+    return str(installed.get("version") or installed.get("available_version") or "")
+
+
+@cache
+def _misfit(version: str, daemon: str, its_version: str) -> Finding | None:
+    own, other = releases.parse(version), releases.parse(its_version)
+    behind = order.position(other) - order.position(own)
+    if 0 <= behind <= order.window(other):
+        return None
+    how = "newer than" if behind < 0 else f"more than {order.window(other)} releases older than"
+    message = f"It has, or would get, Slurm {own}. That is {how} the {other} of {daemon}."
+    return OUT_OF_ORDER.finding(
+        message, "Upgrade slurmdbd first, then controllers, then nodes and login hosts."
+    )

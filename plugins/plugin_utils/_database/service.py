@@ -1,0 +1,115 @@
+"""Changes to our slurmdbd that would cut it off from its data, or its clusters off from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from ...module_utils._config import document
+from ...module_utils._config.slurm_conf import SlurmConf
+from ...module_utils._findings import Finding, Rule
+from ...module_utils._store.files import DATABASE_CONF, MARIADB_CONF
+from .._describe.faults import hostlist
+from .._describe.slurmdbd import conf_in
+from .._run.database import Books
+from .._run.run import Run
+
+MOVED = Rule(
+    "database-would-move",
+    "error",
+    "slurmdbd would leave its database for the default one, without the inventory saying so.",
+    "Its job history and associations would drop out of view. Naming the new place is enough to move it.",
+)
+STRANDED = Rule(
+    "database-change-strands-cluster",
+    "error",
+    "A run would stop or move slurmdbd for a cluster that goes on using it as it was.",
+    "Its port, its database, and whether it runs at all change for its host and all its clusters together. "
+    "For a cluster that the inventory does not have it is a warning, which a new munge key gets too.",
+)
+OTHER_HOST = Rule(
+    "database-host-not-named",
+    "error",
+    "AccountingStorageHost does not seem to name the host in slurm_database.",
+    "slurmdbd and the accounts would be set up on one host, and the controller would call another. Ignore "
+    "this rule for one run if the name is an alias or a virtual address.",
+)
+NOT_MARIADB = Rule(
+    "database-not-mariadb",
+    "error",
+    "The database host has a MySQL server, and the run would manage it as MariaDB.",
+    "MySQL has another unit, another folder for settings and other statements for logins, and installing "
+    "MariaDB would remove it. slurmdbd can use it as a server that exists already.",
+)
+
+_STORAGE = {"StorageHost": "localhost", "StoragePort": "3306", "StorageLoc": "slurm_acct_db"}
+
+
+def uses_slurmdbd(conf: SlurmConf) -> bool:
+    return conf.get("AccountingStorageType").endswith("slurmdbd")
+
+
+def _setting(files: Mapping[str, str], key: str) -> str:
+    return document.load(files, DATABASE_CONF).get(key, {**_STORAGE, "DbdPort": "6819"}[key])
+
+
+def _in_use(books: Books) -> Mapping[str, str]:
+    """slurmdbd's files, unless they are only a package's sample."""
+    return books.seen["files"] if any(map(books.seen.get, ("running", "ours"))) else {}
+
+
+def moves(books: Books, new: Mapping[str, str]) -> list[str]:
+    """The keys by which slurmdbd would get another database."""
+    old = _in_use(books)
+    return [key for key in _STORAGE if old and _setting(old, key) != _setting(new, key)]
+
+
+def check_service(run: Run, books: Books) -> Iterator[Finding]:
+    database, home, old = books.database, books.home, _in_use(books)
+    if not database.host or database.left_alone or not books.seen:
+        return
+    if run is home and books.seen.get("mysql") and run.aim.bundle.secret(MARIADB_CONF):
+        fix = (
+            "Make slurmdbd's login in it, give that password as slurm_database_password, and set "
+            "slurm_database_install to false."
+        )
+        yield NOT_MARIADB.finding(
+            "Its SQL server is MySQL, and we set up only MariaDB.", fix, host=books.clerk
+        )
+    coming = conf_in(home.aim.bundle) if home and home.target else old
+    stops = books.seen["ours"] and not coming
+    fix = "Run it for the database host and all its clusters, without --limit."
+    if run is home and old:
+        moved = moves(books, coming) if coming else []
+        if unasked := [
+            key for key in moved if run.mode != "rollback" and not run.cluster.typed(key, "slurm_dbd_conf")
+        ]:
+            message = (
+                f"{unasked[0]} would go from {_setting(old, unasked[0])} to {_setting(coming, unasked[0])}."
+            )
+            yield MOVED.finding(message, "Give it in slurm_dbd_conf.", file=DATABASE_CONF, host=books.clerk)
+        goes = stops or moved or (coming and _setting(old, "DbdPort") != _setting(coming, "DbdPort"))
+        what = "stop" if stops else "move" if goes else "get another munge key"
+        if books.left_out and goes:
+            yield STRANDED.finding(f"slurmdbd would {what} without {hostlist(books.left_out)}.", fix)
+        if books.guests and (goes or books.key_in_use not in (b"", run.aim.bundle.key)):
+            message = f"slurmdbd would {what}, but {hostlist(books.guests)} uses it from another inventory."
+            yield STRANDED.finding(message, "Make the same change there.", severity="warning")
+    if not uses_slurmdbd(run.aim.conf):
+        return
+    before, port = run.deployed.conf, run.aim.conf.get("AccountingStoragePort", "6819")
+    if stops and run is not home:
+        yield STRANDED.finding(f"slurmdbd would stop, but {run.cluster.name} would go on using it.", fix)
+    elif coming and run is not home and port != _setting(coming, "DbdPort"):
+        message = f"{run.cluster.name} would call port {port}, not slurmdbd's {_setting(coming, 'DbdPort')}."
+        yield STRANDED.finding(message, fix)
+    named = run.aim.conf.get("AccountingStorageHost", "localhost")
+    proven = old and before and before.get("AccountingStorageHost", "localhost") == named
+    addresses = (
+        "localhost",
+        books.seen["address"],
+        *database.host.facts.get("slurm_address", {}).get("candidates", ()),
+    )
+    hostname = database.host.facts.get("slurm_address", {}).get("hostname")
+    if not (proven or database.is_called(named) or named in addresses or named.partition(".")[0] == hostname):
+        message = f"AccountingStorageHost is {named}, but slurmdbd is set up on {database.host.name}."
+        yield OTHER_HOST.finding(message, "Remove that key, or take the host out of slurm_database.")

@@ -1,0 +1,67 @@
+"""Which kinds of package each host lacks, and what they are called there."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._host.platforms import BESIDE_SLURM, KINDS, PLATFORMS, PROGRAMS, Platform
+from .._describe import origin, pam_adopt
+from .._describe.cluster import Host
+from .._run import surveying
+from .._run.run import Run
+
+
+def installed(host: Host) -> Mapping[str, Any]:
+    facts: Mapping[str, Any] = host.facts["slurm_installed"]
+    return facts
+
+
+def platform_of(host: Host) -> Platform | None:
+    return PLATFORMS.get(installed(host)["os_family"])
+
+
+class Packaging:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._also = {**run.aim.bundle.packages, "pam": pam_adopt.guarded(run.cluster)}
+        self._usual: dict[str, str] = {}
+        """By family, the set of the first host that has one."""
+        for name in run.reached:
+            host = run.cluster.hosts[name]
+            if (platform := platform_of(host)) and (found := platform.set_of(host.survey["packages"])):
+                self._usual.setdefault(installed(host)["os_family"], found)
+
+    def lacking(self, host: Host) -> list[str]:
+        services = self._run.aim.assignments[host.name].services
+        more = (kind for kind, hosts in self._also.items() if host.name in hosts)
+        kinds = dict.fromkeys(("client", *services, *more))
+        return [kind for kind in kinds if kind in KINDS and not _has(host, kind)]
+
+    def lacking_in_prefix(self, host: Host) -> list[str]:
+        return [kind for kind in self.lacking(host) if self._run.cluster.prefix and kind not in BESIDE_SLURM]
+
+    def package_set(self, host: Host, platform: Platform) -> str:
+        own = origin.package_set(host) or platform.set_of(host.survey["packages"])
+        return own or self._usual.get(installed(host)["os_family"], "distribution")
+
+    def packages(self, host: Host) -> list[str]:
+        """What to install. Where the names are unknown, the kinds stand for them."""
+        kinds = [kind for kind in self.lacking(host) if not self._run.cluster.prefix or kind in BESIDE_SLURM]
+        platform = platform_of(host)
+        if kinds and platform and (package_set := self.package_set(host, platform)) in platform.sets:
+            names = platform.names(package_set, origin.own_names(host))
+            # A kind without a package of its own comes with the clients, if at all.
+            kinds = [package for kind in kinds for package in names[kind] or names["client"]]
+        more = (name for name in surveying.packages_of(host) if name not in host.survey["packages"])
+        return list(dict.fromkeys([*kinds, *more]))
+
+
+def _has(host: Host, kind: str) -> bool:
+    facts = installed(host)
+    if kind == "sql":
+        return not {"mariadb", "mysql"}.isdisjoint(facts["programs"])
+    if kind == "jwt":
+        # Plugins that lie where we don't look are left to the trial start.
+        return "scontrol" in facts["programs"] if facts["plugins"] is None else "auth_jwt" in facts["plugins"]
+    return bool(host.survey["pam_module"]) if kind == "pam" else PROGRAMS[kind] in facts["programs"]

@@ -1,0 +1,171 @@
+"""What hosts need before files can be staged: accounts with the cluster's IDs, and Slurm itself."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._findings import Finding, Rule, Severity
+from ...module_utils._host.packages import UPGRADE_FIX
+from ...module_utils._host.platforms import PROTECTED
+from .._describe.cluster import Host
+from .._describe.faults import Faults, hostlist
+from .._run import surveying
+from .._run.run import Orders, Replies, Run
+from .builds import Builds
+from .packaging import Packaging, installed, platform_of
+
+ACCOUNT_DIFFERS = Rule(
+    "account-id-differs",
+    "error",
+    "SlurmUser or the munge account has another ID on some hosts.",
+    "Daemons recognise SlurmUser by number, so a node with another ID refuses the controller's requests. For "
+    "munge it is a warning, since it only matters for shared files. An existing account is never renumbered.",
+)
+UNSUPPORTED = Rule(
+    "platform-unsupported",
+    "error",
+    "Slurm is missing from a host on which it cannot be installed.",
+    "Packages are installed on Debian, Ubuntu and Enterprise Linux. Elsewhere, install them first.",
+)
+PREFIX_INCOMPLETE = Rule(
+    "prefix-incomplete",
+    "error",
+    "The Slurm in slurm_prefix lacks something that a host needs.",
+    "The folder may not be mounted there. Or the build left a part out: `configure` silently skips "
+    "slurmrestd and JWT without their libraries, and `make install` leaves out pam_slurm_adopt.",
+)
+
+UPGRADE = Rule(
+    "package-would-upgrade",
+    "error",
+    "Installing a package would upgrade or remove Slurm, munge or MariaDB on that host.",
+    "Running daemons would load plugins of another version, and the next start would convert their state. "
+    "Where a repository still has the installed version, the new package is taken in that one instead. This "
+    "rule cannot be ignored.",
+)
+
+_PARTS = {
+    "client": "bin/scontrol",
+    "jwt": "the plugin auth_jwt.so",
+    "pam": "pam_slurm_adopt.so, in PAM's folder",
+}
+
+
+def _ids(run: Run) -> dict[str, dict[str, int]]:
+    """Declared, else the controller's, else most hosts', else ours."""
+    user, chosen = run.cluster.slurm_user, {}
+    accounts = {} if user == "root" or user.isdigit() else {user: ("slurm_uid", 64030)}
+    for name, (variable, default) in {**accounts, "munge": ("slurm_munge_uid", 64031)}.items():
+        found = (installed(run.cluster.hosts[host])["accounts"][name] for host in run.reached)
+        usual = Counter((each["uid"], each["gid"]) for each in found if each).most_common(1)
+        known = run.deployed.accounts.get(name)
+        # Debian's packages want 64030 for an account called slurm, whatever SlurmUser is.
+        default = default if name in ("slurm", "munge") else 64032
+        uid, gid = (known["uid"], known["gid"]) if known else usual[0][0] if usual else (default, default)
+        chosen[name] = {"uid": uid, "gid": gid}
+        if run[variable] not in (None, uid):
+            chosen[name] = {"uid": run[variable], "gid": run[variable]}
+    return chosen
+
+
+def check(run: Run) -> list[Finding]:
+    faults, ids, packaging, builds = Faults(), _ids(run), Packaging(run), Builds(run)
+    for name in run.reached:
+        host = run.cluster.hosts[name]
+        found = [*_of_accounts(host, ids), *_of_packages(host, packaging), *builds.check(host)]
+        lacking = [
+            kind for kind in packaging.lacking_in_prefix(host) if kind == "pam" or not builds.awaits(host)
+        ]
+        if parts := [_PARTS.get(kind, f"sbin/{kind}") for kind in lacking]:
+            message = f"The Slurm in {run.cluster.prefix} lacks {' and '.join(parts)}."
+            found.append(PREFIX_INCOMPLETE.finding(message, "Mount or complete it, or correct slurm_prefix."))
+        for finding in found:
+            faults.add(finding, name)
+    return [*faults.findings(), *builds.check_tarball()]
+
+
+def _of_accounts(host: Host, ids: Mapping[str, Mapping[str, int]]) -> Iterator[Finding]:
+    for name, wanted in ids.items():
+        if (account := installed(host)["accounts"][name]) and account["uid"] != wanted["uid"]:
+            message = f"The account {name} has the ID {account['uid']}; the cluster's is {wanted['uid']}."
+            fix = f"Stop its daemon, run `usermod -u {wanted['uid']} {name}` and give it its files again."
+            severity: Severity = "warning" if name == "munge" else "error"
+            yield ACCOUNT_DIFFERS.finding(message, fix, severity=severity)
+
+
+def _of_packages(host: Host, packaging: Packaging) -> Iterator[Finding]:
+    platform, missing = platform_of(host), packaging.packages(host)
+    if missing and not platform:
+        message = f"It lacks {', '.join(missing)}, and is not Debian, Ubuntu or Enterprise Linux."
+        yield UNSUPPORTED.finding(message, "Install Slurm and munge there first.")
+    elif missing and platform and (chosen := packaging.package_set(host, platform)) not in platform.sets:
+        message = f"slurm_package_set is {chosen}, which has no packages for {host.survey['platform']}."
+        yield UNSUPPORTED.finding(message, f"Choose one of {', '.join(platform.sets)} for this host.")
+
+
+def requests(run: Run) -> dict[str, Mapping[str, Any]]:
+    """For each host that lacks something: the roles' arguments, and what it takes to measure it again."""
+    ids, packaging = _ids(run), Packaging(run)
+    deliveries = Builds(run).deliveries(run.cluster.hosts[name] for name in run.reached)
+    found: dict[str, Mapping[str, Any]] = {}
+    for name in run.reached:
+        host = run.cluster.hosts[name]
+        missing = [{"name": each, **ids[each]} for each in ids if not installed(host)["accounts"][each]]
+        delivery = deliveries.get(name, {"send": None, "unpack": None})
+        libraries = (delivery["unpack"] or host.survey["build"] or {}).get("packages", ())
+        packages = [
+            *packaging.packages(host),
+            *(each for each in libraries if each not in host.survey["packages"]),
+        ]
+        if packages or missing or delivery["send"]:
+            found[name] = {"accounts": missing, "install": packages, **delivery}
+    return {host: {**each, **found[host]} for host, each in surveying.requests(run.cluster, found).items()}
+
+
+def unmet(request: Mapping[str, Any]) -> str:
+    """What is wrong with a host that has been prepared, and would be asked this again."""
+    if request["install"]:
+        return f"{', '.join(request['install'])} did not bring the programs that are needed"
+    return f"{', '.join(each['name'] for each in request['accounts']) or 'the build'} is still missing"
+
+
+def foresee(run: Run, needs: Mapping[str, Mapping[str, Any]]) -> Orders:
+    """Ask the hosts that have something to protect what their packages would do, before any installs one."""
+    run.foreseen = True
+    asked = {
+        name: each for name, each in needs.items() if each["install"] and _protects(run.cluster.hosts[name])
+    }
+    return Orders("foresee", {name: {"install": each["install"]} for name, each in asked.items()})
+
+
+def _protects(host: Host) -> bool:
+    return any(map(PROTECTED.match, host.survey["packages"]))
+
+
+def note_foreseen(run: Run, replies: Replies) -> None:
+    faults = Faults()
+    for name, reply in replies.items():
+        if harm := reply.get("harm"):
+            faults.add(UPGRADE.finding(f"{harm}.", f"{UPGRADE_FIX}."), name)
+    run.findings += faults.findings()
+    run.note_failures("foresee", replies)
+
+
+def begin(run: Run) -> Orders:
+    run.news += build_lines(run)
+    return Orders("build", Builds(run).requests())
+
+
+def build_lines(run: Run) -> list[str]:
+    builders = [host.name for host in Builds(run).builders()]
+    return [f"builds Slurm on {hostlist(builders)}"] if builders else []
+
+
+def after_build(run: Run, replies: Replies) -> Orders:
+    Builds(run).keep(replies)
+    if run.note_failures("build", replies):
+        run.outcome = "Only the packages for building were installed."
+        return run.finish()
+    return Orders("prepare", requests(run))
