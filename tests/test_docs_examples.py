@@ -10,6 +10,7 @@ import yaml
 from ansible.inventory.helpers import get_group_vars
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.offline import render_clusters
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._findings import errors
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._catalog import all_rules
@@ -17,7 +18,6 @@ from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.faul
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.inventory import read_inventory
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.variables import VARIABLES
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._filtering import plain
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.offline import render_clusters
 from tests.inventories import DECLARED, Variables
 
 ROOT = Path(__file__).parents[1]

@@ -1,20 +1,25 @@
 ---
-- name: Measure, check and plan
-  ansible.builtin.import_playbook: plan.yml
+- name: Measure and plan
+  hosts: ["~^slurm_controller$", "~^slurm_(controller|compute|login|database)$"]
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Read the inventory
+      slurmwright.cluster._workflow:
+        name: "{{ __slurm_workflow }}"
+      run_once: true
 
-- name: Prepare bare hosts
-  ansible.builtin.import_playbook: prepare.yml
+    - {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/four_steps.yml}
+    - {name: Steps, ansible.builtin.import_tasks: ../tasks/all_steps.yml}
 
-- name: Keep the names in /etc/hosts
-  ansible.builtin.import_playbook: hosts_file.yml
+- name: Change the hosts that need it
+  hosts: "{{ lookup('slurmwright.cluster._turn', want='focus') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/four_steps.yml}
+    - {name: Look ahead, ansible.builtin.import_tasks: ../tasks/look_ahead.yml}
+    - {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/four_steps.yml}
+    - {name: Steps, ansible.builtin.import_tasks: ../tasks/all_steps.yml}
 
-- name: Stage, switch and verify
-  ansible.builtin.import_playbook: apply.yml
-
-- name: After a failure, do the same with the previous files
-  ansible.builtin.import_playbook: apply.yml
-  vars:
-    __slurm_purpose: Restore the previous files after a failure
-
-- name: Report
-  ansible.builtin.import_playbook: report.yml
+- {name: Report, ansible.builtin.import_playbook: report.yml}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -26,6 +27,9 @@ class Finding:
         position = f"{self.file}:{self.line}" if self.file and self.line else self.file
         place = "".join(f"{part}: " for part in (position, self.host) if part)
         return f"{place}{self.severity}: {self.message} Fix: {self.fix} [{self.rule}]"
+
+    def without_severity(self) -> str:
+        return str(self).replace(f"{self.severity}: ", "", 1)
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -70,3 +74,10 @@ def errors(findings: Iterable[Finding]) -> list[Finding]:
 
 def without(findings: Iterable[Finding], ignored: Collection[str]) -> list[Finding]:
     return [finding for finding in findings if finding.rule not in ignored]
+
+
+def describe_fault(error: Exception) -> str:
+    """Where it arose and of what kind it is. Its text might hold a secret."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    file = frame.filename.rpartition("/")[2]
+    return f"{type(error).__name__} in {frame.name}, line {frame.lineno} of {file}"

@@ -5,36 +5,20 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _database_step
-short_description: Private. Take one step of a change on the database host
-version_added: 0.2.0
-description:
-  - The collection's playbooks call this. Its interface may change in any release.
-author: The Slurmwright maintainers
+short_description: Private. Take one step on the database's host
+version_added: 0.1.0
 extends_documentation_fragment:
   - slurmwright.cluster._step
 """
 
-EXAMPLES = r"""
-- name: Use the playbook instead
-  ansible.builtin.import_playbook: slurmwright.cluster.install
-"""
-
-RETURN = r"""
-reply:
-  description: The step's outcome, as JSON.
-  returned: always
-  type: str
-"""
+from typing import TYPE_CHECKING
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.database_steps import STEPS
-from ..module_utils._deploy.serving import ARGUMENTS, serve
+from ..module_utils._steps.serving import ARGUMENTS, serve
 
-
-def main() -> None:
-    serve(AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True), STEPS)
-
+if TYPE_CHECKING:  # Ansible ships what it sees imported, and the host loads only what the request names.
+    from ..module_utils._steps import database  # noqa: F401
 
 if __name__ == "__main__":
-    main()
+    serve(AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True))

@@ -6,12 +6,12 @@ import functools
 from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from typing import Any
 
-from ansible.errors import AnsibleFilterError, AnsibleUndefinedVariable
-from ansible.utils.unsafe_proxy import wrap_var
+from ansible.errors import AnsibleUndefinedVariable
 from jinja2 import Undefined
 
 from ..module_utils._config.hostlist import HostlistError
 from ..module_utils._config.writer import RenderError
+from . import _ansible
 
 MAX_DEPTH = 32
 _OMITTED = object()
@@ -33,10 +33,9 @@ def _plain(value: Any, path: str, depth: int) -> Any:
     if isinstance(value, Undefined):
         str(value)  # Lets Ansible report the undefined variable in its own way.
         raise AnsibleUndefinedVariable(f"{path} is undefined")
-    kind = type(value).__name__
-    if kind in ("EncryptedString", "AnsibleVaultEncryptedUnicode"):
+    if _ansible.is_vaulted(value):
         return _text(value)
-    if kind == "_OmitType":
+    if _ansible.is_omitted(value):
         return _OMITTED
     if isinstance(value, float):
         return float(value)
@@ -51,13 +50,14 @@ def _plain(value: Any, path: str, depth: int) -> Any:
     if isinstance(value, (Sequence, Iterator, KeysView, ValuesView)) and not isinstance(value, bytes):
         entries = (_plain(each, f"{path}[{index}]", depth + 1) for index, each in enumerate(value))
         return [each for each in entries if each is not _OMITTED]
+    kind = type(value).__name__
     message = f"This is a {kind.removeprefix('_AnsibleTagged').lower()}, which Slurm's files cannot hold."
     raise RenderError(path or "the input", message, "Put it in quotes, or make it a list or mapping.")
 
 
 def _text(value: object) -> object:
     text = str.__str__(str(value))  # Some subclasses of str survive str().
-    return _OMITTED if text.startswith("__omit_place_holder__") else text
+    return _OMITTED if _ansible.is_omitted(text) else text
 
 
 def as_filter(function: Callable[..., object]) -> Callable[..., object]:
@@ -66,9 +66,9 @@ def as_filter(function: Callable[..., object]) -> Callable[..., object]:
     @functools.wraps(function)
     def run(*arguments: object, **options: object) -> object:
         try:
-            return wrap_var(function(*map(plain, arguments), **plain(options)))
+            return _ansible.untemplated(function(*map(plain, arguments), **plain(options)))
         except (RenderError, HostlistError) as error:
             message = str(error)
-        raise AnsibleFilterError(message)
+        raise _ansible.filter_error(message)
 
     return run

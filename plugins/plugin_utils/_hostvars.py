@@ -10,6 +10,7 @@ from ansible.errors import AnsibleError
 from jinja2 import TemplateError
 
 from ..module_utils._config.writer import RenderError
+from . import _ansible
 from ._describe.variables import VARIABLES
 from ._filtering import plain
 
@@ -43,7 +44,10 @@ class HostVars:
         if host != self._host:
             # hostvars[host] templates whatever is read, so comparing two hosts' slurm_switches would cost
             # as much as the cluster is large.
-            self._host, self._variables = host, {**self._hostvars.raw_get(host), **self._of_play}
+            self._host, self._variables = (
+                host,
+                {**_ansible.raw_variables(self._hostvars, host), **self._of_play},
+            )
         return self._variables
 
     def resolve(self, host: str, name: str, raw: Any) -> Any:
@@ -56,7 +60,7 @@ class HostVars:
                 self._constants.clear()  # Most are one host's own, and would only keep its facts in memory.
             return self._constants.setdefault(id(raw), (raw, plain(raw, name)))[1]
         except (AnsibleError, TemplateError) as error:
-            if type(error).__name__ == "AnsibleValueOmittedError":  # From 2.19, for a whole value.
+            if _ansible.is_omitted(error):
                 return None
             if name in VARIABLES and VARIABLES[name].secret:  # Ansible's words would quote it.
                 fix = "Define what it refers to. If {{, {% or {# is part of the secret, tag it !unsafe."

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._findings import Finding, Rule
+from . import _ansible
 from ._describe.cluster import ROLES
 from ._describe.inventory import Source
 from ._describe.variables import VARIABLES
@@ -26,8 +27,6 @@ _IMPORTS = ("import_playbook", "ansible.builtin.import_playbook", "ansible.legac
 
 def check_stray_variables(task_vars: Mapping[str, Any], source: Source, loader: Any) -> Iterator[Finding]:
     """In the working folder, and beside the playbooks that lead to ours."""
-    from ansible import context  # `slurmwright explain` imports this module, and needs no Ansible.
-
     inventories = [Path(str(each)).absolute() for each in task_vars.get("ansible_inventory_sources", ())]
     homes = [each if each.is_dir() else each.parent for each in inventories if os.path.exists(each)]
     if not homes:
@@ -35,7 +34,7 @@ def check_stray_variables(task_vars: Mapping[str, Any], source: Source, loader: 
     groups = task_vars["groups"]
     ours = {host for role in ROLES for host in groups.get(role, ())}
     playbooks: set[Path] = set()
-    for argument in context.CLIARGS.get("args", ()):
+    for argument in _ansible.playbook_arguments():
         _follow(Path(argument), playbooks, loader)
     places = {Path.cwd(), *(each.parent for each in playbooks)}
     for kind in ("group_vars", "host_vars"):

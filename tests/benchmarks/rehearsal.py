@@ -10,6 +10,8 @@ from collections import Counter
 from contextlib import contextmanager
 from functools import cache
 
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.mailbox import Mailbox
+
 from ansible_collections.slurmwright.cluster.plugins.action import _examine
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.hostlist import fold_sorted
 from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import (
@@ -21,7 +23,6 @@ from ansible_collections.slurmwright.cluster.plugins.plugin_utils._collector imp
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._doctor import examination
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._doctor.picture import Picture
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows import conductor
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.mailbox import Mailbox
 from tests import inventories
 from tests.benchmarks import site
 

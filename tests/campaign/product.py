@@ -6,8 +6,9 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._config import releases, slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.controller_start import still_old
+
+from ansible_collections.slurmwright.cluster.plugins.module_utils._config import releases, slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.keeping import Keeper, lift_fences
 from ansible_collections.slurmwright.cluster.plugins.module_utils._findings import errors
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rehearsal import losses

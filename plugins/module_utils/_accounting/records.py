@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 Kind = Literal["federation", "cluster", "qos", "account", "user", "member", "association"]
 Settings = dict[str, str]
@@ -55,13 +54,6 @@ class Wanted:
     departures: list[tuple[str, str]] = field(default_factory=list)
     """Clusters, each with a federation that it is to leave if it is in that one. Only a module has them."""
 
-    def pack(self) -> dict[str, Any]:
-        return {"records": list(self.records.items()), "prune": self.prune}
-
-    @classmethod
-    def unpack(cls, packed: Mapping[str, Any]) -> Wanted:
-        return cls({Subject(*subject): each for subject, each in packed["records"]}, packed["prune"])
-
 
 @dataclass
 class Found:
@@ -82,10 +74,3 @@ class Found:
 
     def cluster(self, name: str) -> Settings:
         return self.records.get(Subject("cluster", name.lower()), {})
-
-    def pack(self) -> dict[str, Any]:
-        return {**vars(self), "records": list(self.records.items()), "jobs": []}
-
-    @classmethod
-    def unpack(cls, packed: Mapping[str, Any]) -> Found:
-        return cls(**{**packed, "records": {Subject(*subject): each for subject, each in packed["records"]}})

@@ -1,6 +1,6 @@
 """Taking the whole path of a job on one host, without an allocation, so also where every CPU is busy.
 
-Each function returns, for each part of the path that it has tried, how that failed, or nothing.
+`Faults` say, for each part of the path that was tried, how it failed, or nothing.
 """
 
 from __future__ import annotations
@@ -8,8 +8,8 @@ from __future__ import annotations
 import random
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from .._host.commands import find_program
 from .._host.installation import current as here
@@ -20,7 +20,6 @@ from .scripts import CONTEXTS, HEALTH, Job, Programs, try_scripts
 from .submission import client_environment, is_filtered, try_submission
 
 SUBMISSION, LAUNCH = "submission", "launch"
-Order = Mapping[str, Any]
 Faults = dict[str, str]
 
 _UNALLOCATED_IDS = (0xFFFF0000, 0xFFFFFFF0)
@@ -30,48 +29,68 @@ _SIGN = "slurmwright-canary"
 _CONFIGURATION = (".conf", ".yaml", ".lua", ".key")
 
 
-def before_switch(
-    order: Order, staged: Mapping[str, File], changed: Collection[str], seconds: float
-) -> dict[str, Faults]:
-    """What works now, and whether the staged scripts would. `changed` are the scripts that differ."""
-    present = _whole_path(order, order["old"], seconds) if order["running"] else {}
-    if not (order["node"] and (changed or order["old"] != order["new"] or not order["running"])):
-        return {"before": present, "staged": {key: present[key] for key in present if key in CONTEXTS}}
-    named = {path for paths in order["new"].values() for path in paths}
-    readable = {
-        path: file
-        for path, file in staged.items()
-        if path in named or (path.startswith(f"{here.config_dir}/") and not path.endswith(_CONFIGURATION))
-    }
-    coming = try_scripts(order["new"], _job(order), readable, seconds) if order["running"] else {}
-    # Where the present scripts fail too, only the new ones among them can tell anything.
-    for key in (key for key in coming if present.get(key) and key != HEALTH):
-        folder = f"/{key.lower().replace('task', 'task_')}.d/"
-        own = [path for path in order["new"][key] if path not in order["old"].get(key, ())]
-        own = [path for path in own if f"/{HOOKS}/" not in path] + [
-            path for path in changed if folder in path
-        ]
-        fault = try_scripts({key: own}, _job(order), readable, seconds).get(key)
-        coming[key] = fault or (present[key] if coming[key] else "")
-    return {"before": present, "staged": coming}
+class Baseline(NamedTuple):
+    before: Faults
+    staged: Faults
+    """Of the staged scripts."""
 
 
-def after_switch(order: Order, seconds: float) -> Faults:
-    return _whole_path(order, order["new"], seconds)
+@dataclass(frozen=True)
+class Canary:
+    node: str
+    """Empty on a host without slurmd."""
+    whole: bool
+    """If not, only the health check is tried."""
+    running: bool
+    old: Programs
+    new: Programs
+    tried: Faults | None
+    """The new scripts' results from before the switch, which need not be had again."""
+    user: str
+    slurm_user: str
+    environment: Mapping[str, str]
 
+    def before_switch(self, staged: Mapping[str, File], changed: Collection[str], seconds: float) -> Baseline:
+        """What works now, and whether the staged scripts would. `changed` are the scripts that differ."""
+        present = self._whole_path(self.old, seconds) if self.running else {}
+        if not (self.node and (changed or self.old != self.new or not self.running)):
+            return Baseline(present, {key: present[key] for key in present if key in CONTEXTS})
+        named = {path for paths in self.new.values() for path in paths}
+        readable = {
+            path: file
+            for path, file in staged.items()
+            if path in named or (path.startswith(f"{here.config_dir}/") and not path.endswith(_CONFIGURATION))
+        }
+        coming = try_scripts(self.new, self._job(), readable, seconds) if self.running else {}
+        # Where the present scripts fail too, only the new ones among them can tell anything.
+        for key in (key for key in coming if present.get(key) and key != HEALTH):
+            folder = f"/{key.lower().replace('task', 'task_')}.d/"
+            own = [path for path in self.new[key] if path not in self.old.get(key, ())]
+            own = [path for path in own if f"/{HOOKS}/" not in path] + [
+                path for path in changed if folder in path
+            ]
+            fault = try_scripts({key: own}, self._job(), readable, seconds).get(key)
+            coming[key] = fault or (present[key] if coming[key] else "")
+        return Baseline(present, coming)
 
-def _whole_path(order: Order, programs: Programs, seconds: float) -> Faults:
-    faults: Faults = {}
-    if order["whole"] and (submission := try_submission(seconds)) is not None:
-        faults[SUBMISSION] = submission
-    if not order["node"]:
+    def after_switch(self, seconds: float) -> Faults:
+        return self._whole_path(self.new, seconds)
+
+    def _whole_path(self, programs: Programs, seconds: float) -> Faults:
+        faults: Faults = {}
+        if self.whole and (submission := try_submission(seconds)) is not None:
+            faults[SUBMISSION] = submission
+        if not self.node:
+            return faults
+        job = self._job()
+        faults.update(self.tried or (try_scripts(programs, job, {}, seconds) if programs else {}))
+        # slurmd would drain the node over a prolog that fails.
+        if self.whole and ("Prolog" not in programs or faults.get("Prolog") == ""):
+            faults.update(_patiently(lambda: _launch(job, programs, self.slurm_user, seconds)))
         return faults
-    job = _job(order)
-    faults.update(order["tried"] or (try_scripts(programs, job, {}, seconds) if programs else {}))
-    # slurmd would drain the node over a prolog that fails.
-    if order["whole"] and ("Prolog" not in programs or faults.get("Prolog") == ""):
-        faults.update(_patiently(lambda: _launch(job, programs, order["slurm_user"], seconds)))
-    return faults
+
+    def _job(self) -> Job:
+        return Job(random.randrange(*_UNALLOCATED_IDS), account(self.user), self.node, self.environment)
 
 
 def _patiently(launch: Callable[[], Faults]) -> Faults:
@@ -80,12 +99,6 @@ def _patiently(launch: Callable[[], Faults]) -> Faults:
         if not _TRANSIENT.search((faults := launch()).get(LAUNCH, "")):
             return faults
     return launch()
-
-
-def _job(order: Order) -> Job:
-    return Job(
-        random.randrange(*_UNALLOCATED_IDS), account(order["user"]), order["node"], order["environment"]
-    )
 
 
 def _launch(job: Job, programs: Programs, slurm_user: str, seconds: float) -> Faults:

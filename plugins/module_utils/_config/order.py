@@ -25,6 +25,10 @@ def window(release: Release) -> int:
     return 3 if release >= (24, 11) else 2
 
 
+def can_talk(daemon: Release, peer: Release) -> bool:
+    return 0 <= position(daemon) - position(peer) <= window(daemon)
+
+
 def protocol(release: Release) -> int:
     return (_FIRST_PROTOCOL + position(release)) << 8
 

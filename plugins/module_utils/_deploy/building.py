@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import pwd
 import re
@@ -12,25 +11,34 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from .._host.commands import run as attempt
+from .._host.installation import current as here
 from .._host.shell import HostError, run
+from .._host.surroundings import BuildRecord
 from .._store.files import File, replace_file
+from .._store.formats import Format
 from .._store.store import STORE_DIR
 
 TRANSIT = f"{STORE_DIR}/transit"
-"""Where the playbook leaves a tarball or an archive, and fetches one from."""
+"""Where a run leaves a tarball or an archive, and fetches one from."""
 TARBALL, ARCHIVE = f"{TRANSIT}/source", f"{TRANSIT}/build.tar.gz"
-FORMAT = 1
+FORMAT = Format("Remove it, and slurm_source_tarball with it")
 _LOG = f"{STORE_DIR}/build.log"
 _RECORD = ".slurmwright-build.json"
 _OWNERS = {
     "apt": ["dpkg-query", "--search"],
     "dnf": ["rpm", "--query", "--queryformat", "%{NAME}: owns it\n", "--file"],
 }
+
+
+class Archive(NamedTuple):
+    digest: str
+    packages: Sequence[str]
+    """Those whose libraries the build loads."""
 
 
 def digest_of(place: Path, algorithm: str = "sha256") -> str:
@@ -41,7 +49,7 @@ def digest_of(place: Path, algorithm: str = "sha256") -> str:
     return digest.hexdigest()
 
 
-def build(request: Mapping[str, Any]) -> dict[str, Any]:
+def build(options: Sequence[str], jobs: int | None, manager: str | None) -> Archive:
     """Compile as the account nobody, in a folder that goes afterwards. The prefix is not touched."""
     with tempfile.TemporaryDirectory(prefix="slurmwright-", dir="/var/tmp") as name, open(_LOG, "wb") as log:
         work, nobody = Path(name), pwd.getpwnam("nobody")
@@ -71,15 +79,15 @@ def build(request: Mapping[str, Any]) -> dict[str, Any]:
         top = next((each.parent for each in work.glob("*/configure")), None)
         if not top or not (top / "src/slurmctld").is_dir():
             raise HostError("the tarball holds no folder with Slurm's source and its `configure`")
-        jobs = f"--jobs={request['jobs'] or len(os.sched_getaffinity(0))}"
-        do(top, "./configure", *request["options"], *_pmix_option(request["options"]))
-        do(top, "make", jobs)
-        do(top, "make", jobs, "install", f"DESTDIR={work}/staged")
-        tree = work / "staged" / request["installation"]["prefix"].lstrip("/")
+        parallel = f"--jobs={jobs or len(os.sched_getaffinity(0))}"
+        do(top, "./configure", *options, *_pmix_option(options))
+        do(top, "make", parallel)
+        do(top, "make", parallel, "install", f"DESTDIR={work}/staged")
+        tree = work / "staged" / here.prefix.lstrip("/")
         with tarfile.open(ARCHIVE, "w:gz", compresslevel=6) as archive:
             archive.add(tree, ".", filter=lambda each: None if each.name.endswith((".a", ".la")) else each)
-        packages = _owners(_libraries(tree), request["manager"]) if request["manager"] else []
-        return {"digest": digest_of(Path(ARCHIVE)), "packages": packages}
+        packages = _owners(_libraries(tree), manager) if manager else []
+        return Archive(digest_of(Path(ARCHIVE)), packages)
 
 
 def _pmix_option(given: Sequence[str]) -> list[str]:
@@ -113,35 +121,20 @@ def _owners(paths: Iterator[str], manager: str) -> Sequence[str]:
     return sorted(set(re.findall(r"^([\w.+-]+)(?::\w+)?: ", listed, re.MULTILINE)))
 
 
-def record_in(prefix: Path) -> dict[str, Any] | None:
-    """Which source we built the prefix from, what it needs, and whether all of it has arrived."""
-    place = prefix / _RECORD
-    if not place.exists():
-        return None
-    try:
-        record = dict(json.loads(place.read_bytes()))
-    except (ValueError, TypeError):
-        raise HostError(f"{place} is damaged. Remove it, and slurm_source_tarball with it") from None
-    if record.get("format") != FORMAT:
-        raise HostError(f"{place} is from a newer slurmwright. Upgrade the collection")
-    return record
+def record_in(prefix: Path) -> BuildRecord | None:
+    return BuildRecord(**FORMAT.read(prefix / _RECORD)) if (prefix / _RECORD).exists() else None
 
 
-def unpack(archive: Path, prefix: Path, wanted: Mapping[str, Any]) -> None:
+def unpack(archive: Path, prefix: Path, wanted: Archive, source: str) -> None:
     """Each file arrives by a rename, so hosts that share the prefix may all do this at once."""
-    if digest_of(archive) != wanted["digest"]:
+    if digest_of(archive) != wanted.digest:
         raise HostError("the build in slurm_build_cache is damaged. Remove it there, to build again")
 
     def note(complete: bool) -> None:
-        record = {
-            "format": FORMAT,
-            "source": wanted["source"],
-            "packages": wanted["packages"],
-            "complete": complete,
-        }
-        replace_file(prefix / _RECORD, File(json.dumps(record).encode(), 0o644, str(os.geteuid())))
+        record = FORMAT.dump(BuildRecord(source, wanted.packages, complete)._asdict())
+        replace_file(prefix / _RECORD, File(record, 0o644, str(os.geteuid())))
 
-    if not (record_in(prefix) or {}).get("complete"):
+    if not ((record := record_in(prefix)) and record.complete):
         note(False)
         with tarfile.open(archive) as members:
             for member in members:

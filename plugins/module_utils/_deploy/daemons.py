@@ -19,6 +19,7 @@ from .._host.installation import current as here
 from .._host.logs import decisive_lines
 from .._host.shell import HostError, wait_for
 from .._slurm.live import Client
+from .._store.store import Store
 
 SERVICES = ("munge", "slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")
 _MUNGE_LOG = "/var/log/munge/munged.log"
@@ -105,6 +106,14 @@ def _sockets(name: str) -> list[list[str]]:
     return []
 
 
+PROBES: dict[str, Callable[[], bool]] = {
+    "munge": munge_works,
+    "slurmd": slurmd_answers,
+    "slurmrestd": lambda: listens("slurmrestd"),
+    "sackd": lambda: os.path.exists(f"{CONFIGLESS_CACHE}/slurm.conf"),
+}
+
+
 class Daemon:
     def __init__(
         self, name: str, probe: Callable[[], bool], marks: Mapping[str, Any], timeout: float
@@ -178,3 +187,10 @@ class Daemon:
         # A daemon logs to the journal until it has read where its log file is, and then mostly there.
         text, own = logs_since(self._marks, self.name)
         return own if "fatal:" in own or ("fatal:" not in text and "error:" in own.lower()) else text
+
+
+def restart(store: Store, daemon: Daemon) -> None:
+    daemon.restart()
+    store.state.owed = [name for name in store.state.owed if name != daemon.name]
+    store.state.marks.setdefault("restarted", []).append(daemon.name)
+    store.save()

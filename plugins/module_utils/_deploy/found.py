@@ -9,7 +9,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from .._config import keys, slurm_conf
 from .._config.document import load
@@ -19,12 +18,13 @@ from .._host.installation import CONFIGLESS_CACHE, compiled_config_dir
 from .._host.installation import current as here
 from .._host.shell import HostError, run
 from .._host.storage import storage_facts
+from .._host.surroundings import Existing, RunningDaemon, UnitFile
 from .._store.files import MUNGE_KEY, File, destination
 from .._store.store import Store
 from .daemons import SERVICES
 
 
-def survey(store: Store, names: Iterable[str]) -> dict[str, Any]:
+def survey(store: Store, names: Iterable[str]) -> Existing:
     """`names` are further files of the configuration folder that the inventory describes."""
     require_folder(store)
     units, running, first = _units(), processes.daemons(), store.state.current is None
@@ -41,20 +41,20 @@ def survey(store: Store, names: Iterable[str]) -> dict[str, Any]:
         if first and not fetches:
             built_in = compiled_config_dir(Path(process.program).parent.parent)
             reads = process.option("-f") or process.slurm_conf or (built_in and f"{built_in}/slurm.conf")
-        daemons[name] = {
-            "fetches": fetches,
-            "reads_instead": _unless_same(reads, here.slurm_conf),
-            "program": process.program,
-            "in_prefix": process.program.startswith(f"{os.path.realpath(here.prefix or '/')}/"),
-        }
+        instead = _unless_same(reads, here.slurm_conf)
+        daemons[name] = RunningDaemon(process.program, _in_prefix(process.program), fetches, instead)
     storage = storage_facts([here.slurm_conf])[here.slurm_conf]
-    return {
-        "units": {name: each for name, each in units.items() if name != "munge"},
-        "daemons": daemons,
-        "key_instead": _unless_same(_key_file(units.get("munge", {}).get("pid", 0)), MUNGE_KEY),
-        "shared": storage["networked"] and storage["mount_point"] != "/",
-        "essences": essences(_read(names)) if first and local else None,
-    }
+    return Existing(
+        units={name: each for name, (each, _) in units.items() if name != "munge"},
+        daemons=daemons,
+        key_instead=_unless_same(_key_file(units["munge"][1]), MUNGE_KEY) if "munge" in units else None,
+        shared=bool(storage["networked"]) and storage["mount_point"] != "/",
+        essences=essences(_read(names)) if first and local else {},
+    )
+
+
+def _in_prefix(program: str) -> bool:
+    return program.startswith(f"{os.path.realpath(here.prefix or '/')}/")
 
 
 def require_folder(store: Store) -> None:
@@ -80,7 +80,8 @@ def _unless_same(path: str | None, expected: str) -> str | None:
     return path if path and os.path.realpath(path) != os.path.realpath(expected) else None
 
 
-def _units() -> dict[str, dict[str, Any]]:
+def _units() -> dict[str, tuple[UnitFile, int]]:
+    """Each with its process."""
     asked = "--property=FragmentPath,User,ExecStart,MainPID"
     blocks = run(["systemctl", "show", asked, *(f"{name}.service" for name in SERVICES)]).split("\n\n")
     found = {}
@@ -88,8 +89,8 @@ def _units() -> dict[str, dict[str, Any]]:
         values = dict(line.partition("=")[::2] for line in block.splitlines())
         if values.get("FragmentPath"):
             start = values.get("ExecStart", "").partition("path=")[2].partition(" ")[0]
-            inside = os.path.realpath(start).startswith(f"{os.path.realpath(here.prefix or '/')}/")
-            found[name] = {"user": values.get("User", ""), "in_prefix": inside, "pid": int(values["MainPID"])}
+            unit = UnitFile(values.get("User", ""), _in_prefix(os.path.realpath(start)))
+            found[name] = unit, int(values["MainPID"])
     return found
 
 

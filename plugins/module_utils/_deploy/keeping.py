@@ -14,6 +14,7 @@ from typing import Any
 from .._config.hostlist import expand, fold_sorted
 from .._host.shell import HostError
 from .._slurm.live import DRAIN_REASON, FENCE, Client, NodeStatus
+from .._store.store import Store
 
 _NOT_SCHEDULING = ("DOWN", "INACTIVE")
 _OF_PARTITION, _OF_NODES, _OF_NEW_NODES = (FENCE + each for each in ("partition_", "nodes", "new_nodes"))
@@ -48,6 +49,10 @@ class Keeper:
 
     def __init__(self, keep: Keep, note: dict[str, Any], save: Callable[[], None]) -> None:
         self._keep, self.note, self._save = keep, note, save
+
+    @classmethod
+    def of(cls, store: Store, keep: Keep) -> Keeper:
+        return cls(keep, store.state.journal.setdefault("kept", {}), saving_if_possible(store.save))
 
     @property
     def wanted(self) -> dict[str, str]:

@@ -9,11 +9,11 @@ from pathlib import Path
 from .._host import firewall
 from .._host.address import address_facts
 from .._host.firewall import Firewall, Opening
-from .._host.shell import HostError
 from .._store.files import PORTS_FILE, private, replace_file
+from .._store.formats import Format
 from .._store.store import STORE_DIR
 
-FORMAT = 1
+FORMAT = Format("Remove it")
 _OPENED = Path(STORE_DIR, "opened.json")
 
 
@@ -30,19 +30,12 @@ def _wanted() -> tuple[set[Opening], str | None]:
 
 
 def _opened() -> set[tuple[str, Opening]]:
-    if not _OPENED.exists():
-        return set()
-    try:
-        record = json.loads(_OPENED.read_bytes())
-        if record["format"] == FORMAT:
-            return {(name, Opening(*each)) for name, each in record["opened"]}
-    except (ValueError, LookupError, TypeError):
-        pass
-    raise HostError(f"{_OPENED} is damaged or from a newer slurmwright. Remove it, or upgrade")
+    opened = FORMAT.read(_OPENED)["opened"] if _OPENED.exists() else ()
+    return {(name, Opening(*each)) for name, each in opened}
 
 
 def _note(opened: Iterable[tuple[str, Opening]]) -> None:
-    replace_file(_OPENED, private(json.dumps({"format": FORMAT, "opened": sorted(opened)}).encode()))
+    replace_file(_OPENED, private(FORMAT.dump({"opened": sorted(opened)})))
 
 
 def _closed() -> list[tuple[Firewall, Opening]]:

@@ -58,13 +58,3 @@ class Outcome:
     saved: Mapping[str, Any] | None = None
     """The cluster as it was saved, if no controller answers: a packed `Live`."""
     fingerprint: str = ""
-
-    def pack(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    @classmethod
-    def of(cls, packed: Mapping[str, Any]) -> Outcome:
-        outcome = cls(**packed)
-        outcome.stranded = {job: Stranded(*each) for job, each in outcome.stranded.items()}
-        outcome.edits = [Difference(*each) for each in outcome.edits]
-        return outcome

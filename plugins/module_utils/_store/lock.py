@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import time
 from collections.abc import Collection, Iterator
@@ -13,12 +12,13 @@ from pathlib import Path
 
 from .._host.shell import HostError
 from .files import private, replace_file, under
+from .formats import Format
 from .store import STORE_DIR
 
 LOCK_FILE = f"{STORE_DIR}/lock.json"
 _STEPS_DIR = "/run/slurmwright"
 """Up to release 0.2.0 the lock lay here too."""
-FORMAT = 1
+FORMAT = Format("Remove it, if no run is at work")
 
 
 class LockLost(HostError):
@@ -45,8 +45,9 @@ class Lock:
         """Who holds the lock, and the seconds that its lease has left."""
         for place in (self._earlier, self._place):
             with suppress(FileNotFoundError):
-                owner = Owner(**json.loads(place.read_bytes())["owner"])
-                return owner, place.stat().st_mtime + owner.lease - time.time()
+                renewed = place.stat().st_mtime
+                owner = Owner(**FORMAT.read(place)["owner"])
+                return owner, renewed + owner.lease - time.time()
         return None
 
     def rival(self, owner: Owner, living: Collection[str], overrule: str = "") -> tuple[Owner, float] | None:
@@ -60,7 +61,7 @@ class Lock:
     def take(self, owner: Owner) -> None:
         self._place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._earlier.unlink(missing_ok=True)
-        replace_file(self._place, private(json.dumps({"format": FORMAT, "owner": asdict(owner)}).encode()))
+        replace_file(self._place, private(FORMAT.dump({"owner": asdict(owner)})))
 
     def renew(self, run: str) -> None:
         """Give a sign of life, or stop a run whose lock has passed to another."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import time
@@ -13,9 +12,11 @@ from typing import Any
 
 from .._host.shell import HostError
 from .files import File, fingerprints, private, read_files, replace_file, under
+from .formats import Format
 
 STORE_DIR = "/var/lib/slurmwright"
-FORMAT = 1
+_REMEDY = f"Move {STORE_DIR} aside to start a new history"
+STATE, MANIFEST = Format(_REMEDY), Format(_REMEDY)
 _RESERVE = "reserve"
 
 
@@ -56,17 +57,17 @@ class Store:
         self.root = root
         self.folder = under(root, STORE_DIR)
         self._state_file = self.folder / "state.json"
-        self.state = State(**_read(self._state_file)) if self._state_file.exists() else State()
+        self.state = State(**STATE.read(self._state_file)) if self._state_file.exists() else State()
 
     def save(self) -> None:
         self._create()
-        _write(self._state_file, asdict(self.state))
+        replace_file(self._state_file, private(STATE.dump(asdict(self.state))))
 
     def place(self, number: int) -> Path:
         return self.folder / "generations" / str(number)
 
     def manifest(self, number: int) -> Manifest:
-        return Manifest(**_read(self.place(number) / "manifest.json"))
+        return Manifest(**MANIFEST.read(self.place(number) / "manifest.json"))
 
     def recorded(self, number: int | None) -> dict[str, str]:
         return {} if number is None else self.manifest(number).files
@@ -91,7 +92,7 @@ class Store:
             replace_file(under(self.place(number), path), private(file.content))
         created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         manifest = Manifest(origin, created, fingerprints(files), dict(meta))
-        _write(self.place(number) / "manifest.json", asdict(manifest))
+        replace_file(self.place(number) / "manifest.json", private(MANIFEST.dump(asdict(manifest))))
         return number
 
     def set_aside(self, size: int) -> None:
@@ -169,18 +170,8 @@ class Store:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
-def _read(place: Path) -> dict[str, Any]:
-    try:
-        data: dict[str, Any] = json.loads(place.read_bytes())
-        version = data.pop("format")
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        raise HostError(
-            f"{place} is missing or damaged. Move {STORE_DIR} aside to start a new history"
-        ) from None
-    if version != FORMAT:
-        raise HostError(f"{place} has format {version}, from a newer slurmwright. Upgrade the collection")
-    return data
-
-
-def _write(place: Path, data: Mapping[str, Any]) -> None:
-    replace_file(place, private(json.dumps({"format": FORMAT, **data}, sort_keys=True).encode()))
+def staged_by(run: str) -> Store:
+    store = Store()
+    if store.state.staged is None or store.state.staged_by != run:
+        raise HostError("another run has staged its own files here")
+    return store

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from enum import Enum
+from typing import NamedTuple
 
 from ...module_utils._config import values
 from ...module_utils._config.meaning import Difference
@@ -30,6 +31,16 @@ DATABASE: Effects = frozenset({Effect.RESTART_DATABASE})
 BOTH: Effects = CONTROLLER | NODES
 COLD: Effects = BOTH | {Effect.STOP_FIRST}
 EVERYWHERE: Effects = frozenset({Effect.EVERYWHERE})
+
+
+class Change(NamedTuple):
+    text: str
+    """For people. Nothing is decided on it."""
+    takes: Effects
+    file: str = ""
+    """A name in the configuration folder, or a whole path."""
+    key: str = ""
+
 
 _ALWAYS = {
     **dict.fromkeys(

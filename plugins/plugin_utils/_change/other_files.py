@@ -14,7 +14,7 @@ from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.syntax import statements
 from .._topology.changes import topology_changes
 from . import effects
-from .effects import Effects
+from .effects import Change
 
 _TOPOLOGY_FILES = ("topology.conf", "topology.yaml")
 _OF_NODES = ("NodeName", "DownNodes", "FrontendName")
@@ -25,12 +25,12 @@ _CGROUP_DEFAULTS = dict.fromkeys(
 
 def other_changes(
     old: Mapping[str, str], new: Mapping[str, str], confs: Sequence[SlurmConf], release: Release
-) -> Iterator[tuple[str, Effects]]:
+) -> Iterator[Change]:
     """`confs` are slurm.conf and its Includes on both sides, if any, which are compared elsewhere."""
     done = {*(name for conf in confs for name in conf.document.files), *_TOPOLOGY_FILES}
     if any(name in old or name in new for name in _TOPOLOGY_FILES):
         for change in topology_changes(old, new, release, confs):
-            yield change.removesuffix("."), effects.GENTLE
+            yield Change(change.removesuffix("."), effects.GENTLE)
     for name in keys.FILES:
         if name not in done and (name in old or name in new):
             before, after = (load({name: "", **files}, name) for files in (old, new))
@@ -38,9 +38,11 @@ def other_changes(
             yield from _document_changes(before, after, release)
     for name in sorted({*old, *new} - done):
         if name not in old or name not in new:
-            yield f"{'adds' if name in new else 'removes'} {name}", effects.of_file(name, "", release)
+            yield Change(
+                f"{'adds' if name in new else 'removes'} {name}", effects.of_file(name, "", release), name
+            )
         elif _essence(name, old[name]) != _essence(name, new[name]):
-            yield f"changes {name}", effects.of_file(name, "", release)
+            yield Change(f"changes {name}", effects.of_file(name, "", release), name)
 
 
 def _essence(name: str, text: str) -> object:
@@ -52,14 +54,14 @@ def _essence(name: str, text: str) -> object:
     ]
 
 
-def _document_changes(before: Document, after: Document, release: Release) -> Iterator[tuple[str, Effects]]:
+def _document_changes(before: Document, after: Document, release: Release) -> Iterator[Change]:
     name = after.kind
     sides = ({key: pairs[-1].value for key, pairs in each.in_effect()} for each in (before, after))
     for change in differences(name, keys.GLOBAL, next(sides), next(sides), _CGROUP_DEFAULTS):
-        yield f"{name} {change.text}", effects.of_file(name, change.key, release)
+        yield Change(f"{name} {change.text}", effects.of_file(name, change.key, release), name, change.key)
     for kind in dict.fromkeys(record.kind for record in (*before.records, *after.records)):
         for text in record_changes(before, after, kind):
-            yield f"{name} {text}", effects.of_file(name, kind, release)
+            yield Change(f"{name} {text}", effects.of_file(name, kind, release), name, kind)
 
 
 def record_changes(before: Document, after: Document, kind: str) -> Iterator[str]:

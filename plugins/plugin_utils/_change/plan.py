@@ -12,10 +12,12 @@ from ...module_utils._config.meaning import Difference, differences
 from ...module_utils._config.releases import Release
 from ...module_utils._config.slurm_conf import Node, NodeLine, Partition, SlurmConf
 from . import builtin, effects, running
-from .effects import EVERYWHERE, GENTLE, LAYOUT_KEYS, Effect, Effects
+from .effects import EVERYWHERE, GENTLE, LAYOUT_KEYS, Change, Effect, Effects
 from .hazards import NODE_REMOVED, NODE_RESHAPED, PARTITION_REMOVED, SETTING_RULES, Hazard, Scope
 from .other_files import other_changes, record_changes
 
+UNREADABLE = "?"
+"""Stands for the key of lines that Slurm cannot read."""
 _FILE = "slurm.conf"
 _OLD_CONTROLLER_KEYS = ("ControlMachine", "ControlAddr", "BackupController", "BackupAddr")
 _VARIANTS_SHOWN = 5
@@ -24,7 +26,7 @@ _YES = ("yes", "true", "up", "1")
 
 @dataclass
 class Plan:
-    changes: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
     effects: set[Effect] = field(default_factory=set)
     hazards: list[Hazard] = field(default_factory=list)
 
@@ -32,12 +34,23 @@ class Plan:
     def action(self) -> str:
         return effects.action(self.effects)
 
-    def add(self, change: str, takes: Iterable[Effect]) -> None:
-        self.changes.append(change)
-        self.effects.update(takes)
+    @property
+    def sentences(self) -> list[str]:
+        return [each.text for each in self.changes]
+
+    def add(self, text: str, takes: Iterable[Effect], file: str = "", key: str = "") -> None:
+        self.extend([Change(text, frozenset(takes), file, key)])
+
+    def extend(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            self.changes.append(change)
+            self.effects |= change.takes
+
+    def touches(self, file: str) -> bool:
+        return any(each.file == file for each in self.changes)
 
     def __str__(self) -> str:
-        return "; ".join([*self.changes, effects.said(self.effects)]) if self.changes else "no change"
+        return "; ".join([*self.sentences, effects.said(self.effects)]) if self.changes else "no change"
 
 
 def compare(old: Mapping[str, str], new: Mapping[str, str], release: Release) -> Plan:
@@ -52,12 +65,11 @@ def compare(old: Mapping[str, str], new: Mapping[str, str], release: Release) ->
     for kind in ("NodeSet", "DownNodes", "FrontendName", "PowerAction"):
         for change in record_changes(before.document, after.document, kind):
             plan.add(change, GENTLE)
-    for change, takes in other_changes(old, new, (before, after), release):
-        plan.add(change, takes)
+    plan.extend(other_changes(old, new, (before, after), release))
     plan.hazards += running.hazards(old, new, before, after)
     unread = [[(each.pairs[1:], each.rest) for each in conf.document.unread()] for conf in (before, after)]
     if not plan.changes and unread[0] != unread[1]:
-        plan.add("changes lines that Slurm cannot read", GENTLE)
+        plan.add("changes lines that Slurm cannot read", GENTLE, _FILE, UNREADABLE)
     return plan
 
 
@@ -76,7 +88,7 @@ def _global_values(conf: SlurmConf, release: Release) -> dict[str, str]:
 def _settings(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release) -> None:
     sides = (_global_values(before, release), _global_values(after, release))
     for change in differences(_FILE, GLOBAL, *sides, builtin.global_defaults(release)):
-        plan.add(change.text, effects.of_setting(change, release))
+        plan.add(change.text, effects.of_setting(change, release), _FILE, change.key)
         if change.key in SETTING_RULES:
             rule, consequence = SETTING_RULES[change.key]
             plan.hazards.append(Hazard(rule.name, change.text, consequence, key=change.key, value=change.new))

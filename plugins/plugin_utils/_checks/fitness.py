@@ -55,13 +55,13 @@ _WITHOUT_CGROUPS = (
 
 def check(run: Run) -> tuple[list[Finding], set[str]]:
     """Also returns the hosts that have lost a device."""
-    faults, conf, damaged = Faults(), run.aim.conf, set()
-    files = {"cgroup.conf": "", **run.deployed.beside(run.aim.bundle.config)}
+    faults, conf, damaged = Faults(), run.target.conf, set()
+    files = {"cgroup.conf": "", **run.deployed.beside(run.target.bundle.config)}
     cgroup = document.load(files, "cgroup.conf")
     for name in run.reached:
         host = run.cluster.hosts[name]
         found = [*_storage(run, host), *_plugins(run, host)]
-        if name in run.aim.bundle.node_of:
+        if name in run.target.bundle.node_of:
             found += _cgroups(conf, cgroup, host.facts)
             if missing := _absent(host, surveying.devices_of(host)):
                 known = run.deployed.config.get("gres.conf") == files.get("gres.conf")
@@ -75,11 +75,11 @@ def check(run: Run) -> tuple[list[Finding], set[str]]:
 
 
 def _absent(host: Host, paths: list[str]) -> list[str]:
-    return [path for path in paths if host.survey["storage"].get(path, {}).get("exists") is False]
+    return [path for path in paths if host.survey.storage.get(path, {}).get("exists") is False]
 
 
 def _plugins(run: Run, host: Host) -> Iterator[Finding]:
-    lines = run.aim.bundle.config.get("plugstack.conf", "").splitlines()
+    lines = run.target.bundle.config.get("plugstack.conf", "").splitlines()
     for path in _absent(host, surveying.spank_plugins(run.cluster)):
         if any(line.split()[:2] == ["required", path] for line in lines):
             fix = "Install it, or give it `required: false`."
@@ -87,7 +87,7 @@ def _plugins(run: Run, host: Host) -> Iterator[Finding]:
 
 
 def _storage(run: Run, host: Host) -> Iterator[Finding]:
-    storage, conf = host.survey["storage"], run.aim.conf
+    storage, conf = host.survey.storage, run.target.conf
     for path, seen in storage.items():
         if not seen["responds"]:
             message = f"{seen['mount_point']} ({seen['fstype']}), which holds {path}, does not answer."
@@ -101,7 +101,7 @@ def _storage(run: Run, host: Host) -> Iterator[Finding]:
             yield SHARED_STORAGE.finding(f"{what} {path} is on {where}. {harm}", fix, severity=severity)
 
     mpi = "Open MPI 5 warns or hangs with its session folder there."
-    if host.name in run.aim.bundle.node_of:
+    if host.name in run.target.bundle.node_of:
         move, clash = "Move it to a local disk or a tmpfs.", "Nodes would overwrite each other's files."
         spool = surveying.typed_path(run.cluster, "SlurmdSpoolDir")
         # A diskless node's root, and a folder named for the node, are its own although they are remote.
@@ -114,13 +114,13 @@ def _storage(run: Run, host: Host) -> Iterator[Finding]:
             "warning" if own else "error",
         )
         yield from shared("TmpFS", surveying.typed_path(run.cluster, "TmpFS") or "/tmp", mpi, move)
-        base = run.aim.bundle.job_tmp_base
+        base = run.target.bundle.job_tmp_base
         severity: Severity = "warning" if storage.get(base, {}).get("mount_point") == "/" else "error"
         yield from shared("The base of job temp", base, f"{clash} {mpi}", "Set slurm_job_tmp_base.", severity)
-    if tmpdir := host.survey["login_tmpdir"]:
+    if tmpdir := host.survey.login_tmpdir:
         harm = f"{mpi} " + (
             "Jobs get their own, but mpirun here does not."
-            if run.aim.bundle.job_tmp_base
+            if run.target.bundle.job_tmp_base
             else "Jobs inherit it."
         )
         yield from shared(

@@ -48,12 +48,12 @@ def has_history(run: Run) -> bool:
 
 def check(run: Run) -> Iterator[Finding]:
     primary = run.controllers[0]
-    if primary not in run.reached or primary == run.acting or not has_history(run):
+    if primary not in run.reached or primary == run.deployed.acting or not has_history(run):
         return
-    ages = [age for age in run.saved.get(primary, {}).values() if age is not None]
-    folder = run.aim.conf.get("StateSaveLocation", "/var/spool")
+    ages = [age for age in run.deployed.saved.get(primary, {}).values() if age is not None]
+    folder = run.target.conf.get("StateSaveLocation", "/var/spool")
     live = run.deployed.live
-    if live and not run.acting and not _was_controller(run, primary):
+    if live and not run.deployed.acting and not _was_controller(run, primary):
         # The old one is stopped at the switch, if the run reaches it.
         reached = any("slurmctld" in run.status[host].running for host in run.reached)
         if live.jobs or not reached or min(ages, default=_CHECKPOINT) >= _CHECKPOINT:
@@ -61,7 +61,11 @@ def check(run: Run) -> Iterator[Finding]:
             message = f"{primary} would become the primary controller without the present one's state.{stake}"
             fix = "Keep the present controller first in slurm_controller, and add this one as its backup."
             yield CONTROLLER_MOVED.finding(message, fix, host=primary)
-    elif primary in run.saved and not ages and not (run.acting and not _was_controller(run, primary)):
+    elif (
+        primary in run.deployed.saved
+        and not ages
+        and not (run.deployed.acting and not _was_controller(run, primary))
+    ):
         busy = [host for host, status in run.status.items() if status.jobs]
         harm = (
             f"kill the jobs that run on {hostlist(busy)}"
@@ -79,11 +83,13 @@ def _was_controller(run: Run, host: str) -> bool:
 
 def of_saving(run: Run) -> Iterator[Finding]:
     """What the rehearsal has found out about the state."""
-    outcome = run.rehearsal
+    outcome = run.plan.rehearsal
     if outcome and outcome.unsavable and run.deployed.live:
         message = f"slurmctld cannot save its state, so a reload would lose jobs: {outcome.unsavable}."
-        yield STATE_UNSAVABLE.finding(message, "Make room there, or let SlurmUser write.", host=run.source)
-    if outcome and outcome.saved and not run.acting:
+        yield STATE_UNSAVABLE.finding(
+            message, "Make room there, or let SlurmUser write.", host=run.deployed.source
+        )
+    if outcome and outcome.saved and not run.deployed.acting:
         known = {job.id for job in Live.of(outcome.saved).jobs}
         running = {job for status in run.status.values() for job in status.jobs if job.isdigit()}
         if unknown := sorted(running - known, key=int):
@@ -91,4 +97,4 @@ def of_saving(run: Run) -> Iterator[Finding]:
             message = (
                 f"The saved state is older than the running jobs {jobs}. Starting slurmctld would kill them."
             )
-            yield STATE_MISSING.finding(message, _FIX, host=run.source)
+            yield STATE_MISSING.finding(message, _FIX, host=run.deployed.source)

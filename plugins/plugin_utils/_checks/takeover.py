@@ -5,11 +5,11 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 from ...module_utils._config import releases
 from ...module_utils._deploy.found import essences
 from ...module_utils._findings import Finding, Rule, Severity
+from ...module_utils._host.surroundings import Existing
 from ...module_utils._store.files import DATABASE_CONF, UNIT_DIR, service_of
 from .._change import effects
 from .._change.plan import Plan, compare
@@ -55,9 +55,8 @@ FOLDER_SHARED = Rule(
 )
 
 
-def _found(run: Run, host: str) -> Mapping[str, Any]:
-    found: Mapping[str, Any] = run.cluster.hosts[host].survey["found"]
-    return found
+def _found(run: Run, host: str) -> Existing:
+    return run.cluster.hosts[host].survey.existing
 
 
 def _by_hand(config: Mapping[str, str]) -> bool:
@@ -79,7 +78,7 @@ def adapt(run: Run, bundle: Bundle) -> Bundle:
     deployed = run.deployed
     orphans = deployed.orphans(bundle.config)
     rendered = {name: text for name, text in deployed.beside(bundle.config).items() if name not in orphans}
-    if compare(deployed.config, rendered, releases.resolve(run.version)[0]).changes:
+    if compare(deployed.config, rendered, releases.resolve(run.plan.version)[0]).changes:
         return bundle
     return replace(
         bundle, config={name: deployed.config[name] for name in bundle.config if name in deployed.config}
@@ -87,11 +86,12 @@ def adapt(run: Run, bundle: Bundle) -> Bundle:
 
 
 def _with_own_database_conf(run: Run, bundle: Bundle) -> Bundle:
-    found, wanted = run.books.seen.get("files", {}) if run.books else {}, conf_in(bundle)
+    setup, wanted = run.accounting and run.accounting.setup, conf_in(bundle)
+    found = setup.files if setup else {}
     if not wanted or found.keys() != wanted.keys() or found[DATABASE_CONF].startswith(HEADER):
         return bundle
     if compare(
-        {"slurm.conf": "", **found}, {"slurm.conf": "", **wanted}, releases.resolve(run.version)[0]
+        {"slurm.conf": "", **found}, {"slurm.conf": "", **wanted}, releases.resolve(run.plan.version)[0]
     ).changes:
         return bundle
     path, own = f"{run.cluster.config_dir}/{DATABASE_CONF}", found[DATABASE_CONF].encode()
@@ -106,7 +106,7 @@ def _lacking_files(run: Run, bundle: Bundle) -> bool:
     """Whether a host needs another slurm.conf. The hand-kept one is no use without its Includes."""
     new = [host for host in run.reached if not run.status[host].identity and host not in bundle.configless]
     wanted = essences(run.deployed.config)["slurm.conf"] if new else None
-    return any((_found(run, host)["essences"] or {}).get("slurm.conf") != wanted for host in new)
+    return any(_found(run, host).essences.get("slurm.conf") != wanted for host in new)
 
 
 def _with_own_units(run: Run, bundle: Bundle) -> Bundle:
@@ -121,14 +121,14 @@ def _with_own_units(run: Run, bundle: Bundle) -> Bundle:
         if host not in reached:
             return host in had.get(path, ()) or host not in earlier.measured
         service = service_of(path) or ""
-        unit, daemon = (_found(run, host)[kind].get(service) for kind in ("units", "daemons"))
+        unit, daemon = _found(run, host).units.get(service), _found(run, host).daemons.get(service)
         if host in had.get(path, ()) or path in run.status[host].files:
             return True
         if path == unit_path(service):
-            return not (unit and (daemon or unit)["in_prefix"])
+            return not (unit and (daemon or unit).in_prefix)
         if path.endswith(f"/slurmwright-{ACCOUNT_DROP_IN}.conf"):
-            return not (unit and unit["user"] in ("", "root", user))
-        return not (path.endswith(CONFIGLESS_DROP_IN) and daemon and daemon["fetches"])
+            return not (unit and unit.user in ("", "root", user))
+        return not (path.endswith(CONFIGLESS_DROP_IN) and daemon and daemon.fetches)
 
     extras, own_units = [], False
     for extra in bundle.extras:
@@ -149,15 +149,15 @@ def _fetches_by_hand(run: Run, host: str) -> bool:
     ours = (f"{run.cluster.config_dir}/slurm.conf", CONFIGLESS_DROP_IN)
     if host in run.controllers or any(path.endswith(ours) for path in run.status[host].files):
         return False
-    daemons = _found(run, host)["daemons"]
+    daemons = _found(run, host).daemons
     if not daemons and run.deployed.current:  # Its daemon is down.
         return host in run.deployed.current.bundle.configless
-    return any(each["fetches"] for each in daemons.values())
+    return any(each.fetches for each in daemons.values())
 
 
 def add_to_plan(run: Run, plan: Plan) -> None:
     """Daemons compare the text of slurm.conf, so they must all load one that is written anew."""
-    old, new = run.deployed.config, run.aim.bundle.config
+    old, new = run.deployed.config, run.target.bundle.config
     if is_hand_kept(run) and not _by_hand(new):
         plan.add("replaces the hand-kept files", effects.GENTLE)
     elif _by_hand(new) and old.get("slurm.conf") != new["slurm.conf"] and not plan.changes:
@@ -169,8 +169,10 @@ def plan_lines(run: Run) -> list[str]:
     hosts = [host for host in run.taking_part if not run.status[host].identity and _has_slurm(run, host)]
     if not hosts or not is_hand_kept(run):
         return []
-    stopped = any(set(run.aim.assignments[host].services) - set(run.status[host].running) for host in hosts)
-    calm = effects.action(run.plan.effects) != "restart" and not any(run.found_differing.values())
+    stopped = any(
+        set(run.target.assignments[host].services) - set(run.status[host].running) for host in hosts
+    )
+    calm = effects.action(run.plan.effects) != "restart" and not any(run.plan.differing.values())
     verdict = f"; nothing needs a restart{', but daemons that are down are started' * stopped}" * calm
     return [f"takes over {hostlist(hosts)}{verdict}", *_copies(run, hosts)]
 
@@ -179,25 +181,25 @@ def _copies(run: Run, hosts: list[str]) -> Iterator[str]:
     """Sites keep such files as job_submit.lua on the controller alone, and we give them to every host."""
     lacking: dict[str, list[str]] = {}
     for host in hosts:
-        own, wanted = _found(run, host)["essences"] or {}, run.aim.assignments[host].files
-        names = (name for name in run.aim.bundle.config if f"{run.cluster.config_dir}/{name}" in wanted)
+        own, wanted = _found(run, host).essences, run.target.assignments[host].files
+        names = (name for name in run.target.bundle.config if f"{run.cluster.config_dir}/{name}" in wanted)
         if new := ", ".join(name for name in names if name not in own):
             lacking.setdefault(new, []).append(host)
     return (f"copies {names} to {hostlist(each)}" for names, each in lacking.items())
 
 
 def _has_slurm(run: Run, host: str) -> bool:
-    return bool(_found(run, host)["essences"] or _found(run, host)["daemons"])
+    return bool(_found(run, host).essences or _found(run, host).daemons)
 
 
 def _differing(run: Run) -> dict[str, list[str]]:
-    hosts = [host for host in run.reached if _found(run, host)["essences"] and not run.status[host].identity]
+    hosts = [host for host in run.reached if _found(run, host).essences and not run.status[host].identity]
     if not hosts or not is_hand_kept(run):
         return {}
-    config, differing = run.aim.bundle.config, {}
+    config, differing = run.target.bundle.config, {}
     deployed, wanted = essences(run.deployed.config), essences(run.deployed.beside(config))
     for host in hosts:
-        own = _found(run, host)["essences"]
+        own: Mapping[str, str | None] = _found(run, host).essences
         # Only slurmd would notice a new cgroup.conf, and other files do nothing where they were not needed.
         if "slurmd" in run.status[host].running and "cgroup.conf" in deployed:
             own = {"cgroup.conf": None, **own}
@@ -210,21 +212,20 @@ def _differing(run: Run) -> dict[str, list[str]]:
 
 
 def check(run: Run) -> list[Finding]:
-    """Also sets the run's `found_differing`."""
-    faults, run.found_differing = Faults(), _differing(run)
-    for host, names in run.found_differing.items():
+    """Also sets the plan's `differing`."""
+    faults, run.plan.differing = Faults(), _differing(run)
+    for host, names in run.plan.differing.items():
         if names:
-            message = (
-                f"{', '.join(names)} here says something else than on {run.source}, and would be replaced."
-            )
+            source = run.deployed.source
+            message = f"{', '.join(names)} here says something else than on {source}, and would be replaced."
             fix = "Put the difference into the inventory, then ignore this rule for one run."
-            severity: Severity = "error" if _found(run, host)["daemons"] else "warning"
+            severity: Severity = "error" if _found(run, host).daemons else "warning"
             faults.add(FILE_DIFFERS.finding(message, fix, severity=severity), host)
     for host in run.reached:
         for finding in _of_daemons(run, host):
             faults.add(finding, host)
         if _has_fetched_other_files(run, host):
-            message = f"What it has fetched is not the text of the files on {run.source}."
+            message = f"What it has fetched is not the text of the files on {run.deployed.source}."
             fix = "Run `scontrol reconfigure` first, or set slurm_keep_found_files to false."
             faults.add(FILE_DIFFERS.finding(message, fix), host)
     return [*faults.findings(), *_of_shared_folder(run)]
@@ -232,38 +233,38 @@ def check(run: Run) -> list[Finding]:
 
 def _has_fetched_other_files(run: Run, host: str) -> bool:
     """As after an edit that slurmctld has not loaded. Only a reconfigure mends that."""
-    status, wanted = run.status[host], run.aim.assignments[host].fetch
-    if not wanted or not status.fetched or run.plan.effects or not _by_hand(run.aim.bundle.config):
+    status, wanted = run.status[host], run.target.assignments[host].fetch
+    if not wanted or not status.fetched or run.plan.effects or not _by_hand(run.target.bundle.config):
         return False
     return not wanted.items() <= status.fetched.items()
 
 
 def _of_daemons(run: Run, host: str) -> Iterator[Finding]:
     found, status, folder = _found(run, host), run.status[host], run.cluster.config_dir
-    if path := found["key_instead"]:
+    if path := found.key_instead:
         message = f"munged has its key in {path}, not in /etc/munge/munge.key."
         yield READS_ELSEWHERE.finding(message, "Make /etc/munge/munge.key a symbolic link to it.")
-    for name, daemon in found["daemons"].items():
-        if path := daemon["reads_instead"]:
+    for name, daemon in found.daemons.items():
+        if path := daemon.reads_instead:
             fix = f"Set slurm_config_dir to {posixpath.dirname(path)}."
             if posixpath.basename(path) != "slurm.conf":
                 fix = f"Make {folder}/slurm.conf a symbolic link to it."
             yield READS_ELSEWHERE.finding(f"{name} reads {path}, not {folder}/slurm.conf.", fix)
-        if name not in run.aim.assignments[host].services:
+        if name not in run.target.assignments[host].services:
             continue
         if name not in status.running and not status.identity:
             fix = f"Stop it and run `systemctl start {name}`, or let this run start it. Jobs survive that."
             yield NOT_A_UNIT.finding(f"{name} runs, but {name}.service is not active.", fix)
-        if run.cluster.prefix and not daemon["in_prefix"] and run.mode != "rollback":
-            message = f"The {name} that runs is {daemon['program']}, which is not in {run.cluster.prefix}."
+        if run.cluster.prefix and not daemon.in_prefix and run.mode != "rollback":
+            message = f"The {name} that runs is {daemon.program}, which is not in {run.cluster.prefix}."
             fix = f"Correct slurm_prefix, or add {OTHER_PROGRAM.name} to slurm_ignore_rules once."
             yield OTHER_PROGRAM.finding(message, fix)
 
 
 def _of_shared_folder(run: Run) -> Iterator[Finding]:
-    sharing = [host for host in run.reached if _found(run, host)["shared"]]
+    sharing = [host for host in run.reached if _found(run, host).shared]
     versions: dict[str, set[str | None]] = {}
-    for each in {run.aim.assignments[host] for host in sharing}:
+    for each in {run.target.assignments[host] for host in sharing}:
         for path, digest in {**dict.fromkeys(each.remove), **each.fingerprints}.items():
             if path.startswith(f"{run.cluster.config_dir}/"):
                 versions.setdefault(path, set()).add(digest)

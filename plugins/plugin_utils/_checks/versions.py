@@ -56,16 +56,18 @@ def choose(cluster: Cluster, faults: Faults, on_controller: str = "") -> str | N
 
 def check_order(run: Run) -> list[Finding]:
     """By what hosts have or, if they are bare, would get."""
-    faults, books = Faults(), run.books
+    faults, accounting = Faults(), run.accounting
     having = {
         name: _of_host(run.cluster.hosts[name].facts.get("slurm_installed", {})) for name in run.reached
     }
-    having[run.source] = having.get(run.source) or run.deployed.version
+    having[run.deployed.source] = having.get(run.deployed.source) or run.deployed.version
     above = {f"slurmctld on {name}": having[name] for name in run.controllers if having.get(name)}
     database = {}
-    if books and uses_slurmdbd(run.aim.conf):
-        running = books.found.version if books.found and not needs_starting(run, books.clerk) else ""
-        if version := running or _of_host(books.seen.get("installed", {})):
+    if accounting and uses_slurmdbd(run.target.conf):
+        running = (
+            accounting.found.version if accounting.found and not needs_starting(run, accounting.host) else ""
+        )
+        if version := running or _of_host(accounting.setup.installed if accounting.setup else {}):
             database["slurmdbd"] = version
     for name, version in having.items():
         if set(ROLES).intersection(run.cluster.hosts[name].groups) == {DATABASE}:
@@ -85,10 +87,9 @@ def _of_host(installed: Mapping[str, Any]) -> str:
 @cache
 def _misfit(version: str, daemon: str, its_version: str) -> Finding | None:
     own, other = releases.parse(version), releases.parse(its_version)
-    behind = order.position(other) - order.position(own)
-    if 0 <= behind <= order.window(other):
+    if order.can_talk(other, own):
         return None
-    how = "newer than" if behind < 0 else f"more than {order.window(other)} releases older than"
+    how = "newer than" if own > other else f"more than {order.window(other)} releases older than"
     message = f"It has, or would get, Slurm {own}. That is {how} the {other} of {daemon}."
     return OUT_OF_ORDER.finding(
         message, "Upgrade slurmdbd first, then controllers, then nodes and login hosts."

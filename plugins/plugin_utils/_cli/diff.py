@@ -53,14 +53,14 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "json":
         result = {
             "action": plan.action,
-            "changes": plan.changes,
+            "changes": plan.sentences,
             "steps": effects.said(plan.effects),
             "findings": [finding.as_dict() for finding in findings],
         }
         print(json.dumps(result, indent=2))
     else:
         closing = f"On {version}: {effects.said(plan.effects)}." if plan.changes else "No change in meaning."
-        print("\n".join(filter(None, (*plan.changes, format_findings(findings), closing))))
+        print("\n".join(filter(None, (*plan.sentences, format_findings(findings), closing))))
     return status(findings, args.strict)
 
 

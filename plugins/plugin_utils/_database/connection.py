@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from ...module_utils._config import order, releases
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule
-from ...module_utils._store.files import JWT_KEY, MARIADB_CONF
+from ...module_utils._store.files import JWT_KEY, MARIADB_CONF, MUNGE_KEY
 from .._change import effects
 from .._change.other_files import other_changes
 from .._describe import slurmdbd
 from .._describe.faults import hostlist
 from .._describe.sharing import has_own_key
-from .._run.database import Books
+from .._run.accounting import Accounting
 from .._run.run import Run
 from .service import check_service, moves, uses_slurmdbd
 
@@ -43,7 +43,13 @@ WOULD_CONVERT = Rule(
     "A conversion can take hours and cannot be undone, so no run starts one. Back up the database and start "
     "slurmdbd by hand. Ignoring this rule for one run lets that run do it.",
 )
-
+NOT_REGISTERED = Rule(
+    "cluster-not-registered",
+    "error",
+    "A controller runs, but has not registered with slurmdbd.",
+    "Its jobs are not recorded, and other clusters cannot find it. Both logs say why; the usual causes are "
+    "a firewall, and another key or SlurmUser.",
+)
 
 _ENFORCING = frozenset(("associations", "limits", "qos", "safe", "wckeys", "all", "1", "2"))
 
@@ -52,7 +58,7 @@ def begins_enforcing(run: Run) -> bool:
     def enforces(conf: SlurmConf) -> bool:
         return uses_slurmdbd(conf) and not _ENFORCING.isdisjoint(conf.options("AccountingStorageEnforce"))
 
-    return run.deployed.conf is not None and not enforces(run.deployed.conf) and enforces(run.aim.conf)
+    return run.deployed.conf is not None and not enforces(run.deployed.conf) and enforces(run.target.conf)
 
 
 def is_on_accounting(run: Run) -> bool:
@@ -60,80 +66,87 @@ def is_on_accounting(run: Run) -> bool:
     before, keys = run.deployed.conf, ("AccountingStorageHost", "AccountingStoragePort")
     if not before or not uses_slurmdbd(before) or (run.deployed.current and not run.deployed.history):
         return False
-    if run.books and run.books.afresh:
+    if run.accounting and run.accounting.afresh:
         return False
-    if run.books and run.books.found:
-        return bool(run.books.found.cluster(run.cluster.name).get("RPC"))
-    return all(before.get(key) == run.aim.conf.get(key) for key in keys)
+    if run.accounting and run.accounting.found:
+        return bool(run.accounting.found.cluster(run.cluster.name).get("RPC"))
+    return all(before.get(key) == run.target.conf.get(key) for key in keys)
 
 
 def changes_database(run: Run) -> bool:
     """Whether the controller may be about to meet a slurmdbd that knows it by another ID than its own."""
     before = run.deployed.conf
-    if not before or not uses_slurmdbd(run.aim.conf):
+    if not before or not uses_slurmdbd(run.target.conf):
         return False
-    moved = before.get("AccountingStorageHost") != run.aim.conf.get("AccountingStorageHost")
-    return moved or run.restoring or not run.deployed.settled or not is_on_accounting(run)
+    moved = before.get("AccountingStorageHost") != run.target.conf.get("AccountingStorageHost")
+    return moved or run.change.restoring or not run.deployed.settled or not is_on_accounting(run)
 
 
 def needs_starting(run: Run, host: str) -> bool:
     """Whether this is a database host whose daemons are not as they should be, whatever its files."""
-    books = run.books
-    if not books or books.home is not run or host != books.clerk or "slurmdbd" not in run.aim.bundle.services:
+    accounting = run.accounting
+    if (
+        not accounting
+        or accounting.home is not run
+        or host != accounting.host
+        or "slurmdbd" not in run.target.bundle.services
+    ):
         return False
-    tuned = bool(run.aim.bundle.secret(MARIADB_CONF))
-    return not books.found or (tuned and not books.seen["mariadb"]) or run.plan.effects >= effects.DATABASE
+    tuned = bool(run.target.bundle.secret(MARIADB_CONF))
+    return (
+        not accounting.found
+        or (tuned and not (accounting.setup and accounting.setup.mariadb_runs))
+        or run.plan.effects >= effects.DATABASE
+    )
 
 
 def extend_plan(run: Run) -> None:
-    books, plan = run.books, run.plan
-    new = slurmdbd.conf_in(run.aim.bundle)
-    if books and books.home is run and new and books.seen and (not books.seen["files"] or moves(books, new)):
-        books.afresh, books.found = True, None
-    if not books or not run.deployed.baselines():
+    accounting, plan, new = run.accounting, run.plan, slurmdbd.conf_in(run.target.bundle)
+    if not accounting:
         return
-    if new and books.seen:
-        if books.seen["files"] and (books.seen["ours"] or books.seen["running"]):
-            for change, takes in other_changes(
-                books.seen["files"], new, (), releases.resolve(run.version)[0]
-            ):
-                plan.add(change, takes)
-        else:
-            plan.add(f"sets up slurmdbd on {books.clerk}", effects.DATABASE)
-    if new and any(change.endswith(f"/{JWT_KEY}") for change in plan.changes):
+    setup = accounting.setup if new else None
+    if setup and accounting.home is run and (not setup.files or moves(accounting, new)):
+        accounting.afresh, accounting.found = True, None
+    if not run.deployed.baselines():
+        return
+    if setup and setup.files and (setup.ours or setup.running):
+        plan.extend(other_changes(setup.files, new, (), releases.resolve(plan.version)[0]))
+    elif setup:
+        plan.add(f"sets up slurmdbd on {accounting.host}", effects.DATABASE)
+    if new and plan.touches(f"{run.cluster.config_dir}/{JWT_KEY}"):
         plan.effects |= effects.DATABASE
     if (
-        (run in books.declaring or books.afresh)
-        and books.will_answer
-        and uses_slurmdbd(run.aim.conf)
+        (run in accounting.declaring or accounting.afresh)
+        and accounting.will_answer
+        and uses_slurmdbd(run.target.conf)
         and not is_on_accounting(run)
     ):
         plan.add("registers with slurmdbd", effects.CONTROLLER)
 
 
 def check(run: Run) -> list[Finding]:
-    books = run.books
-    if not books:
+    accounting = run.accounting
+    if not accounting:
         return []
-    if not uses_slurmdbd(run.aim.conf):
-        return list(check_service(run, books))
+    if not uses_slurmdbd(run.target.conf):
+        return list(check_service(run, accounting))
     return [
-        *check_service(run, books),
-        *_availability(run, books),
-        *_keys(run, books),
-        *_conversion(run, books),
-        *_name(run, books),
+        *check_service(run, accounting),
+        *_availability(run, accounting),
+        *_keys(run, accounting),
+        *_conversion(run, accounting),
+        *_name(run, accounting),
     ]
 
 
-def _availability(run: Run, books: Books) -> Iterator[Finding]:
-    host, new = books.database.host, not is_on_accounting(run)
-    if books.will_answer or not (host or run.cluster.declared.records):
+def _availability(run: Run, accounting: Accounting) -> Iterator[Finding]:
+    host, new = accounting.database.host, not is_on_accounting(run)
+    if accounting.will_answer or not (host or run.cluster.declared.records):
         return
-    if not host and new and (not run.deployed.conf or "replaces the munge key" in run.plan.changes):
+    if not host and new and (not run.deployed.conf or run.plan.touches(MUNGE_KEY)):
         return  # Its controller cannot ask before it has the clients and the key.
-    where = host.name if host else run.aim.conf.get("AccountingStorageHost")
-    message = f"slurmdbd on {where} cannot be asked: {books.trouble.rstrip('.')}."
+    where = host.name if host else run.target.conf.get("AccountingStorageHost")
+    message = f"slurmdbd on {where} cannot be asked: {accounting.trouble.rstrip('.')}."
     fix = (
         f"See that {where} is up, and within --limit."
         if host
@@ -144,37 +157,47 @@ def _availability(run: Run, books: Books) -> Iterator[Finding]:
     yield UNAVAILABLE.finding(message, fix, severity=None if new or locking else "warning")
 
 
-def _keys(run: Run, books: Books) -> Iterator[Finding]:
-    database, key = books.database, run.aim.bundle.key
+def _keys(run: Run, accounting: Accounting) -> Iterator[Finding]:
+    database, key = accounting.database, run.target.bundle.key
     if not database.host:
         invented = not run.deployed.conf and run["slurm_munge_key"] is None and key != run.deployed.key
-        apart = run.aim.conf.get("AccountingStoragePass") or "slurm" in run.aim.conf.get("AuthType")
+        apart = run.target.conf.get("AccountingStoragePass") or "slurm" in run.target.conf.get("AuthType")
         if invented and not apart:
             message = "The cluster would get a new key, which someone else's slurmdbd cannot know."
             yield KEY_DIFFERS.finding(message, "Give slurmdbd's key as slurm_munge_key.")
         return
     fix = "Replace the key in one run over all the clusters, without --limit."
     if run.cluster is database.home:
-        if (others := books.left_out) and books.key_in_use not in (b"", key) and not has_own_key(run.cluster):
+        if (
+            (others := accounting.left_out)
+            and accounting.key_in_use not in (b"", key)
+            and not has_own_key(run.cluster)
+        ):
             yield KEY_DIFFERS.finding(f"slurmdbd would get a key that {hostlist(others)} would lack.", fix)
-    elif books.munge_key(run) not in (b"", key):
+    elif accounting.munge_key(run) not in (b"", key):
         yield KEY_DIFFERS.finding(f"The cluster {run.cluster.name} would get a key that slurmdbd lacks.", fix)
 
 
-def _conversion(run: Run, books: Books) -> Iterator[Finding]:
-    version = books.seen.get("installed", {}).get("version")
-    if not version or not needs_starting(run, books.clerk):
+def _conversion(run: Run, accounting: Accounting) -> Iterator[Finding]:
+    setup = accounting.setup
+    if not setup or not (version := setup.installed["version"]) or not needs_starting(run, accounting.host):
         return
-    release, schema = releases.parse(version), books.seen["schema"]
-    older = books.found is not None and releases.parse(books.found.version) < release
+    release, schema = releases.parse(version), setup.schema
+    older = accounting.found is not None and releases.parse(accounting.found.version) < release
     if older or (schema and order.would_convert(release, *schema)):
-        last = f"The one that runs is {books.found.version}" if books.found else "An older one has served it"
+        last = (
+            f"The one that runs is {accounting.found.version}"
+            if accounting.found
+            else "An older one has served it"
+        )
         message = f"The run would start slurmdbd {version}, which may convert the database for good. {last}."
-        yield WOULD_CONVERT.finding(message, "Back it up, and restart slurmdbd by hand.", host=books.clerk)
+        yield WOULD_CONVERT.finding(
+            message, "Back it up, and restart slurmdbd by hand.", host=accounting.host
+        )
 
 
-def _name(run: Run, books: Books) -> Iterator[Finding]:
-    registered = books.found.cluster(run.cluster.name).get("ControlHost") if books.found else None
+def _name(run: Run, accounting: Accounting) -> Iterator[Finding]:
+    registered = accounting.found.cluster(run.cluster.name).get("ControlHost") if accounting.found else None
     before = run.deployed.conf
     if not registered or (before and uses_slurmdbd(before)):
         return

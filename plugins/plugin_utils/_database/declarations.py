@@ -14,7 +14,7 @@ from ...module_utils._slurm.live import name_jobs
 from .._describe import sharing, slurmdbd
 from .._describe.cluster import Cluster, Database
 from .._describe.faults import hostlist
-from .._run.database import Books
+from .._run.accounting import Accounting
 from .._run.run import Run
 from .connection import begins_enforcing, is_on_accounting
 from .service import uses_slurmdbd
@@ -34,25 +34,30 @@ NO_PARTITION = Rule(
 
 
 def check(run: Run) -> list[Finding]:
-    books, conf = run.books, run.aim.conf
-    if not books or not uses_slurmdbd(conf):
+    accounting, conf = run.accounting, run.target.conf
+    if not accounting or not uses_slurmdbd(conf):
         return []
-    wanted = books.wanted(books.declaring)
-    if found := _expected(books):
+    wanted = accounting.wanted(accounting.declaring)
+    if found := _expected(accounting):
         records = checks.outcome(wanted, found)
         findings = [*_partitions(run.cluster, conf, records), *_queue(run, records)]
-        if run in books.declaring[:1]:
-            findings += [*checks.check(wanted, found, _coming_tres(books)), *checks.leaving(wanted, found)]
+        if run in accounting.declaring[:1]:
+            findings += [
+                *checks.check(wanted, found, _coming_tres(accounting)),
+                *checks.leaving(wanted, found),
+            ]
         return findings
     # Files from before go back to the database that they worked with.
-    if not _is_all_declared(run.cluster, books.database) or (books.afresh and run.mode == "rollback"):
+    if not _is_all_declared(run.cluster, accounting.database) or (
+        accounting.afresh and run.mode == "rollback"
+    ):
         return []
     # What the running controller already uses must be in the database, although that cannot be asked.
     before = run.deployed.conf
     known = checks.named_qos(before) if before and uses_slurmdbd(before) else {}
-    written = books.will_answer or not is_on_accounting(run)
-    records = checks.outcome(wanted if written else Wanted(), _new(books.database))
-    known = {} if books.afresh else known
+    written = accounting.will_answer or not is_on_accounting(run)
+    records = checks.outcome(wanted if written else Wanted(), _new(accounting.database))
+    known = {} if accounting.afresh else known
     return [*_partitions(run.cluster, conf, {*records, *known}), *_queue(run, records)]
 
 
@@ -79,35 +84,38 @@ def _new(database: Database) -> Found:
     return Found.new(keeps_case="preservecaseuser" in parameters.lower())
 
 
-def _expected(books: Books) -> Found | None:
+def _expected(accounting: Accounting) -> Found | None:
     """What the database holds or, if its server is yet to be installed, will hold."""
-    if books.found or not (books.home and books.home.target and books.seen):
-        return books.found
+    if accounting.found or not (accounting.home and accounting.home.plan.target and accounting.setup):
+        return accounting.found
     is_new = (
-        slurmdbd.installs_mariadb(books.database) and "mariadbd" not in books.seen["installed"]["programs"]
+        slurmdbd.installs_mariadb(accounting.database)
+        and "mariadbd" not in accounting.setup.installed["programs"]
     )
-    return _new(books.database) if is_new else None
+    return _new(accounting.database) if is_new else None
 
 
-def _coming_tres(books: Books) -> set[str]:
+def _coming_tres(accounting: Accounting) -> set[str]:
     """Clusters that are yet to be rendered will track what their limits name."""
-    confs = (run.aim.conf for run in books.runs if run.target)
+    confs = (run.target.conf for run in accounting.runs if run.plan.target)
     tracked = {kind for conf in confs for kind in conf.options("AccountingStorageTRES")}
-    return tracked.union(*(sharing.tres_of(run.cluster) for run in books.runs if run["slurm_defaults"]))
+    return tracked.union(*(sharing.tres_of(run.cluster) for run in accounting.runs if run["slurm_defaults"]))
 
 
-def plan_accounts(run: Run) -> None:
-    """Tell what will change in the database, once for all its clusters."""
-    books = run.books
-    if not books or run not in books.declaring[:1] or not (wanted := books.wanted(books.declaring)).records:
-        return
-    if found := _expected(books):
+def plan_accounts(run: Run) -> tuple[list[str], list[dict[str, str]]]:
+    """The lines and the diff of what will change in the database, once for all its clusters."""
+    accounting = run.accounting
+    if (
+        not accounting
+        or run not in accounting.declaring[:1]
+        or not (wanted := accounting.wanted(accounting.declaring)).records
+    ):
+        return [], []
+    if found := _expected(accounting):
         planned = changes.changes(wanted, found)
-        books.changes = list(map(str, changes.worth_telling(planned)))
-        run.news += [f"accounting: {changes.summary(planned)}"] if planned else []
-        run.diff += [changes.diff(planned)] if planned else []
-    elif books.will_answer:
-        run.news.append("accounting: is compared with the inventory once slurmdbd runs")
+        accounting.changes = list(map(str, changes.worth_telling(planned)))
+        return ([f"accounting: {changes.summary(planned)}"], [changes.diff(planned)]) if planned else ([], [])
+    return ["accounting: is compared with the inventory once slurmdbd runs"] * accounting.will_answer, []
 
 
 def _partitions(cluster: Cluster, conf: SlurmConf, records: Collection[Subject]) -> list[Finding]:

@@ -22,7 +22,7 @@ def _displays(conf: SlurmConf | None) -> bool:
 
 def stays(run: Run) -> bool:
     """Whether we set it up as a member, and nothing takes it out. Assumed if slurmdbd cannot be asked."""
-    cluster, found = run.cluster, run.books.found if run.books else None
+    cluster, found = run.cluster, run.accounting.found if run.accounting else None
     ours = run["slurm_defaults"] and cluster.typed("FederationParameters") is None
     declared = cluster.declared.records.get(Subject("cluster", cluster.name.lower())) or {}
     leaves = declared.get("Federation") == "" and run.mode != "rollback"
@@ -36,7 +36,7 @@ def check(run: Run) -> list[Finding]:
     name = run.cluster.name
     if not run.cluster.stays_federated:
         return []
-    if not _displays(run.aim.conf):
+    if not _displays(run.target.conf):
         message = f"The cluster {name} stays in its federation, but these files are for one that is not."
         fix = "Let it leave by a run of `install` with accounting on and slurm_federation false."
     elif run["slurm_federation"] is None:

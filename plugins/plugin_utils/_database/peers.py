@@ -33,30 +33,34 @@ _DATABASE = "slurmdbd"
 
 def _goes_on_alone(run: Run) -> bool:
     """Whether a running controller is to load new files while its only slurmdbd is away."""
-    away = run.books and not run.books.will_answer and not run.aim.conf.get("AccountingStorageBackupHost")
-    return bool(away and run.acting and run.plan.effects & BOTH and is_on_accounting(run))
+    away = (
+        run.accounting
+        and not run.accounting.will_answer
+        and not run.target.conf.get("AccountingStorageBackupHost")
+    )
+    return bool(away and run.deployed.acting and run.plan.effects & BOTH and is_on_accounting(run))
 
 
 def to_probe(run: Run) -> dict[str, tuple[str, int]]:
-    books, conf = run.books, run.aim.conf
-    if not books or run.peers_tried or not uses_slurmdbd(conf):
+    accounting, conf = run.accounting, run.target.conf
+    if not accounting or run.plan.peers_tried or not uses_slurmdbd(conf):
         return {}
     always, places = run.mode == "preflight", {}
-    if _goes_on_alone(run) or (run in books.declaring and (always or not is_on_accounting(run))):
+    if _goes_on_alone(run) or (run in accounting.declaring and (always or not is_on_accounting(run))):
         port = values.leading_integer(conf.get("AccountingStoragePort")) or 6819
         places[_DATABASE] = (conf.get("AccountingStorageHost", "localhost"), port)
-    if run not in books.declaring:
+    if run not in accounting.declaring:
         return places
     federation = federation_of(run.cluster)
     known = (
-        {each.name: own for each, own in books.found.records.items() if each.kind == "cluster"}
-        if books.found
+        {each.name: own for each, own in accounting.found.records.items() if each.kind == "cluster"}
+        if accounting.found
         else {}
     )
     members = {name for name, own in known.items() if own.get("Federation") == federation}
     joining = {
         each.cluster.name.lower(): each
-        for each in books.declaring
+        for each in accounting.declaring
         if federation_of(each.cluster) == federation
     }
     if not federation or (joining.keys() <= members and not always):
@@ -75,17 +79,16 @@ def to_probe(run: Run) -> dict[str, tuple[str, int]]:
 
 def judge(run: Run, answers: Mapping[str, str], connected: Collection[str]) -> list[Finding]:
     """A closed port will do where the run is yet to start the daemon."""
-    places, foreign = to_probe(run), run.books is not None and not run.books.database.host
-    run.peers_tried = True
+    places, foreign = to_probe(run), run.accounting is not None and not run.accounting.database.host
     if _DATABASE in connected and answers[_DATABASE] not in (OPEN, CLOSED) and _goes_on_alone(run):
         message = f"slurmctld still waits for slurmdbd at {places[_DATABASE][0]}, and would not reconfigure."
         fix = "Bring that host back, or run this again once the connection has timed out."
-        return [WOULD_HANG.finding(message, fix, host=run.source)]
+        return [WOULD_HANG.finding(message, fix, host=run.deployed.source)]
     return [
         UNREACHABLE.finding(
             f"It cannot reach {name} at {places[name][0]}, port {places[name][1]}: {answer}.",
             "Open that port, or choose the address with slurm_network.",
-            host=run.source,
+            host=run.deployed.source,
             severity="warning"
             if run["slurm_firewall"] or (name == _DATABASE and is_on_accounting(run))
             else None,

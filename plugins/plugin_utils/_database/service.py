@@ -10,7 +10,7 @@ from ...module_utils._findings import Finding, Rule
 from ...module_utils._store.files import DATABASE_CONF, MARIADB_CONF
 from .._describe.faults import hostlist
 from .._describe.slurmdbd import conf_in
-from .._run.database import Books
+from .._run.accounting import Accounting
 from .._run.run import Run
 
 MOVED = Rule(
@@ -52,61 +52,65 @@ def _setting(files: Mapping[str, str], key: str) -> str:
     return document.load(files, DATABASE_CONF).get(key, {**_STORAGE, "DbdPort": "6819"}[key])
 
 
-def _in_use(books: Books) -> Mapping[str, str]:
+def _in_use(accounting: Accounting) -> Mapping[str, str]:
     """slurmdbd's files, unless they are only a package's sample."""
-    return books.seen["files"] if any(map(books.seen.get, ("running", "ours"))) else {}
+    setup = accounting.setup
+    return setup.files if setup and (setup.running or setup.ours) else {}
 
 
-def moves(books: Books, new: Mapping[str, str]) -> list[str]:
+def moves(accounting: Accounting, new: Mapping[str, str]) -> list[str]:
     """The keys by which slurmdbd would get another database."""
-    old = _in_use(books)
+    old = _in_use(accounting)
     return [key for key in _STORAGE if old and _setting(old, key) != _setting(new, key)]
 
 
-def check_service(run: Run, books: Books) -> Iterator[Finding]:
-    database, home, old = books.database, books.home, _in_use(books)
-    if not database.host or database.left_alone or not books.seen:
+def check_service(run: Run, accounting: Accounting) -> Iterator[Finding]:
+    database, home, old = accounting.database, accounting.home, _in_use(accounting)
+    if not database.host or database.left_alone or not (setup := accounting.setup):
         return
-    if run is home and books.seen.get("mysql") and run.aim.bundle.secret(MARIADB_CONF):
+    if run is home and setup.mysql and run.target.bundle.secret(MARIADB_CONF):
         fix = (
             "Make slurmdbd's login in it, give that password as slurm_database_password, and set "
             "slurm_database_install to false."
         )
         yield NOT_MARIADB.finding(
-            "Its SQL server is MySQL, and we set up only MariaDB.", fix, host=books.clerk
+            "Its SQL server is MySQL, and we set up only MariaDB.", fix, host=accounting.host
         )
-    coming = conf_in(home.aim.bundle) if home and home.target else old
-    stops = books.seen["ours"] and not coming
+    coming = conf_in(home.target.bundle) if home and home.plan.target else old
+    stops = setup.ours and not coming
     fix = "Run it for the database host and all its clusters, without --limit."
     if run is home and old:
-        moved = moves(books, coming) if coming else []
+        moved = moves(accounting, coming) if coming else []
         if unasked := [
             key for key in moved if run.mode != "rollback" and not run.cluster.typed(key, "slurm_dbd_conf")
         ]:
             message = (
                 f"{unasked[0]} would go from {_setting(old, unasked[0])} to {_setting(coming, unasked[0])}."
             )
-            yield MOVED.finding(message, "Give it in slurm_dbd_conf.", file=DATABASE_CONF, host=books.clerk)
+            yield MOVED.finding(
+                message, "Give it in slurm_dbd_conf.", file=DATABASE_CONF, host=accounting.host
+            )
         goes = stops or moved or (coming and _setting(old, "DbdPort") != _setting(coming, "DbdPort"))
         what = "stop" if stops else "move" if goes else "get another munge key"
-        if books.left_out and goes:
-            yield STRANDED.finding(f"slurmdbd would {what} without {hostlist(books.left_out)}.", fix)
-        if books.guests and (goes or books.key_in_use not in (b"", run.aim.bundle.key)):
-            message = f"slurmdbd would {what}, but {hostlist(books.guests)} uses it from another inventory."
+        if accounting.left_out and goes:
+            yield STRANDED.finding(f"slurmdbd would {what} without {hostlist(accounting.left_out)}.", fix)
+        if accounting.other_clusters and (goes or accounting.key_in_use not in (b"", run.target.bundle.key)):
+            others = hostlist(accounting.other_clusters)
+            message = f"slurmdbd would {what}, but {others} uses it from another inventory."
             yield STRANDED.finding(message, "Make the same change there.", severity="warning")
-    if not uses_slurmdbd(run.aim.conf):
+    if not uses_slurmdbd(run.target.conf):
         return
-    before, port = run.deployed.conf, run.aim.conf.get("AccountingStoragePort", "6819")
+    before, port = run.deployed.conf, run.target.conf.get("AccountingStoragePort", "6819")
     if stops and run is not home:
         yield STRANDED.finding(f"slurmdbd would stop, but {run.cluster.name} would go on using it.", fix)
     elif coming and run is not home and port != _setting(coming, "DbdPort"):
         message = f"{run.cluster.name} would call port {port}, not slurmdbd's {_setting(coming, 'DbdPort')}."
         yield STRANDED.finding(message, fix)
-    named = run.aim.conf.get("AccountingStorageHost", "localhost")
+    named = run.target.conf.get("AccountingStorageHost", "localhost")
     proven = old and before and before.get("AccountingStorageHost", "localhost") == named
     addresses = (
         "localhost",
-        books.seen["address"],
+        setup.address,
         *database.host.facts.get("slurm_address", {}).get("candidates", ()),
     )
     hostname = database.host.facts.get("slurm_address", {}).get("hostname")

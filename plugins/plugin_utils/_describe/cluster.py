@@ -10,6 +10,7 @@ from typing import Any
 from ...module_utils._accounting.records import Wanted
 from ...module_utils._config.writer import RenderError, did_you_mean
 from ...module_utils._host.installation import CONFIG_DIR
+from ...module_utils._host.surroundings import Surroundings
 
 CONTROLLER, COMPUTE, LOGIN, DATABASE = ROLES = (
     "slurm_controller",
@@ -26,8 +27,7 @@ class Host:
     variables: Mapping[str, Any]
     """Every variable of host scope, with its default where it is not set."""
     facts: Mapping[str, Any] = field(default_factory=dict)
-    survey: Mapping[str, Any] = field(default_factory=dict)
-    """What this run found about the paths, packages and logins that the inventory names."""
+    survey: Surroundings = field(default=Surroundings())
 
 
 @dataclass(eq=False, repr=False)
@@ -118,9 +118,7 @@ class Cluster:
             return str(posixpath.normpath(given))
         if self.variables.get("slurm_source_tarball") or not self.prefix:
             return CONFIG_DIR
-        return next(
-            filter(None, (host.survey.get("compiled_config_dir") for host in self.hosts.values())), ""
-        )
+        return next(filter(None, (host.survey.compiled_config_dir for host in self.hosts.values())), "")
 
     def inside(self, inner: str, outer: str) -> bool:
         """Whether one group's hosts are some, but not all, of another's."""

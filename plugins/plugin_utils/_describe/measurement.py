@@ -92,7 +92,7 @@ def from_facts(host: Host) -> Measurement:
         if gpus and isinstance(plugins, list)
         else [],
         pmix=None if pmix is None else bool(pmix),
-        container_plugins=host.survey.get("container_plugins", ()),
+        container_plugins=host.survey.container_plugins,
     )
     return _with_reserve(measured, host)
 

@@ -54,10 +54,9 @@ def contribute(model: Model) -> None:
     admins = [text_value(each, "slurm_pam_admins") for each in model.cluster.variables["slurm_pam_admins"]]
     alike: dict[str, list[str]] = {}
     for name in sorted(hosts):
-        survey = model.cluster.hosts[name].survey
         with model.faults.caught(name):
-            if "pam" in survey:
-                text = with_adoption(survey["pam"], admins, survey["connecting"])
+            if pam := model.cluster.hosts[name].survey.pam:
+                text = with_adoption(pam.files, admins, pam.connecting)
                 alike.setdefault(text, []).append(name)
     for text, names in alike.items():
         model.add_file("/etc/pam.d/sshd", File(text.encode()), names)

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils._findings import Finding, Rule
-from .._database.connection import UNAVAILABLE
-from .._workflows.accounting import NOT_REGISTERED
+from .._database.connection import NOT_REGISTERED, UNAVAILABLE
 from .picture import Picture
 
 ROUND_TRIP_FAILED = Rule(

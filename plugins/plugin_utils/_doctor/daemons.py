@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from ...module_utils._config import releases
+from ...module_utils._config import order, releases
 from ...module_utils._config.hostlist import expand
 from ...module_utils._findings import Finding
 from ...module_utils._rules import power, reachability
@@ -33,7 +33,6 @@ _TELLING = frozenset(
     )
 )
 _CLOCK_TICK = 0.05
-_EARLIER = ((20, 2), (20, 11), (21, 8))
 
 
 def check_daemons(picture: Picture) -> list[Finding]:
@@ -205,8 +204,7 @@ def _skew(own: str, controllers: str) -> Finding | None:
         return None
     if theirs == wanted:
         return None
-    between = sum(theirs <= release < wanted for release in (*_EARLIER, *releases.RELEASES))
-    broken = theirs > wanted or between > (3 if wanted >= (24, 11) else 2)
+    broken = not order.can_talk(wanted, theirs)
     effect = "so they can't talk" if broken else "which works, but only for the time of an upgrade"
     fix = "Upgrade the controller first." if theirs > wanted else f"Upgrade it to {wanted}."
     message = f"It has Slurm {theirs} and the controller {wanted}, {effect}."

@@ -14,7 +14,7 @@ from ...module_utils._findings import Finding, errors
 from ...module_utils._rules.config import check_config
 from ...module_utils._rules.secrets import quote
 from ...module_utils._store.files import DATABASE_CONF
-from .._change.plan import compare
+from .._change.plan import UNREADABLE, compare
 from .._describe.faults import Faults
 from .._describe.inventory import read_inventory
 from .._describe.render import render
@@ -108,8 +108,8 @@ def _differences(site: Site, files: Mapping[str, str]) -> Iterator[Finding]:
     # A slurmdbd.conf that is not imported has been reported as a whole.
     original = {name: each for name, each in site.files.items() if name in files or name != DATABASE_CONF}
     for change in compare(original, compared, site.release).changes:
-        if reported.isdisjoint(re.findall(r"\w+", change)) and "Slurm cannot read" not in change:
-            message = f"The inventory differs from the original: {quote(change)}."
+        if reported.isdisjoint(re.findall(r"\w+", change.text)) and change.key != UNREADABLE:
+            message = f"The inventory differs from the original: {quote(change.text)}."
             yield NOT_CARRIED.finding(message, "Correct the inventory, unless this is what was meant.")
 
 

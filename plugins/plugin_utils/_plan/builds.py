@@ -6,17 +6,18 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any
 from urllib.request import urlopen
 
-from ...module_utils._deploy.building import ARCHIVE, FORMAT, TARBALL, digest_of
+from ...module_utils._deploy.building import FORMAT, Archive, digest_of
 from ...module_utils._findings import Finding, Rule
+from ...module_utils._host.shell import HostError
+from ...module_utils._steps.preparation import Build, Delivery
 from .._describe.cluster import CONTROLLER, LOGIN, Host
 from .._describe.origin import Source, source_of
-from .._run.run import Replies, Run
+from .._run.run import Run
 from .packaging import installed, platform_of
 
 SOURCE_UNUSABLE = Rule(
@@ -43,17 +44,14 @@ class Builds:
 
     def awaits(self, host: Host) -> bool:
         """Whether the host is yet to get the build."""
-        record = host.survey["build"]
-        if not self._source or (record and record["source"] != self._identity):
+        record = host.survey.build
+        if not self._source or (record and record.source != self._identity):
             return False
-        return not record["complete"] if record else not installed(host)["version"]
+        return not record.complete if record else not installed(host)["version"]
 
     def check(self, host: Host) -> Iterator[Finding]:
-        if (
-            self._source
-            and not self.awaits(host)
-            and (host.survey["build"] or {}).get("source") != self._identity
-        ):
+        own = host.survey.build and host.survey.build.source == self._identity
+        if self._source and not self.awaits(host) and not own:
             message = f"The Slurm in {self._run.cluster.prefix} is not from this tarball with these options."
             fix = "Give the new build a slurm_prefix of its own, or remove the slurm_source variables."
             yield OTHER_BUILD.finding(message, fix)
@@ -98,40 +96,33 @@ class Builds:
             return [SOURCE_UNUSABLE.finding(message, "Name a folder that you may write to.")]
         return []
 
-    def requests(self) -> dict[str, Mapping[str, Any]]:
-        found: dict[str, Mapping[str, Any]] = {}
+    def steps(self) -> dict[str, Build]:
+        found = {}
         for host in self.builders():
             assert self._source
             platform, own = platform_of(host), host.variables["slurm_build_packages"]
-            usual = platform.to_build(host.survey["platform"]) if platform else []
-            found[host.name] = {
-                "install": usual if own is None else list(map(str, own)),
-                "manager": platform and platform.manager,
-                "options": self._source.options,
-                "jobs": host.variables["slurm_build_jobs"],
-                "send": {"src": str(self._tarball(self._source)), "dest": TARBALL},
-                "fetch": {"src": ARCHIVE, "dest": str(self._archive(host))},
-            }
+            usual = platform.to_build(host.survey.platform) if platform else []
+            found[host.name] = Build(
+                tarball=str(self._tarball(self._source)),
+                archive=str(self._archive(host)),
+                packages=usual if own is None else list(map(str, own)),
+                manager=platform.manager if platform else None,
+                options=self._source.options,
+                jobs=host.variables["slurm_build_jobs"],
+            )
         return found
 
-    def keep(self, replies: Replies) -> None:
+    def keep(self, built: Mapping[str, Archive]) -> None:
         """The archives have been fetched. One counts once its record lies beside it."""
-        for name, reply in replies.items():
-            if "error" not in reply:
-                record = {"format": FORMAT, "digest": reply["digest"], "packages": reply["packages"]}
-                _record(self._archive(self._run.cluster.hosts[name])).write_text(json.dumps(record))
+        for name, archive in built.items():
+            _record(self._archive(self._run.cluster.hosts[name])).write_bytes(FORMAT.dump(archive._asdict()))
 
-    def deliveries(self, hosts: Iterable[Host]) -> dict[str, dict[str, Any]]:
-        """For each host that awaits a build: what to send, and what to tell it."""
-        archives = {host.name: self._archive(host) for host in hosts if self.awaits(host)}
-        records = {each: _kept(each) or {"packages": []} for each in set(archives.values())}
-        return {
-            name: {
-                "send": {"src": str(each), "dest": ARCHIVE},
-                "unpack": {**records[each], "source": self._identity},
-            }
-            for name, each in archives.items()
-        }
+    def delivery(self, host: Host) -> Delivery | None:
+        if not self.awaits(host):
+            return None
+        return Delivery(
+            str(self._archive(host)), _kept(self._archive(host)) or Archive("", ()), self._identity
+        )
 
     def _tarball(self, source: Source) -> Path:
         return (
@@ -142,7 +133,7 @@ class Builds:
 
     def _archive(self, host: Host) -> Path:
         recipe = _short([self._identity, host.variables["slurm_build_packages"]])
-        return self._cache / f"slurm-{host.survey['platform']}-{recipe}.tar.gz"
+        return self._cache / f"slurm-{host.survey.platform}-{recipe}.tar.gz"
 
 
 def _short(data: object) -> str:
@@ -157,9 +148,8 @@ def _record(archive: Path) -> Path:
     return archive.with_name(f"{archive.name}.json")
 
 
-def _kept(archive: Path) -> dict[str, Any] | None:
+def _kept(archive: Path) -> Archive | None:
     try:
-        record = dict(json.loads(_record(archive).read_bytes()))
-    except (OSError, ValueError):
+        return Archive(**FORMAT.read(_record(archive))) if archive.exists() else None
+    except HostError:
         return None
-    return record if record.get("format") == FORMAT and archive.exists() else None

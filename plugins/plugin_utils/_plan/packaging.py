@@ -24,16 +24,16 @@ def platform_of(host: Host) -> Platform | None:
 class Packaging:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._also = {**run.aim.bundle.packages, "pam": pam_adopt.guarded(run.cluster)}
+        self._also = {**run.target.bundle.packages, "pam": pam_adopt.guarded(run.cluster)}
         self._usual: dict[str, str] = {}
         """By family, the set of the first host that has one."""
         for name in run.reached:
             host = run.cluster.hosts[name]
-            if (platform := platform_of(host)) and (found := platform.set_of(host.survey["packages"])):
+            if (platform := platform_of(host)) and (found := platform.set_of(host.survey.packages)):
                 self._usual.setdefault(installed(host)["os_family"], found)
 
     def lacking(self, host: Host) -> list[str]:
-        services = self._run.aim.assignments[host.name].services
+        services = self._run.target.assignments[host.name].services
         more = (kind for kind, hosts in self._also.items() if host.name in hosts)
         kinds = dict.fromkeys(("client", *services, *more))
         return [kind for kind in kinds if kind in KINDS and not _has(host, kind)]
@@ -42,7 +42,7 @@ class Packaging:
         return [kind for kind in self.lacking(host) if self._run.cluster.prefix and kind not in BESIDE_SLURM]
 
     def package_set(self, host: Host, platform: Platform) -> str:
-        own = origin.package_set(host) or platform.set_of(host.survey["packages"])
+        own = origin.package_set(host) or platform.set_of(host.survey.packages)
         return own or self._usual.get(installed(host)["os_family"], "distribution")
 
     def packages(self, host: Host) -> list[str]:
@@ -53,7 +53,7 @@ class Packaging:
             names = platform.names(package_set, origin.own_names(host))
             # A kind without a package of its own comes with the clients, if at all.
             kinds = [package for kind in kinds for package in names[kind] or names["client"]]
-        more = (name for name in surveying.packages_of(host) if name not in host.survey["packages"])
+        more = (name for name in surveying.packages_of(host) if name not in host.survey.packages)
         return list(dict.fromkeys([*kinds, *more]))
 
 
@@ -64,4 +64,8 @@ def _has(host: Host, kind: str) -> bool:
     if kind == "jwt":
         # Plugins that lie where we don't look are left to the trial start.
         return "scontrol" in facts["programs"] if facts["plugins"] is None else "auth_jwt" in facts["plugins"]
-    return bool(host.survey["pam_module"]) if kind == "pam" else PROGRAMS[kind] in facts["programs"]
+    return (
+        bool(host.survey.pam and host.survey.pam.has_module)
+        if kind == "pam"
+        else PROGRAMS[kind] in facts["programs"]
+    )

@@ -42,7 +42,7 @@ def _needs_everyone(run: Run) -> bool:
 
 
 def _changes_shared_files(run: Run) -> bool:
-    config = run.aim.bundle.config
+    config = run.target.bundle.config
     differs = any(
         run.deployed.config.get(name) != config.get(name) for name in {*config, *run.deployed.managed}
     )
@@ -54,12 +54,12 @@ def _left_out(run: Run) -> list[str]:
 
 
 def catch_up_instead(run: Run) -> bool:
-    """A run without a controller can put no change in force, so aim it at what the controller has."""
+    """A run without a controller can put no change in force, so give its hosts what the controller has."""
     deployed = run.deployed
     if run.mode == "rollback" or not run.limit.isdisjoint(run.controllers) or not deployed.current:
         return False
     bundle = deployed.current.bundle
-    known = all(host in bundle.node_of or host not in run.aim.bundle.node_of for host in run.reached)
+    known = all(host in bundle.node_of or host not in run.target.bundle.node_of for host in run.reached)
     if not (
         known
         and deployed.settled
@@ -68,9 +68,9 @@ def catch_up_instead(run: Run) -> bool:
     ):
         return False
     message = f"This run gives its hosts the controller's present files, and leaves out: {run.plan}."
-    run.verdicts.append(POSTPONED.finding(message, "Run `install` without --limit."))
-    bundle = replace(bundle, packages=run.aim.bundle.packages, job_tmp_base=run.aim.bundle.job_tmp_base)
-    run.target = target_of(run, bundle, deployed.current.origin)
+    run.plan.findings.append(POSTPONED.finding(message, "Run `install` without --limit."))
+    bundle = replace(bundle, packages=run.target.bundle.packages, job_tmp_base=run.target.bundle.job_tmp_base)
+    run.plan.target = target_of(run, bundle, deployed.current.origin)
     return True
 
 
@@ -80,7 +80,7 @@ def nodes_to_probe(run: Run) -> dict[str, tuple[str, int]]:
     if not asked:
         return {}
     conf = slurm_conf.read(run.deployed.baselines()[0])
-    nodes = ((host, conf.nodes.get(run.aim.bundle.node_of.get(host, ""))) for host in asked)
+    nodes = ((host, conf.nodes.get(run.target.bundle.node_of.get(host, ""))) for host in asked)
     return {
         host: (node.address, values.leading_integer(node.get("Port") or conf.get("SlurmdPort")) or 6818)
         for host, node in nodes
@@ -111,7 +111,7 @@ def check(run: Run) -> list[Finding]:
 
 
 def _stranded(run: Run, left_out: list[str]) -> list[str]:
-    bundle = run.aim.bundle
+    bundle = run.target.bundle
     controllers = [host for host in left_out if host in run.controllers]
     if not run.deployed.baselines():
         return controllers if run.controllers[0] in controllers else []
@@ -119,7 +119,7 @@ def _stranded(run: Run, left_out: list[str]) -> list[str]:
     served = frozenset() if stopping else bundle.configless
     clients = [host for host in left_out if host not in bundle.node_of]
     if Effect.EVERYWHERE in run.plan.effects:
-        return [host for host in (*clients, *run.alive) if host not in served]
+        return [host for host in (*clients, *run.plan.alive) if host not in served]
     if not _changes_shared_files(run):
         return controllers if stopping else []
     if any(
@@ -127,5 +127,5 @@ def _stranded(run: Run, left_out: list[str]) -> list[str]:
         for name, text in bundle.config.items()
     ):
         served = frozenset()
-    in_service = (run.alive - run.ailing).intersection(left_out)
+    in_service = (set(run.plan.alive) - run.plan.already_down).intersection(left_out)
     return [host for host in (*clients, *in_service) if host not in served]

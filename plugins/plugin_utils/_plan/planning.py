@@ -1,4 +1,4 @@
-"""From the target and what is deployed to a decision: refuse, do nothing, prepare hosts, or stage."""
+"""From the target and what is deployed to a plan, and to the reasons for refusing it."""
 
 from __future__ import annotations
 
@@ -7,22 +7,22 @@ from dataclasses import replace
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._rehearsal.outcome import Outcome
-from ...module_utils._store.files import DATABASE_CONF
+from ...module_utils._steps.trying import Tried, TryFiles
+from ...module_utils._store.files import DATABASE_CONF, MUNGE_KEY
 from .._change import effects
 from .._change.effects import Effect
 from .._change.hazards import Hazard, Scope
-from .._change.plan import Plan, compare
+from .._change.plan import compare
 from .._checks import fitness, state_guards, takeover, versions
 from .._checks.files import check_nodes
 from .._database import connection, declarations, membership, peers
 from .._describe.faults import Faults, hostlist
 from .._describe.render import ignored_rules
 from .._describe.slurmdbd import conf_in
-from .._run.run import Orders, Replies, Run
-from .._workflows import applying, controllers, health, report
-from . import partial, preparation, rehearsing
+from .._run.run import Run
+from . import controllers, health, partial, preparation, rehearsing
 from .packaging import Packaging
-from .targets import choose_target, files_of
+from .targets import files_of
 
 EDITED = Rule(
     "edited-by-hand",
@@ -46,73 +46,71 @@ KEY_MISSES_NODES = Rule(
 )
 
 
-def plan(run: Run) -> Orders:
-    choose_target(run)
-    if run.failed or not run.target:
-        return run.finish()
-    baselines = run.deployed.baselines()
-    run.plan = _compare(run, baselines)
+def draft(run: Run) -> None:
+    """All that can be known without asking a host anything more."""
+    plan, baselines = run.plan, run.deployed.baselines()
+    _compare(run, baselines)
     if partial.catch_up_instead(run):
-        run.plan = _compare(run, baselines)
-    deployed = (
-        slurm_conf.read(baselines[0]) if baselines and baselines[0] != files_of(run, run.aim.bundle) else None
-    )
+        _compare(run, baselines)
+    bundle, conf = run.target.bundle, run.target.conf
+    deployed = slurm_conf.read(baselines[0]) if baselines and baselines[0] != files_of(run, bundle) else None
     findings, short = check_nodes(
-        run.cluster,
-        run.aim.bundle,
-        run.aim.conf,
-        run.version,
-        deployed or (run.aim.conf if baselines else None),
+        run.cluster, bundle, conf, plan.version, deployed or (conf if baselines else None)
     )
     unfit, damaged = fitness.check(run)
-    run.ailing = health.ailing(run, short) | damaged | _short_of_gpus(run)
+    plan.already_down = health.already_down(run, short) | damaged | _short_of_gpus(run)
     connection.extend_plan(run)
-    run.verdicts += [*connection.check(run), *declarations.check(run), *versions.check_order(run)]
-    run.verdicts += [*findings, *unfit, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
-    run.verdicts += [*takeover.check(run), *membership.check(run)]
-    run.verdicts += state_guards.check(run)
-    if run.failed:
-        run.verdicts += _refusals(run)
-        return run.finish()
+    plan.findings += [*connection.check(run), *declarations.check(run), *versions.check_order(run)]
+    plan.findings += [*findings, *unfit, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
+    plan.findings += [*takeover.check(run), *membership.check(run), *state_guards.check(run)]
+    if not run.failed:
+        run.taking_part = [host for host in run.reached if _takes_part(run, host)]
+        plan.reloads = bool(baselines) and controllers.reloads(run)
 
-    run.taking_part = [host for host in run.reached if _takes_part(run, host)]
-    run.reloads = bool(baselines) and controllers.reloads(run)
-    files = files_of(run, run.aim.bundle)
-    trial = bool(run.deployed.version or run.prepared) and files != run.tried
-    trial = trial and (files not in baselines[:1] or not run.acting or run.mode == "preflight")
-    script = rehearsing.script(run) if trial or (baselines and files != run.tried) else None
-    if (
-        (trial or script)
-        and run.source in run.reached
-        and Packaging(run).packages(run.cluster.hosts[run.source])
-    ):
+
+def trial(run: Run) -> TryFiles | None:
+    """What the controller is to try, if anything."""
+    plan, deployed, baselines = run.plan, run.deployed, run.deployed.baselines()
+    files, source = files_of(run, run.target.bundle), run.deployed.source
+    starts = bool(deployed.version or plan.prepared) and files != plan.tried
+    starts = starts and (files not in baselines[:1] or not deployed.acting or run.mode == "preflight")
+    script = rehearsing.script(run) if starts or (baselines and files != plan.tried) else None
+    if (starts or script) and source in run.reached and Packaging(run).packages(run.cluster.hosts[source]):
         # The files may name a plugin in those packages. They are tried once it is there.
-        waits = Outcome(skipped=f"{run.source} has yet to get its new packages")
-        trial, script, run.rehearsal = False, None, waits if script and run.dry else None
-    probe = partial.nodes_to_probe(run)
-    others = peers.to_probe(run)
-    if not (trial or script or probe or others):
-        return decide(run)
-    if probe:
-        run.news.append(
-            f"waits to hear whether slurmd answers on {hostlist(probe)}, which this run leaves out"
-        )
-    request = {
-        "files": files if trial else None,
-        "absent": sorted(run.deployed.managed - files.keys()),
-        "expected": [extra.path for extra in run.aim.bundle.extras],
-        "renaming": any(hazard.key == "ClusterName" for hazard in run.plan.hazards),
-        "script": script,
-        "answers": run.deployed.live is not None,
-        "ignored": sorted(ignored_rules(run.cluster)),
-        "probe": probe,
-        "peers": others,
-    }
-    return Orders("examine", {run.source: request})
+        waits = Outcome(skipped=f"{source} has yet to get its new packages")
+        starts, script, plan.rehearsal = False, None, waits if script and run.dry else None
+    step = TryFiles(
+        files=files if starts else None,
+        absent=sorted(deployed.managed - files.keys()),
+        expected=[extra.path for extra in run.target.bundle.extras],
+        renaming=any(hazard.key == "ClusterName" for hazard in plan.hazards),
+        script=script,
+        answers=deployed.live is not None,
+        ignored=ignored_rules(run.cluster),
+        nodes=partial.nodes_to_probe(run),
+        peers=peers.to_probe(run),
+    )
+    return step if starts or script or step.nodes or step.peers else None
+
+
+def note_trial(run: Run, step: TryFiles, reply: Tried) -> None:
+    plan = run.plan
+    run.note(peers.judge(run, reply.peers, reply.connected))
+    plan.alive, plan.peers_tried = reply.alive, True
+    plan.rehearsal, plan.tried = reply.rehearsal or plan.rehearsal, step.files or plan.tried
+
+
+def refuse(run: Run) -> None:
+    """Add the findings that the queue gives."""
+    sound = not run.failed
+    run.plan.findings += rehearsing.refusals(
+        run, run.deployed.live, may_wait=bool(run["slurm_drain_timeout"])
+    )
+    run.plan.findings += partial.check(run) if sound else []
 
 
 def _short_of_gpus(run: Run) -> set[str]:
-    hosts, measured = run.cluster.hosts, run.aim.bundle.measured
+    hosts, measured = run.cluster.hosts, run.target.bundle.measured
     return {
         host
         for host in run.reached
@@ -120,91 +118,43 @@ def _short_of_gpus(run: Run) -> set[str]:
     }
 
 
-def after_examine(run: Run, replies: Replies) -> Orders:
-    run.note_findings(replies)
-    if run.note_failures("examine", replies) or run.failed:
-        run.verdicts += _refusals(run)
-        return run.finish()
-    reply = replies[run.source]
-    run.alive = set(reply["alive"])
-    run.findings += peers.judge(run, reply.get("peers", {}), reply["connected"])
-    if reply.get("rehearsal"):
-        run.rehearsal = Outcome.of(reply["rehearsal"])
-    if reply["tried"]:
-        run.tried = files_of(run, run.aim.bundle)
-    return decide(run)
-
-
-def after_foresee(run: Run, replies: Replies) -> Orders:
-    preparation.note_foreseen(run, replies)
-    return decide(run)
-
-
-def _refusals(run: Run) -> list[Finding]:
-    return rehearsing.refusals(run, run.deployed.live, may_wait=bool(run["slurm_drain_timeout"]))
-
-
-def decide(run: Run) -> Orders:
-    run.verdicts += [*_refusals(run), *partial.check(run)]
-    if run.failed:
-        return run.finish()
-    needs = preparation.requests(run)
-    if needs and run.prepared:
-        run.note_failures("prepare", {host: {"error": preparation.unmet(needs[host])} for host in needs})
-        return run.finish()
-    if needs and not run.foreseen:
-        return preparation.foresee(run, needs)
-    if needs and not run.dry:
-        return preparation.begin(run)
-    run.news += preparation.build_lines(run)
-    run.edits = rehearsing.extend_plan(run)
-    run.news += [*report.plan_lines(run, needs), *run.edits]
-    run.diff = report.diff(run)
-    declarations.plan_accounts(run)
-    if run.dry or not run.taking_part:
-        run.findings += health.of_untouched(run)
-    if not run.taking_part:
-        return run.finish()
-    return applying.stage(run)
-
-
-def _compare(run: Run, baselines: list[dict[str, str]]) -> Plan:
-    deployed, bundle = run.deployed, run.aim.bundle
-    result = Plan()
+def _compare(run: Run, baselines: list[dict[str, str]]) -> None:
+    deployed, bundle = run.deployed, run.target.bundle
+    plan = run.plan
+    plan.changes, plan.effects, plan.hazards = [], set(), []
     if not baselines:
-        nodes = run.aim.conf.nodes
-        result.add(f"installs a new cluster{f' of {hostlist(nodes)}' if nodes else ''}", effects.BOTH)
-        return result
-    release = releases.resolve(run.version)[0]
+        nodes = run.target.conf.nodes
+        plan.add(f"installs a new cluster{f' of {hostlist(nodes)}' if nodes else ''}", effects.BOTH)
+        return
+    release = releases.resolve(run.plan.version)[0]
     for baseline in baselines:
         other = compare(baseline, files_of(run, bundle), release)
-        result.changes = result.changes or other.changes
-        result.effects |= other.effects
-        result.hazards += [
-            each for each in other.hazards if each not in result.hazards and _is_real(run, each)
-        ]
+        plan.changes = plan.changes or other.changes
+        plan.effects |= other.effects
+        plan.hazards += [each for each in other.hazards if each not in plan.hazards and _is_real(run, each)]
 
-    takeover.add_to_plan(run, result)
+    takeover.add_to_plan(run, plan)
     earlier = deployed.current.bundle if deployed.current else None
     key = earlier.key if earlier else deployed.key
-    if bundle.key != key and (key or "munge" in run.aim.conf.get("AuthType", "auth/munge")):
-        result.add("replaces the munge key", effects.COLD | effects.EVERYWHERE)
-        if unvisited := deployed.unvisited_nodes(run.aim.conf):
+    if bundle.key != key and (key or "munge" in run.target.conf.get("AuthType", "auth/munge")):
+        plan.add("replaces the munge key", effects.COLD | effects.EVERYWHERE, MUNGE_KEY)
+        if unvisited := deployed.unvisited_nodes(run.target.conf):
             change = f"The new munge key does not reach {hostlist(unvisited)}"
             harm = "They and their jobs would be cut off from the controller."
-            result.hazards.append(Hazard(KEY_MISSES_NODES.name, change, harm, Scope.RUNNING, unvisited))
+            plan.hazards.append(Hazard(KEY_MISSES_NODES.name, change, harm, Scope.RUNNING, unvisited))
     old, new = (
         {(extra.path, extra.file.fingerprint) for extra in each.extras}
         for each in (earlier or replace(bundle, extras=[]), bundle)
     )
     database = f"{run.cluster.config_dir}/{DATABASE_CONF}" if conf_in(bundle) else ""  # Compared by meaning.
     for path in sorted({path for path, _ in old ^ new} - {database}):
-        result.add(
-            f"{'writes' if any(path == each for each, _ in new) else 'removes'} {path}", effects.of_path(path)
+        plan.add(
+            f"{'writes' if any(path == each for each, _ in new) else 'removes'} {path}",
+            effects.of_path(path),
+            path,
         )
     if not deployed.settled:
-        result.add("finishes an interrupted run", map(Effect, deployed.journal.get("effects", ())))
-    return result
+        plan.add("finishes an interrupted run", map(Effect, deployed.journal.get("effects", ())))
 
 
 def _is_real(run: Run, hazard: Hazard) -> bool:
@@ -224,16 +174,15 @@ def _of_hosts(run: Run, deployed: bool) -> list[Finding]:
             fix = "Put the change into the inventory if it is to stay. A copy is kept in a generation."
             faults.add(EDITED.finding(message, fix), host)
         if not deployed and "slurmd" in run.status[host].running and run.status[host].identity:
-            message = (
-                f"slurmd runs here, but {run.source} has no slurm.conf. Starting it would kill all jobs."
-            )
+            source = run.deployed.source
+            message = f"slurmd runs here, but {source} has no slurm.conf. Starting it would kill all jobs."
             fix = f"Restore the controller's state, then add {NO_HISTORY.name} to slurm_ignore_rules once."
             faults.add(NO_HISTORY.finding(message, fix), host)
     return faults.findings()
 
 
 def _takes_part(run: Run, host: str) -> bool:
-    status, wanted = run.status[host], run.aim.assignments[host]
+    status, wanted = run.status[host], run.target.assignments[host]
     return connection.needs_starting(run, host) or not (
         status.settled
         and not (run.plan.effects & effects.BOTH and len(wanted.services) > 1)

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from ...module_utils._findings import Finding, Rule, Severity
-from ...module_utils._host.packages import UPGRADE_FIX
 from ...module_utils._host.platforms import PROTECTED
+from ...module_utils._steps.preparation import CheckPackages, Prepare
 from .._describe.cluster import Host
 from .._describe.faults import Faults, hostlist
 from .._run import surveying
-from .._run.run import Orders, Replies, Run
+from .._run.run import Run
 from .builds import Builds
 from .packaging import Packaging, installed, platform_of
 
@@ -101,71 +100,44 @@ def _of_packages(host: Host, packaging: Packaging) -> Iterator[Finding]:
         message = f"It lacks {', '.join(missing)}, and is not Debian, Ubuntu or Enterprise Linux."
         yield UNSUPPORTED.finding(message, "Install Slurm and munge there first.")
     elif missing and platform and (chosen := packaging.package_set(host, platform)) not in platform.sets:
-        message = f"slurm_package_set is {chosen}, which has no packages for {host.survey['platform']}."
+        message = f"slurm_package_set is {chosen}, which has no packages for {host.survey.platform}."
         yield UNSUPPORTED.finding(message, f"Choose one of {', '.join(platform.sets)} for this host.")
 
 
-def requests(run: Run) -> dict[str, Mapping[str, Any]]:
-    """For each host that lacks something: the roles' arguments, and what it takes to measure it again."""
-    ids, packaging = _ids(run), Packaging(run)
-    deliveries = Builds(run).deliveries(run.cluster.hosts[name] for name in run.reached)
-    found: dict[str, Mapping[str, Any]] = {}
+def needs(run: Run) -> dict[str, Prepare]:
+    """For each host that lacks something."""
+    ids, packaging, builds = _ids(run), Packaging(run), Builds(run)
+    found = {}
     for name in run.reached:
         host = run.cluster.hosts[name]
-        missing = [{"name": each, **ids[each]} for each in ids if not installed(host)["accounts"][each]]
-        delivery = deliveries.get(name, {"send": None, "unpack": None})
-        libraries = (delivery["unpack"] or host.survey["build"] or {}).get("packages", ())
-        packages = [
-            *packaging.packages(host),
-            *(each for each in libraries if each not in host.survey["packages"]),
-        ]
-        if packages or missing or delivery["send"]:
-            found[name] = {"accounts": missing, "install": packages, **delivery}
-    return {host: {**each, **found[host]} for host, each in surveying.requests(run.cluster, found).items()}
-
-
-def unmet(request: Mapping[str, Any]) -> str:
-    """What is wrong with a host that has been prepared, and would be asked this again."""
-    if request["install"]:
-        return f"{', '.join(request['install'])} did not bring the programs that are needed"
-    return f"{', '.join(each['name'] for each in request['accounts']) or 'the build'} is still missing"
-
-
-def foresee(run: Run, needs: Mapping[str, Mapping[str, Any]]) -> Orders:
-    """Ask the hosts that have something to protect what their packages would do, before any installs one."""
-    run.foreseen = True
-    asked = {
-        name: each for name, each in needs.items() if each["install"] and _protects(run.cluster.hosts[name])
+        accounts = [{"name": each, **ids[each]} for each in ids if not installed(host)["accounts"][each]]
+        delivery = builds.delivery(host)
+        build = delivery.archive if delivery else host.survey.build
+        libraries = (each for each in (build.packages if build else ()) if each not in host.survey.packages)
+        packages = [*packaging.packages(host), *libraries]
+        if packages or accounts or delivery:
+            found[name] = (accounts, packages, delivery)
+    return {
+        name: Prepare(*found[name], survey) for name, survey in surveying.surveys(run.cluster, found).items()
     }
-    return Orders("foresee", {name: {"install": each["install"]} for name, each in asked.items()})
 
 
-def _protects(host: Host) -> bool:
-    return any(map(PROTECTED.match, host.survey["packages"]))
+def unmet(step: Prepare) -> str:
+    """What is wrong with a host that has been prepared, and would be asked this again."""
+    if step.packages:
+        return f"{', '.join(step.packages)} did not bring the programs that are needed"
+    return f"{', '.join(str(each['name']) for each in step.accounts) or 'the build'} is still missing"
 
 
-def note_foreseen(run: Run, replies: Replies) -> None:
-    faults = Faults()
-    for name, reply in replies.items():
-        if harm := reply.get("harm"):
-            faults.add(UPGRADE.finding(f"{harm}.", f"{UPGRADE_FIX}."), name)
-    run.findings += faults.findings()
-    run.note_failures("foresee", replies)
-
-
-def begin(run: Run) -> Orders:
-    run.news += build_lines(run)
-    return Orders("build", Builds(run).requests())
+def package_checks(run: Run, steps: Mapping[str, Prepare]) -> dict[str, CheckPackages]:
+    """For the hosts that have something to protect, before any host installs a package."""
+    return {
+        name: CheckPackages(each.packages)
+        for name, each in steps.items()
+        if each.packages and any(map(PROTECTED.match, run.cluster.hosts[name].survey.packages))
+    }
 
 
 def build_lines(run: Run) -> list[str]:
     builders = [host.name for host in Builds(run).builders()]
     return [f"builds Slurm on {hostlist(builders)}"] if builders else []
-
-
-def after_build(run: Run, replies: Replies) -> Orders:
-    Builds(run).keep(replies)
-    if run.note_failures("build", replies):
-        run.outcome = "Only the packages for building were installed."
-        return run.finish()
-    return Orders("prepare", requests(run))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
 
 from ...module_utils._accounting import checks
 from ...module_utils._config import releases, slurm_conf, values
+from ...module_utils._deploy.keeping import Keep
 from ...module_utils._findings import Finding
 from ...module_utils._rehearsal.outcome import Outcome
+from ...module_utils._rehearsal.rehearsal import Script
 from ...module_utils._slurm.live import Job, Live
 from .._change import effects
 from .._change.hazards import Hazard
@@ -19,27 +20,27 @@ from . import keeping, policy, stakes
 from .targets import files_of
 
 
-def script(run: Run) -> dict[str, Any] | None:
+def script(run: Run) -> Script | None:
     """What the controller is to rehearse, if it is about to load its files."""
     live = run.deployed.live
     suspected = live is not None and any(_by_policy(run, live, None))
-    if run.deployed.baselines() and not (run.reloads or suspected):
+    if run.deployed.baselines() and not (run.plan.reloads or suspected):
         return None
-    files, found = files_of(run, run.aim.bundle), run.books.found if run.books else None
+    files, found = files_of(run, run.target.bundle), run.accounting.found if run.accounting else None
     qos = (each for each in found.records.items() if each[0].kind == "qos") if found else ()
-    return {
-        "old": run.deployed.loaded() if run.deployed.baselines() and (live or run.deployed.has_state) else {},
-        "new": files,
-        "absent": sorted(run.deployed.managed - files.keys()),
-        "coming": [extra.path for extra in run.aim.bundle.extras],
-        "usage": suspected,
-        "qos_flags": {subject.name: values.items(own.get("Flags", "")) for subject, own in qos},
-    }
+    return Script(
+        old=run.deployed.loaded() if run.deployed.baselines() and (live or run.deployed.has_state) else {},
+        new=files,
+        absent=sorted(run.deployed.managed - files.keys()),
+        coming=[extra.path for extra in run.target.bundle.extras],
+        usage=suspected,
+        qos_flags={subject.name: values.items(own.get("Flags", "")) for subject, own in qos},
+    )
 
 
 def last_seen(run: Run) -> Live | None:
     """The cluster before the run or, if no controller answers, as it was saved."""
-    saved = run.rehearsal.saved if run.rehearsal else None
+    saved = run.plan.rehearsal.saved if run.plan.rehearsal else None
     return run.deployed.live or (Live.of(saved) if saved else None)
 
 
@@ -50,7 +51,9 @@ def hazards(run: Run) -> list[Hazard]:
 def refusals(run: Run, live: Live | None, *, may_wait: bool = False) -> list[Finding]:
     seen = live or last_seen(run)
     unlisted = (
-        stakes.of_live_partitions(seen, [run.aim.conf, *run.deployed.confs]) if seen and run.reloads else []
+        stakes.of_live_partitions(seen, [run.target.conf, *run.deployed.confs])
+        if seen and run.plan.reloads
+        else []
     )
     findings = stakes.of_hazards(
         [each for each in hazards(run) if each not in unlisted], live, may_wait=may_wait
@@ -59,32 +62,32 @@ def refusals(run: Run, live: Live | None, *, may_wait: bool = False) -> list[Fin
         return [*findings, *_of_rehearsal(run, Live({}, []))]
     run.plan.hazards += [each for each in unlisted if each not in run.plan.hazards]
     findings += [stakes.live_partition_refusal(each, seen) for each in unlisted]
-    known = run.rehearsal.stranded if run.rehearsal else {}
-    barred, ended = _by_policy(run, seen, run.rehearsal)
+    known = run.plan.rehearsal.stranded if run.plan.rehearsal else {}
+    barred, ended = _by_policy(run, seen, run.plan.rehearsal)
     findings += [*stakes.lost(ended), *_of_rehearsal(run, seen)]
     return [*findings, *stakes.stranded({job: why for job, why in barred.items() if job.id not in known})]
 
 
 def _of_rehearsal(run: Run, live: Live) -> list[Finding]:
-    if not run.rehearsal or not run.reloads:
-        return list(stakes.of_plain_jobs(run.rehearsal or Outcome()))
-    stakes.stand_in(run.rehearsal, live, run.aim.conf)
-    findings = stakes.judge(run.rehearsal, live, run.aim.conf, run.plan.hazards)
+    if not run.plan.rehearsal or not run.plan.reloads:
+        return list(stakes.of_plain_jobs(run.plan.rehearsal or Outcome()))
+    stakes.stand_in(run.plan.rehearsal, live, run.target.conf)
+    findings = stakes.judge(run.plan.rehearsal, live, run.target.conf, run.plan.hazards)
     return [*findings, *state_guards.of_saving(run)]
 
 
 def _by_policy(run: Run, live: Live, rehearsal: Outcome | None) -> tuple[dict[Job, str], dict[Job, str]]:
     """The jobs that accounts, QOS or limits would keep from starting, and those that they would end."""
-    books = run.books
-    found = books.found if books and not books.afresh else None
-    if not live.jobs or not (run.reloads or found) or not run.deployed.confs:
+    accounting = run.accounting
+    found = accounting.found if accounting and not accounting.afresh else None
+    if not live.jobs or not (run.plan.reloads or found) or not run.deployed.confs:
         return {}, {}
-    coming = checks.outcome(books.wanted(books.declaring), found) if books and found else None
-    old, inherits = run.deployed.confs[0], releases.resolve(run.version)[0] >= (23, 2)
+    coming = checks.outcome(accounting.wanted(accounting.declaring), found) if accounting and found else None
+    old, inherits = run.deployed.confs[0], releases.resolve(run.plan.version)[0] >= (23, 2)
     before = policy.Policy.of(old, found.records if found else None, inherits, live.partitions)
     after = (
-        policy.Policy.of(run.aim.conf, coming, inherits)
-        if run.reloads
+        policy.Policy.of(run.target.conf, coming, inherits)
+        if run.plan.reloads
         else policy.Policy.of(old, coming, inherits, live.partitions)
     )
     rehearsal = rehearsal or Outcome()
@@ -96,17 +99,17 @@ def _by_policy(run: Run, live: Live, rehearsal: Outcome | None) -> tuple[dict[Jo
 def extend_plan(run: Run) -> list[str]:
     """Add what the live cluster makes necessary, and say what becomes of the operators' doings."""
     live = last_seen(run)
-    if not run.reloads or not run.deployed.confs:
+    if not run.plan.reloads or not run.deployed.confs:
         return []
-    if keeping.overrides_files(run.aim.conf, live, run.rehearsal):
+    if keeping.overrides_files(run.target.conf, live, run.plan.rehearsal):
         run.plan.effects |= effects.CONTROLLER
-    started = [] if run.acting else ["starts slurmctld, which is not running"]
+    started = [] if run.deployed.acting else ["starts slurmctld, which is not running"]
     if not live:
         return started
-    keep = keeping.going_forward(run.deployed.confs, run.aim.conf, live, ())
+    keep = keeping.going_forward(run.deployed.confs, run.target.conf, live, ())
     lines = [
         *started,
-        *stakes.edit_lines(run.rehearsal or Outcome()),
+        *stakes.edit_lines(run.plan.rehearsal or Outcome()),
         *keeping.edit_lines(keep, live, run.deployed.confs[0]),
     ]
     ours = run.deployed.journal.get("held", {})
@@ -116,15 +119,15 @@ def extend_plan(run: Run) -> list[str]:
     return lines
 
 
-def keep(run: Run) -> dict[str, Any] | None:
+def keep(run: Run) -> Keep | None:
     """For the steps that reload the controller."""
     if not run.deployed.confs:
         return None
-    lifted = run.rehearsal.lifted if run.rehearsal else ()
-    if run.restoring:
-        return asdict(
-            keeping.going_back(slurm_conf.read(run.attempted), run.aim.conf, last_seen(run), lifted)
+    lifted = run.plan.rehearsal.lifted if run.plan.rehearsal else ()
+    if run.change.restoring:
+        return keeping.going_back(
+            slurm_conf.read(run.change.attempted), run.target.conf, last_seen(run), lifted
         )
-    return asdict(
-        keeping.going_forward(run.deployed.confs, run.aim.conf, run.before or last_seen(run), lifted)
+    return keeping.going_forward(
+        run.deployed.confs, run.target.conf, run.change.before or last_seen(run), lifted
     )

@@ -40,22 +40,24 @@ def files_of(run: Run, bundle: Bundle) -> dict[str, str]:
 
 
 def choose_target(run: Run) -> None:
-    """Set the run's version and target, and its verdicts on the files. There is no target if they fail."""
+    """Set the plan's version and target, and its findings on the files. There is no target if they fail."""
     faults = Faults()
     version = versions.choose(run.cluster, faults, run.deployed.version)
     # Bare hosts may not know yet which release they will get. Then only what every release refuses counts.
     candidates = [version] if version else [str(each) for each in reversed(releases.RELEASES)]
     attempts = []
-    for run.version in candidates:
+    for run.plan.version in candidates:
         bundle, findings = _earlier(run) if run.mode == "rollback" else _rendered(run)
         if bundle:
-            findings += check_files(run.cluster, {**files_of(run, bundle), **conf_in(bundle)}, run.version)
+            findings += check_files(
+                run.cluster, {**files_of(run, bundle), **conf_in(bundle)}, run.plan.version
+            )
         attempts.append(findings)
         if bundle and not errors(findings):
-            run.target = target_of(run, bundle, "rollback" if run.mode == "rollback" else "install")
-            run.verdicts = [*faults.findings(), *findings]
+            run.plan.target = target_of(run, bundle, "rollback" if run.mode == "rollback" else "install")
+            run.plan.findings = [*faults.findings(), *findings]
             return
-    run.target, run.verdicts = None, [*faults.findings(), *attempts[0]]
+    run.plan.target, run.plan.findings = None, [*faults.findings(), *attempts[0]]
 
 
 def _rendered(run: Run) -> tuple[Bundle | None, list[Finding]]:
@@ -63,7 +65,7 @@ def _rendered(run: Run) -> tuple[Bundle | None, list[Finding]]:
     deployed = run.deployed.measured(absent)
     for host in absent.keys() & deployed.keys():
         run.cluster.hosts[host].facts = {}  # Cached facts may be older than what is deployed.
-    bundle, findings = render(run.cluster, run.version, deployed)
+    bundle, findings = render(run.cluster, run.plan.version, deployed)
     faults = Faults()
     with faults.caught():
         key, key_id = _munge_key(run)
@@ -76,11 +78,11 @@ def _munge_key(run: Run) -> tuple[bytes, str]:
     key_id = run["slurm_munge_key_id"] or (current.key_id if current else "")
     if run["slurm_munge_key"] is not None:
         return read_key("slurm_munge_key", run["slurm_munge_key"], 128), key_id
-    if run.books and (shared := run.books.munge_key(run)):
+    if run.accounting and (shared := run.accounting.munge_key(run)):
         return shared, key_id
     kept = current.key if current else run.deployed.key
     if len(kept) < KEY_SIZES.start or (current and key_id != current.key_id):
-        kept = run.aim.bundle.key if run.target else secrets.token_bytes(128)
+        kept = run.target.bundle.key if run.plan.target else secrets.token_bytes(128)
     return kept, key_id
 
 
@@ -96,26 +98,26 @@ def _earlier(run: Run) -> tuple[Bundle | None, list[Finding]]:
         else:
             number = next(iter(deployed.history[-1:]), None)
     if number in deployed.generations:
-        run.generation = number
+        run.plan.generation = number
         bundle = deployed.generations[number].bundle
         return (bundle if bundle.key else replace(bundle, key=deployed.key)), []
     kept = ", ".join(map(str, deployed.history)) or "none"
     what = "earlier generation" if number is None else f"generation {number}"
-    message = f"{run.source} has no {what}. It keeps: {kept}."
+    message = f"{run.deployed.source} has no {what}. It keeps: {kept}."
     return None, [GENERATION_MISSING.finding(message, "Correct the inventory and run `install` instead.")]
 
 
 def fallback(run: Run) -> Target | None:
     """What to restore if the change fails: what was in place, unless that is itself unsound."""
-    deployed, aim = run.deployed, run.aim.bundle
+    deployed, new = run.deployed, run.target.bundle
     verified = deployed.verified
     if deployed.settled and "slurm.conf" in deployed.config and (deployed.edited or not verified):
-        names = deployed.managed | aim.config.keys()
+        names = deployed.managed | new.config.keys()
         config = {name: text for name, text in deployed.config.items() if name in names}
         if verified:
             as_it_was = replace(verified.bundle, config=config)
         else:
-            as_it_was = as_found(aim, config, deployed.key or aim.key)
-        if not verified or not errors(check_files(run.cluster, deployed.config, run.version)):
+            as_it_was = as_found(new, config, deployed.key or new.key)
+        if not verified or not errors(check_files(run.cluster, deployed.config, run.plan.version)):
             return target_of(run, as_it_was, "edited" if verified else "found")
     return target_of(run, verified.bundle, verified.origin) if verified else None

@@ -50,7 +50,7 @@ class Assignment:
     services: list[str]
     folders: list[tuple[str, str, int]]
     logs: dict[str, str]
-    programs: list[Any]
+    programs: list[Pair]
     scripts: list[str]
     """Those of its files that its daemons run."""
     meta: dict[str, Any]

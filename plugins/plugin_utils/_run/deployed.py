@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import base64
 import calendar
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from ...module_utils._config import document, slurm_conf, values
 from ...module_utils._slurm.live import Live
+from ...module_utils._steps.reading import Deployment, Stored
 from .._describe.bundle import Bundle
 from .._describe.measurement import Measurement
 
@@ -28,10 +28,14 @@ class Generation:
 
 @dataclass
 class Deployed:
+    source: str = ""
+    """The controller that says so."""
+    acting: str = ""
+    """The controller whose slurmctld is in charge."""
     config: dict[str, str] = field(default_factory=dict)
     """The controller's configuration folder as it is now, with files that we don't manage."""
     key: bytes = field(default=b"", repr=False)
-    edited: list[str] = field(default_factory=list)
+    edited: Sequence[str] = ()
     current: Generation | None = None
     history: list[int] = field(default_factory=list)
     generations: dict[int, Generation] = field(default_factory=dict)
@@ -46,31 +50,42 @@ class Deployed:
     """Of the slurm.conf on disk."""
     elsewhere: list[dict[str, str]] = field(default_factory=list)
     """The configuration folders of the other controllers that run."""
-    has_state: bool = False
-    """Whether a slurmctld has saved its state."""
+    saved: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
+    """For each controller, the age of the saved state in each folder that might hold it."""
 
     @classmethod
-    def of(cls, reply: Mapping[str, Any]) -> Deployed:
-        state = reply["state"]
-        generations = {
-            int(number): _generation(int(number), each) for number, each in reply["generations"].items()
-        }
+    def of(cls, replies: Mapping[str, Deployment]) -> Deployed:
+        # A controller that was away has missed changes, and a new one has seen none.
+        source = max(replies, key=lambda host: (replies[host].serial, "slurm.conf" in replies[host].config))
+        reply, running = replies[source], {host: each for host, each in replies.items() if each.running}
+        generations = {number: _generation(number, each) for number, each in reply.generations.items()}
+        acting = next(iter(running), "")
         return cls(
-            config=reply["config"],
-            key=base64.b64decode(reply["key"]),
-            edited=reply["edited"],
-            current=generations.get(state["current"]),
-            history=state["history"],
+            source=source,
+            acting=acting,
+            config=reply.config,
+            key=reply.key,
+            edited=reply.edited,
+            current=generations.get(reply.state.current or 0),
+            history=reply.state.history,
             generations=generations,
-            settled=state["settled"],
-            journal=state["journal"],
-            live=Live.of(reply["live"]) if reply["live"] else None,
-            serial=reply["serial"],
-            version=reply["version"] or "",
-            accounts=reply["accounts"],
-            digest=reply["digest"],
-            has_state=any(age is not None for age in reply.get("saved", {}).values()),
+            settled=reply.state.settled,
+            journal=reply.state.journal,
+            live=reply.live or (running[acting].live if acting else None),
+            serial=reply.serial,
+            version=reply.version,
+            accounts=reply.accounts,
+            digest=reply.digest,
+            elsewhere=[
+                each.config for each in running.values() if each is not reply and "slurm.conf" in each.config
+            ],
+            saved={host: each.saved for host, each in replies.items() if each.saved},
         )
+
+    @property
+    def has_state(self) -> bool:
+        """Whether a slurmctld has saved its state."""
+        return any(age is not None for age in self.saved.get(self.source, {}).values())
 
     @property
     def verified(self) -> Generation | None:
@@ -119,10 +134,6 @@ class Deployed:
         ordered = [self.loaded(), *(each for each in baselines if each != self.loaded())] if baselines else []
         return [self.conf if self.conf and each is self.config else slurm_conf.read(each) for each in ordered]
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Reading the files again costs less than storing what was read between all steps."""
-        return {name: value for name, value in vars(self).items() if name != "confs"}
-
     def unvisited_nodes(self, conf: slurm_conf.SlurmConf) -> frozenset[str]:
         """The cloud and dynamic nodes that are up. They fetch their files, and take no part in a run."""
         awake = (node for node in self.live.nodes.values() if not node.asleep) if self.live else ()
@@ -157,16 +168,14 @@ def _as_defined(node: slurm_conf.Node) -> Measurement:
         return place
 
 
-def _generation(number: int, stored: Mapping[str, Any]) -> Generation:
-    key = base64.b64decode(stored["key"])
+def _generation(number: int, stored: Stored) -> Generation:
+    manifest = stored.manifest
     # A host that was no controller when it stored a generation has no record of the other hosts.
-    bundle = Bundle.restore(stored["record"] or Bundle().record(), stored["config"], key)
-    if stored["origin"] == "found":
-        bundle = as_found(bundle, bundle.config, key)
-    created = (
-        calendar.timegm(time.strptime(stored["created"], "%Y-%m-%dT%H:%M:%SZ")) if "created" in stored else 0
-    )
-    return Generation(number, stored["origin"], bundle, created)
+    bundle = Bundle.restore(manifest.meta.get("bundle") or Bundle().record(), stored.config, stored.key)
+    if manifest.origin == "found":
+        bundle = as_found(bundle, bundle.config, stored.key)
+    created = calendar.timegm(time.strptime(manifest.created, "%Y-%m-%dT%H:%M:%SZ"))
+    return Generation(number, manifest.origin, bundle, created)
 
 
 def as_found(like: Bundle, config: Mapping[str, str], key: bytes) -> Bundle:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
 
 from ...module_utils._config.writer import RenderError
 from ...module_utils._host.platforms import PLATFORMS
+from ...module_utils._steps.survey import Survey
 from .._describe import job_tmp, origin, pam_adopt
 from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN, Cluster, Host
 from .._describe.defaults import DEFAULTS
@@ -61,7 +61,7 @@ def file_names(cluster: Cluster) -> list[str]:
     ]
 
 
-def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, Any]]:
+def surveys(cluster: Cluster, names: Iterable[str]) -> dict[str, Survey]:
     tmp_fs, guarded = typed_path(cluster, "TmpFS"), pam_adopt.guarded(cluster)
     of_nodes = [
         tmp_fs or "/tmp",
@@ -70,7 +70,6 @@ def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, A
     ]
     # Without login hosts, people submit from the controller.
     submitting = LOGIN if cluster.role(LOGIN) else CONTROLLER
-    shared: dict[str, Mapping[str, Any]] = {}
     found, beside, plugstack = {}, file_names(cluster), plugstack_files(cluster)
     for name in names:
         host = cluster.hosts[name]
@@ -79,17 +78,16 @@ def requests(cluster: Cluster, names: Iterable[str]) -> dict[str, Mapping[str, A
             *([typed_path(cluster, "StateSaveLocation")] if CONTROLLER in host.groups else []),
             *spank_plugins(cluster),
         ]
-        request = {
-            "network": host.variables["slurm_network"],
-            "tmp_fs": tmp_fs or "/tmp",
-            "paths": [path for path in paths if path.startswith("/")],
-            "login": submitting in host.groups,
-            "user": cluster.variables["slurm_doctor_user"],
-            "packages": packages_of(host),
-            "apt_name": _apt_name(host),
-            "names": beside,
-            "plugstack": plugstack,
-            "pam": name in guarded,
-        }
-        found[name] = shared.setdefault(repr(request), request)
+        found[name] = Survey(
+            network=host.variables["slurm_network"],
+            tmp_fs=tmp_fs or "/tmp",
+            paths=[path for path in paths if path.startswith("/")],
+            login=submitting in host.groups,
+            user=cluster.variables["slurm_doctor_user"],
+            packages=packages_of(host),
+            apt_name=_apt_name(host),
+            names=beside,
+            plugstack=plugstack,
+            pam=name in guarded,
+        )
     return found

@@ -1,27 +1,30 @@
-"""The transaction: stage, hold, switch, start, reload, verify. On failure, again with the old files."""
+"""The steps of a change, from staging to recording it. A restore takes the same, with the previous files."""
 
 from __future__ import annotations
 
 import posixpath
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
+from ...module_utils._canary.canary import SUBMISSION
 from ...module_utils._config.hostlist import fold_sorted
-from ...module_utils._findings import Finding, Rule, errors, without
+from ...module_utils._findings import Finding, Rule
 from ...module_utils._host.programs import node_programs
-from ...module_utils._rehearsal.outcome import Outcome
-from ...module_utils._slurm.live import Live
+from ...module_utils._steps.controller import Care, Started
+from ...module_utils._steps.database import Served
+from ...module_utils._steps.holding import ConfirmLock, Hold, Release
+from ...module_utils._steps.staging import Stage
+from ...module_utils._steps.switching import Reload, Settle, Switch
+from ...module_utils._steps.verifying import Verify
 from .._change.effects import BOTH, Effect
 from .._change.hazards import Scope
 from .._describe.faults import hostlist
-from .._describe.render import ignored_rules
-from .._plan import proof, rehearsing
+from .._engine.flow import Flow, Focus, meet
+from .._plan import canaries, controllers, health, proof, rehearsing
 from .._plan.targets import fallback
-from .._run.assignment import Assignment
-from .._run.run import Orders, Replies, Run, same
-from . import canaries, controllers, health
+from .._run.run import Ending, Run
+from .asking import LockLost, Phase, Stopped, each, folded, give_up, in_turn, keep_in_step, nothing, say
 
 STATE_NOT_SHARED = Rule(
     "state-not-shared",
@@ -32,338 +35,267 @@ STATE_NOT_SHARED = Rule(
 )
 
 
-def _for_each(run: Run, build: Callable[[Assignment], Mapping[str, Any]]) -> dict[str, Mapping[str, Any]]:
-    assignments = run.aim.assignments
-    built = {each: build(each) for each in {assignments[host] for host in run.taking_part}}
-    return {host: built[assignments[host]] for host in run.taking_part}
-
-
-def _tokens(run: Run) -> dict[str, str]:
-    folder, hosts = run.aim.conf.get("StateSaveLocation", "/var/spool"), controllers.taking_part(run)
-    if len(hosts) < 2 or run.restoring:
-        return {}
-    return {
-        host: posixpath.join(folder, f".slurmwright-{run.id}-{index}") for index, host in enumerate(hosts)
-    }
-
-
-def stage(run: Run) -> Orders:
-    packed: dict[int, dict[str, Any]] = {}
+def stagings(run: Run) -> dict[str, Stage]:
     known = {pair.value for conf in run.deployed.confs[:1] for pair in node_programs(conf.document)}
-    newly_named = {pair.value for each in {*run.aim.assignments.values()} for pair in each.programs} - known
+    assignments, steps = run.target.assignments, {}
+    for own in {assignments[host] for host in run.taking_part}:
+        files = {path: own.files[path] for path in own.scripts} if run.dry else own.files
+        meta = {**own.meta, "serial": run.deployed.serial + 1}
+        steps[own] = Stage(files, list(own.files), own.remove, own.folders, run.target.origin, meta)
+        if not run.change.restoring:
+            steps[own] = replace(
+                steps[own],
+                programs=own.programs,
+                scripts=own.scripts,
+                foreign_scripts=sorted({pair.value for pair in own.programs} - known - own.files.keys()),
+                reserve="slurmctld" in own.services,
+            )
+    return {host: steps[assignments[host]] for host in run.taking_part}
 
-    def request(each: Assignment) -> dict[str, Any]:
-        if id(each.files) not in packed:
-            packed[id(each.files)] = {
-                path: each.files[path].pack() for path in (each.scripts if run.dry else each.files)
-            }
-        return {
-            "files": packed[id(each.files)],
-            "expected": list(each.files),
-            "programs": [] if run.restoring else each.programs,
-            "scripts": [] if run.restoring else each.scripts,
-            "foreign_scripts": []
-            if run.restoring
-            else sorted({pair.value for pair in each.programs} & newly_named - each.files.keys()),
-            "remove": each.remove,
-            "folders": each.folders,
-            "origin": run.aim.origin,
-            "reserve": "slurmctld" in each.services and not run.restoring,
-            "meta": {**each.meta, "serial": run.deployed.serial + 1},
-        }
 
-    requests = _for_each(run, request)
-    if run.dry:
-        return Orders(
-            "stage", {host: each for host, each in requests.items() if each["programs"] or each["scripts"]}
+def stage(run: Run) -> Flow[None]:
+    yield from keep_in_step(run, Phase.PREPARED, _focus)
+    change, steps = run.change, stagings(run)
+    if not change.restoring:
+        change.meant = {host: run.target.assignments[host] for host in steps}
+        change.canaries = canaries.choose(run)
+        steps.update(
+            {host: replace(steps[host], canary=one) for host, one in canaries.orders(run, switched=False)}
         )
-    if not run.restoring:
-        run.meant = {
-            host: (each["meta"]["identity"], run.aim.assignments[host].fetch)
-            for host, each in requests.items()
-        }
-        run.canaries = canaries.choose(run)
-        for host, order in canaries.orders(run, switched=False):
-            requests[host] = {**requests[host], "canary": order}
-    tokens = _tokens(run)
-    run.tokens.update(tokens)
-    requests.update({host: {**requests[host], "token": token} for host, token in tokens.items()})
-    return Orders("stage", requests)
-
-
-def _survives(run: Run, step: str, replies: Replies) -> bool:
-    """Go on without hosts that were ailing anyway. While restoring, go on with whoever can."""
-    failed = set(run.note_failures(step, replies))
-    if not run.restoring and not failed <= run.ailing:
-        return False
-    run.taking_part = [host for host in run.taking_part if host not in failed]
-    run.harmed |= failed if run.restoring else set()
-    return True
-
-
-def after_stage(run: Run, replies: Replies) -> Orders:
-    known = len(run.findings)
-    run.note_findings(replies)
-    if not errors(without(run.findings[known:], ignored_rules(run.cluster))):
-        run.findings += canaries.judge_staged(run, replies)
-    refused = errors(without(run.findings[known:], ignored_rules(run.cluster)))
-    if run.dry:
-        run.note_failures("stage", replies)
-        return run.finish()
-    run.staged = [host for host, reply in replies.items() if "error" not in reply]
-    if kept := {host: reply["kept"] for host, reply in replies.items() if "kept" in reply}:
-        run.news.append(f"keeps the files that it found on {hostlist(kept)} as a generation")
-    if not _survives(run, "stage", replies) or (refused and not run.restoring):
-        return abandon(run)
-    if not run.restoring:
-        return _hold(run)
-    # Going back takes the lock as much as going forward does.
-    return Orders(
-        "hold", same({"record": False, "acting": False, "tokens": [], "going_back": True}, run.locked)
+        folder, hosts = run.target.conf.get("StateSaveLocation", "/var/spool"), controllers.taking_part(run)
+        for index, host in enumerate(hosts if hosts[1:] else ()):
+            change.tokens[host] = posixpath.join(folder, f".slurmwright-{run.id}-{index}")
+            steps[host] = replace(steps[host], token=change.tokens[host])
+    replies = yield from each(run, steps)
+    change.staged, staged = list(replies.ok), replies.ok.items()
+    refused = run.note(folded({host: reply.findings for host, reply in staged})) or run.note(
+        canaries.judge_staged(run, {host: reply.canary for host, reply in staged if reply.canary})
     )
+    if kept := [host for host, reply in staged if reply.kept]:
+        yield from say(run, f"keeps the files that it found on {hostlist(kept)} as a generation")
+    _go_on_without(run, replies.failed)
+    if refused and not change.restoring:
+        raise Stopped
 
 
-def _hold(run: Run) -> Orders:
-    hazards = rehearsing.hazards(run)
-    rehearsal = run.rehearsal if run.reloads and run.rehearsal and not run.rehearsal.skipped else None
-    request = {
-        "journal": {
-            "effects": sorted(effect.value for effect in run.plan.effects),
-            "cleared": [hazard.change for hazard in run.plan.hazards],
+def _focus(runs: list[Run]) -> Flow[None]:
+    if not any(run.change.restoring for run in runs):
+        yield Focus([host for run in runs for host in run.taking_part])
+
+
+def _go_on_without(run: Run, hosts: Iterable[str]) -> None:
+    """Only without hosts that were down anyway. While restoring, with whoever can."""
+    failed = set(hosts)
+    if not run.change.restoring and not failed <= run.plan.already_down:
+        raise Stopped
+    run.taking_part = [host for host in run.taking_part if host not in failed]
+    run.change.harmed |= failed if run.change.restoring else set()
+
+
+def hold(run: Run) -> Flow[None]:
+    if run.change.restoring:
+        yield from _confirm_way_back(run)
+        return
+    yield from keep_in_step(run, Phase.STAGED)
+    plan, change = run.plan, run.change
+    replies = yield from in_turn(run, _holds(run), patience=run["slurm_drain_timeout"])
+    if replies.failed:
+        raise Stopped
+    findings = []
+    if blind := [host for host, reply in replies.ok.items() if not reply.sees_tokens]:
+        message = f"{run.target.conf.get('StateSaveLocation')} is not one folder shared by all controllers."
+        fix = "Set StateSaveLocation in slurm_conf to a folder on a file system that they all mount."
+        findings.append(STATE_NOT_SHARED.finding(message, fix, host=hostlist(blind)))
+    if held := next((reply for reply in replies.ok.values() if reply.live), None):
+        change.before, change.held_at = held.live, time.time()
+        change.undo_since, change.database_answered = held.now, held.database_answers
+        plan.rehearsal = held.rehearsal or plan.rehearsal
+        findings += rehearsing.refusals(run, held.live)
+    if run.note(findings):
+        raise Stopped
+    announced, plan.edits = plan.edits, rehearsing.extend_plan(run)
+    yield from say(run, *(line for line in plan.edits if line not in announced))
+    yield from keep_in_step(run, Phase.HELD)
+
+
+def _holds(run: Run) -> dict[str, Hold]:
+    plan, hazards = run.plan, rehearsing.hazards(run)
+    rehearsal = plan.rehearsal if plan.reloads and plan.rehearsal and not plan.rehearsal.skipped else None
+    step = Hold(
+        journal={
+            "effects": sorted(effect.value for effect in plan.effects),
+            "cleared": [hazard.change for hazard in plan.hazards],
             "healthy": sorted(health.healthy_before(run)),
         },
-        "tokens": list(run.tokens.values()),
-        "drain": fold_sorted(name for hazard in hazards for name in hazard.nodes),
-        "close": [hazard.partition for hazard in hazards if hazard.partition],
-        "close_all": any(hazard.scope is Scope.ALL for hazard in hazards),
-        "database": canaries.needs_database(run),
-        "script": rehearsal and rehearsing.script(run),
-        "rehearsed": rehearsal and rehearsal.fingerprint,
-        "patience": run["slurm_drain_timeout"],
+        acting=False,
+        tokens=list(run.change.tokens.values()),
+        drain=fold_sorted(name for hazard in hazards for name in hazard.nodes),
+        close=[hazard.partition for hazard in hazards if hazard.partition],
+        close_all=any(hazard.scope is Scope.ALL for hazard in hazards),
+        database=canaries.needs_database(run),
+        script=rehearsing.script(run) if rehearsal else None,
+        rehearsed=rehearsal.fingerprint if rehearsal else "",
+    )
+    return {
+        host: replace(
+            step, acting=host == _acting(run), journal=step.journal if host in run.taking_part else None
+        )
+        for host in run.controllers
+        if host in run.taking_part or host == _acting(run)
     }
-    acting = run.acting if run.deployed.live else ""
-    hosts = [host for host in run.controllers if host in run.taking_part or host == acting]
-    return Orders(
-        "hold",
-        {host: {**request, "acting": host == acting, "record": host in run.taking_part} for host in hosts},
-    )
 
 
-def after_hold(run: Run, replies: Replies) -> Orders:
-    if run.restoring:
-        return _go_back(run, replies)
-    if run.note_failures("hold", replies):
-        return abandon(run)
-    findings = []
-    if unshared := [host for host, reply in replies.items() if reply["unshared"]]:
-        message = f"{run.aim.conf.get('StateSaveLocation')} is not one folder shared by all controllers."
-        fix = "Set StateSaveLocation in slurm_conf to a folder on a file system that they all mount."
-        findings.append(STATE_NOT_SHARED.finding(message, fix, host=hostlist(unshared)))
-    if looked := next((reply for reply in replies.values() if "jobs" in reply), None):
-        run.before, run.held_at = Live.of(looked), time.time()
-        run.undo_since, run.database_answered = looked.get("now", 0), looked.get("database") == ""
-        if looked.get("rehearsal"):  # The queue has moved on since the first.
-            run.rehearsal = Outcome.of(looked["rehearsal"])
-        findings += rehearsing.refusals(run, run.before)
-    run.findings += findings
-    if errors(without(findings, ignored_rules(run.cluster))):
-        return abandon(run)
-    edits = rehearsing.extend_plan(run)
-    run.news += [line for line in edits if line not in run.edits]
-    run.edits = edits
-    return controllers.stop(run)
+def _acting(run: Run) -> str:
+    return run.deployed.acting if run.deployed.live else ""
 
 
-def _go_back(run: Run, replies: Replies) -> Orders:
-    if len(run.note_failures("hold", replies)) == len(replies):
-        run.outcome = (
-            "Nothing was restored, as no controller confirms the lock. Run `install` once one answers."
-        )
-        return run.finish()
-    if run.before and (looked := next((reply for reply in replies.values() if "jobs" in reply), None)):
-        known = {job.id for job in run.before.jobs}
-        run.before.jobs += [job for job in Live.of(looked).jobs if job.id not in known]
+def _confirm_way_back(run: Run) -> Flow[None]:
+    change, primary = run.change, run.controllers[0]
+    replies = yield from in_turn(run, dict.fromkeys(run.locked, ConfirmLock()))
+    if not replies.ok:
+        run.ending = Ending.LOCK_UNCONFIRMED
+        raise Stopped
+    if change.before and (live := next(filter(None, replies.ok.values()), None)):
+        known = {job.id for job in change.before.jobs}
+        change.before.jobs += [job for job in live.jobs if job.id not in known]
     # The others' old files might not work with the new ones that the controller in charge is stuck with.
-    stuck = (host for host in run.controllers[:1] if host in run.harmed - run.silent)
-    if any(run.left[host].identity == run.meant[host][0] for host in stuck if host in run.left):
-        run.outcome = "Nothing was restored, as the controller cannot go back. Run `install` to finish."
-        run.taking_part = []
-        return controllers.revive(run, {})
-    return controllers.stop(run)
+    left = change.left.get(primary) if primary in change.harmed - change.silent else None
+    if left and left.identity == change.meant[primary].meta["identity"]:
+        run.ending, run.taking_part = Ending.CONTROLLER_STUCK, []
+        yield from in_turn(run, controllers.starts(run, False))
+        raise Stopped
 
 
-def abandon(run: Run) -> Orders:
-    """Nothing was switched. Hosts that an interrupted run left half done must stay marked so."""
-    run.outcome = "Nothing was switched."
-    orders = _release(run, run.acting if run.deployed.live else "")
-    run.taking_part = [host for host in run.staged if run.status[host].settled]
-    return orders
+def stop(run: Run) -> Flow[None]:
+    run.change.disturbed, steps = True, controllers.stops(run)
+    run.change.stopped += [host for host in steps if host not in run.change.stopped]
+    _go_on_without(run, (yield from in_turn(run, steps)).failed)
 
 
-def after_stop(run: Run, replies: Replies) -> Orders:
-    if not _survives(run, "stop", replies):
-        return restore(run)
+def switch(run: Run) -> Flow[None]:
     early = Effect.STOP_FIRST in run.plan.effects and bool(controllers.taking_part(run))
-    return Orders(
-        "switch",
-        _for_each(
-            run,
-            lambda each: {
-                "remove": each.remove,
-                "logs": each.logs,
-                "early": early,
-                "undo": run.restoring or run.mode == "rollback",
-                "configless": bool(each.fetch),
-            },
-        ),
-    )
+    undo, assignments = run.change.restoring or run.mode == "rollback", run.target.assignments
+    owns = ((host, assignments[host]) for host in run.taking_part)
+    steps = {host: Switch(own.remove, own.logs, early, undo, bool(own.fetch)) for host, own in owns}
+    _go_on_without(run, (yield from each(run, steps)).failed)
 
 
-def after_switch(run: Run, replies: Replies) -> Orders:
-    return Orders("serve", {}) if _survives(run, "switch", replies) else restore(run)
+def start(run: Run, database: Served) -> Flow[Mapping[str, Started]]:
+    replies = yield from in_turn(run, controllers.starts(run, database.empty))
+    _go_on_without(run, replies.failed)
+    if run.change.restoring and not run.taking_part:
+        run.ending = Ending.RESTORED_UNSOUND
+        raise Stopped
+    for host, reply in replies.ok.items():
+        if reply.stale or reply.hung:
+            why = "hung when asked to reconfigure" if reply.hung else "kept old values after a reconfigure"
+            yield from say(run, f"restarted slurmctld on {host}, which {why}")
+    return replies.ok
 
 
-def after_serve(run: Run, replies: Replies) -> Orders:
-    if failed := run.note_failures("serve", replies):
-        if not run.restoring:
-            return restore(run)
-        run.harmed.update(failed)
-    return controllers.start(run, any(reply.get("empty") for reply in replies.values()))
-
-
-def after_start(run: Run, replies: Replies) -> Orders:
-    if not _survives(run, "start", replies):
-        return restore(run)
-    if run.restoring and not run.taking_part:
-        return run.finish()
-    if stale := [host for host, reply in replies.items() if reply.get("stale")]:
-        run.news.append(
-            f"restarted slurmctld on {hostlist(stale)}, which kept old values after a reconfigure"
-        )
-    if hung := [host for host, reply in replies.items() if reply.get("hung")]:
-        run.news.append(f"restarted slurmctld on {hostlist(hung)}, which hung when asked to reconfigure")
-    requested = any(reply.get("reconfigured") for reply in replies.values())
-    shared: dict[object, Mapping[str, Any]] = {}
-    requests = {}
+def reload(run: Run, started: Mapping[str, Started]) -> Flow[None]:
+    effects, steps = run.plan.effects, {}
     for host in run.taking_part:
-        each = run.aim.assignments[host]
-        if {"slurmd", "sackd", "slurmrestd"} & set(each.services):
-            restart = Effect.RESTART_NODES in run.plan.effects or controllers.is_behind(run, host)
-            request = {
-                "restart": restart,
-                "reload": bool(run.plan.effects & BOTH),
-                "requested": requested,
-                "reexecutes": controllers.reexecutes(run, host),
-                "fetch": each.fetch,
-            }
-            requests[host] = shared.setdefault((each, restart, request["reexecutes"]), request)
-    for host, order in canaries.orders(run, switched=True):
-        if host in requests or host != _verifier(run):
-            requests[host] = {**requests.get(host, {"fetch": {}}), "canary": order}
-    return Orders("reload", requests)
+        own = run.target.assignments[host]
+        if {"slurmd", "sackd", "slurmrestd"}.intersection(own.services):
+            steps[host] = Reload(
+                restart=Effect.RESTART_NODES in effects or controllers.is_behind(run, host),
+                reload=bool(effects & BOTH),
+                requested=any(reply.reconfigured for reply in started.values()),
+                reexecutes=controllers.reexecutes(run, host),
+                fetch=own.fetch,
+            )
+    for host, canary in canaries.orders(run, switched=True):
+        if host in steps or host != _verifier(run):
+            steps[host] = replace(steps.get(host, Reload()), canary=canary)
+    replies = yield from each(run, steps)
+    _go_on_without(run, replies.failed)
+    yield from say(run, *canaries.launch_lines(replies.ok))
+    if _judge(run, canaries.judge(run, replies.ok)):
+        if not run.change.restoring:
+            raise Stopped
+        run.change.harmed.update(host for host, faults in replies.ok.items() if any(faults.values()))
 
 
 def _verifier(run: Run) -> str:
-    return next(iter(controllers.taking_part(run)), run.acting or run.source)
+    return next(iter(controllers.taking_part(run)), run.deployed.acting or run.deployed.source)
 
 
-def after_reload(run: Run, replies: Replies) -> Orders:
-    if not _survives(run, "reload", replies):
-        return restore(run)
-    findings = canaries.judge(run, replies)
-    if not _note(run, findings):
-        if not run.restoring:
-            return restore(run)
-        run.harmed.update(host for host, reply in replies.items() if any(reply.get("canary", {}).values()))
-    request = {
-        "submit": _verifier(run) in run.canaries,
-        "database": run.database_answered,
-        "undo_since": _undo_since(run),
-        **(controllers.of_reload(run) if controllers.lead(run) else {"keep": None, "expected": {}}),
-        "awaited": fold_sorted(health.awaited(run) | health.revived(run)),
-        "mend": fold_sorted(health.to_mend(run)),
-        "slurm_user": health.slurm_user(run),
-        "patience": run["slurm_timeout"],
-    }
-    return Orders("verify", {_verifier(run): request})
+def _judge(run: Run, findings: Iterable[Finding]) -> bool:
+    """Whether there is an error among them."""
+    prefix = "After restoring: " * run.change.restoring
+    return run.note(replace(finding, message=f"{prefix}{finding.message}") for finding in findings)
 
 
-def _undo_since(run: Run) -> float:
-    if run.restoring:
-        return run.undo_since
-    current = run.deployed.current
-    return current.created if current and run.mode == "rollback" and run.plan.changes else 0
-
-
-def _note(run: Run, findings: list[Finding]) -> bool:
-    """Whether the findings leave the change standing."""
-    if run.restoring:
-        findings = [replace(each, message=f"After restoring: {each.message}") for each in findings]
-    run.findings += findings
-    return not errors(without(findings, ignored_rules(run.cluster)))
-
-
-def after_verify(run: Run, replies: Replies) -> Orders:
-    failed = run.note_failures("verify", replies)
-    findings = []
-    if not failed:
-        reply = replies[_verifier(run)]
+def verify(run: Run) -> Flow[None]:
+    change, host, current = run.change, _verifier(run), run.deployed.current
+    care = controllers.care(run) if controllers.lead(run) else Care()
+    rolled_back = current.created if current and run.mode == "rollback" and run.plan.changes else 0
+    step = Verify(
+        awaited=fold_sorted(health.awaited(run) | health.revived(run)),
+        mend=fold_sorted(health.to_mend(run)),
+        slurm_user=health.slurm_user(run),
+        keep=care.keep,
+        expected=care.expected,
+        submit=host in change.canaries,
+        database=change.database_answered,
+        undo_since=change.undo_since if change.restoring else rolled_back,
+    )
+    unsound = lossy = True
+    if reply := (yield from in_turn(run, {host: step}, patience=run["slurm_timeout"])).ok.get(host):
+        submitted = {} if reply.submission is None else {host: {SUBMISSION: reply.submission}}
         findings = [
             *health.judge(run, reply),
-            *canaries.judge(run, replies),
+            *canaries.judge(run, submitted),
             *canaries.judge_controller(run, reply),
         ]
-    losses = [] if failed else health.losses(run, replies[_verifier(run)])
-    sound = _note(run, findings) and not failed
-    if not run.restoring and not (_note(run, losses) and sound):
-        return restore(run)
-    if run.restoring:
-        run.findings += [each for each in losses if each not in run.findings]
-    if not sound or run.harmed:
-        run.outcome = (
-            "The previous files were put back, but the cluster is NOT sound again. Run `install` to finish."
-        )
-        return run.finish()
-    if not run.restoring:
-        run.outcome = "Done and verified."
-    elif any(each.rule in proof.LOSSES for each in run.all_findings):
-        run.outcome = "The previous files are back in place, but that does not bring back what was lost."
+        unsound, lossy = _judge(run, findings), run.note(health.losses(run, reply))
+    if not change.restoring:
+        if unsound or lossy:
+            raise Stopped
+        run.ending = Ending.VERIFIED
+    elif unsound or change.harmed:
+        run.ending = Ending.RESTORED_UNSOUND
+        raise Stopped
     else:
-        run.outcome = "The previous files are back in place and verified."
-    return _release(run, _verifier(run))
+        lost = any(finding.rule in proof.LOSSES for finding in run.all_findings)
+        run.ending = Ending.RESTORED_WITH_LOSSES if lost else Ending.RESTORED
 
 
-def restore(run: Run) -> Orders:
-    previous = fallback(run) if run.plan.changes else None
-    if not previous:
-        run.outcome = "The new files stay in place, as there are no others to go back to."
-        return run.finish()
-    run.news.append("the change has failed; restoring the previous files")
-    run.attempted, run.target, run.restoring = run.deployed.beside(run.aim.bundle.config), previous, True
-    return stage(run)
+def turn_back(run: Run, failure: Exception) -> Flow[None]:
+    """Make the previous files the target. If there is nothing to restore, tidy up and raise."""
+    give_up(run, failure)
+    change = run.change
+    if isinstance(failure, LockLost) or change.restoring or not change.meant:
+        raise Stopped
+    if not change.disturbed:
+        run.ending = run.ending or Ending.NOT_SWITCHED
+        yield from release(run)
+        # Hosts that an interrupted run left half done must stay marked so.
+        run.taking_part = [host for host in change.staged if run.status[host].settled]
+        yield from settle(run)
+        raise Stopped
+    if not (previous := fallback(run) if run.plan.changes else None):
+        run.ending = Ending.NO_WAY_BACK
+        raise Stopped
+    yield from say(run, "the change has failed; restoring the previous files")
+    # A database that is restored must not go away while another cluster is being verified.
+    yield from meet(Phase.CHANGED, run, nothing)
+    change.attempted, change.restoring = run.deployed.beside(run.target.bundle.config), True
+    run.plan.target = previous
 
 
-def _release(run: Run, acting: str) -> Orders:
-    request = {"tokens": list(run.tokens.values())}
-    hosts = [host for host in run.controllers if host == acting or (run.tokens and host in run.staged)]
-    return Orders("release", {host: {**request, "acting": host == acting} for host in hosts})
+def release(run: Run) -> Flow[None]:
+    change = run.change
+    acting = _verifier(run) if change.disturbed else _acting(run)
+    hosts = (host for host in run.controllers if host == acting or (change.tokens and host in change.staged))
+    steps = {host: Release(host == acting, list(change.tokens.values())) for host in hosts}
+    if (yield from in_turn(run, steps)).failed:
+        raise Stopped
+    change.released = True
 
 
-def _so_far(run: Run) -> str:
-    return run.outcome.replace("Done and verified.", "The new files are in place.")
-
-
-def after_release(run: Run, replies: Replies) -> Orders:
-    if run.note_failures("release", replies):
-        run.outcome = f"{_so_far(run)} What the run drained or closed is still so. Run `install` to finish."
-        return run.finish()
-    return Orders("settle", same({"keep": max(run["slurm_generations"], 2)}, run.taking_part))
-
-
-def after_settle(run: Run, replies: Replies) -> Orders:
-    if run.note_failures("settle", replies):
-        run.outcome = f"{_so_far(run)} Not every host has recorded that. Run `install` to finish."
-    run.generation = next(
-        (replies[host].get("generation") for host in run.controllers if host in replies), None
-    )
-    return run.finish()
+def settle(run: Run) -> Flow[None]:
+    replies = yield from each(run, dict.fromkeys(run.taking_part, Settle(max(run["slurm_generations"], 2))))
+    run.change.settled = not replies.failed
+    run.change.generation = next((replies.ok[host] for host in run.controllers if host in replies.ok), None)

@@ -1,22 +1,26 @@
-"""The start of a run: take the lock, measure the hosts and read what is deployed."""
+"""The start and the end of a run: the lock, the hosts' measurements and what is deployed."""
 
 from __future__ import annotations
 
 import getpass
 import os
-import secrets
 import socket
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from ...module_utils._findings import Rule
-from ...module_utils._store.files import JWT_KEY
-from .._database import membership
+from ...module_utils._steps.locking import ReleaseLock, TakeLock
+from ...module_utils._steps.reading import ReadDeployment
+from ...module_utils._steps.step import Step
+from ...module_utils._steps.survey import Measured
+from ...module_utils._store.lock import Owner
 from .._describe.faults import hostlist
-from .._plan import planning
+from .._engine.flow import Flow, ask
 from .._run import surveying
 from .._run.deployed import Deployed
-from .._run.run import Orders, Replies, Run, Status, same
+from .._run.run import Run
+from .asking import Stopped, context_of, each, in_turn, stop_if_failed
 
 LOCKED = Rule(
     "cluster-locked",
@@ -35,17 +39,34 @@ NO_CONTROLLER = Rule(
 )
 
 
-def begin(run: Run, playbook_pid: int) -> Orders:
+def take_lock(run: Run, playbook_pid: int) -> Flow[None]:
+    """By `playbook_pid` a later run can tell that this one is dead."""
     machine, processes = _this_machine()
-    owner = {
-        "run": run.id,
-        "who": f"{getpass.getuser()} on {socket.gethostname()}",
-        "machine": machine,
-        "process": processes.get(playbook_pid, ""),
-        "lease": run["slurm_lock_timeout"],
-    }
-    request = {"owner": owner, "living": list(processes.values()), "overrule": run["slurm_break_lock"]}
-    return Orders("lock", same(request, run.controllers))
+    who = f"{getpass.getuser()} on {socket.gethostname()}"
+    owner = Owner(run.id, who, machine, processes.get(playbook_pid, ""), run["slurm_lock_timeout"])
+    step = TakeLock(owner, list(processes.values()), run["slurm_break_lock"])
+    replies = yield from in_turn(run, dict.fromkeys(run.controllers, step), lambda one: one.unreachable)
+    run.locked = list(replies.ok)
+    away = {host: failure.cause for host, failure in replies.failed.items() if failure.unreachable}
+    run.unreachable.update(away)
+    if rival := next(filter(None, replies.ok.values()), None):
+        message = f"The run {rival.owner.run} of {rival.owner.who} is changing this cluster."
+        fix = (
+            f"Wait for it. If it is dead, its lock expires in {rival.seconds_left} s, "
+            f"or take over now with -e slurm_break_lock={rival.owner.run}."
+        )
+        run.note([LOCKED.finding(message, fix, severity="warning" if run.dry else None)])
+    if len(away) == len(run.controllers):
+        message = f"No controller can be reached: {next(iter(away.values()))}"
+        run.note(
+            [NO_CONTROLLER.finding(message, "Check that `ansible -m ping` reaches one.", host=hostlist(away))]
+        )
+    stop_if_failed(run)
+
+
+def release_lock(run: Run) -> Flow[None]:
+    """A lock that stays behind is stale as soon as the playbook has ended."""
+    yield from ask(dict.fromkeys(() if run.dry else run.locked, ReleaseLock()), context_of(run), in_turn=True)
 
 
 def _this_machine() -> tuple[str, dict[int, str]]:
@@ -64,81 +85,27 @@ def _this_machine() -> tuple[str, dict[int, str]]:
     return machine, processes
 
 
-def after_lock(run: Run, replies: Replies) -> Orders:
-    run.unreachable = {host: reply["error"] for host, reply in replies.items() if reply.get("unreachable")}
-    answered = {host: reply for host, reply in replies.items() if host not in run.unreachable}
-    run.locked = [host for host, reply in answered.items() if "error" not in reply]
-    run.note_failures("lock", answered)
-    if rival := next((reply["rival"] for reply in answered.values() if reply.get("rival")), None):
-        message = f"The run {rival['run']} of {rival['who']} is changing this cluster."
-        fix = (
-            f"Wait for it. If it is dead, its lock expires in {rival['left']} s, "
-            f"or take over now with -e slurm_break_lock={rival['run']}."
-        )
-        run.findings.append(LOCKED.finding(message, fix, severity="warning" if run.dry else None))
-    if not answered:
-        message = f"No controller can be reached: {next(iter(run.unreachable.values()))}"
-        fix = "Check that `ansible -m ping` reaches one."
-        run.findings.append(NO_CONTROLLER.finding(message, fix, host=hostlist(run.unreachable)))
-    if run.failed:
-        return run.finish()
-    wanted = [host for host in run.cluster.hosts if host in run.limit and host not in run.unreachable]
-    return Orders("survey", surveying.requests(run.cluster, wanted))
-
-
-def note_survey(run: Run, step: str, replies: Replies) -> None:
-    for host, reply in replies.items():
-        if reply.get("unreachable"):
-            run.unreachable[host] = reply["error"]
-            run.status.pop(host, None)
-        elif "error" not in reply:
-            run.cluster.hosts[host].facts = reply["facts"]
-            run.cluster.hosts[host].survey = reply["survey"]
-            run.status[host] = Status(**reply["status"])
-    run.note_failures(step, {host: reply for host, reply in replies.items() if host not in run.unreachable})
-
-
-def after_survey(run: Run, replies: Replies) -> Orders:
-    note_survey(run, "survey", replies)
-    if run.failed:
-        return run.finish()
-    undo = run.mode == "rollback"
-    request = {
-        "generation": run["slurm_rollback_to"] if undo else None,
-        "undo": undo,
-        "names": surveying.file_names(run.cluster),
-        "state_folder": surveying.typed_path(run.cluster, "StateSaveLocation"),
-    }
-    return Orders("read", same(request, run.locked))
-
-
-def after_read(run: Run, replies: Replies) -> Orders:
-    if run.note_failures("read", replies):
-        return run.finish()
-    # A controller that was away has missed changes, and a new one has seen none.
-    run.source = max(
-        replies, key=lambda host: (replies[host]["serial"], "slurm.conf" in replies[host]["config"])
+def measure(run: Run, steps: Mapping[str, Step[Measured]] | None = None) -> Flow[None]:
+    wanted = (host for host in run.cluster.hosts if host in run.limit and host not in run.unreachable)
+    replies = yield from each(
+        run, steps or surveying.surveys(run.cluster, wanted), lambda one: one.unreachable
     )
-    run.deployed = Deployed.of(replies[run.source])
-    run.acting = next((host for host, reply in replies.items() if reply["running"]), "")
-    others = (reply for host, reply in replies.items() if host != run.source and reply["running"])
-    run.deployed.elsewhere = [reply["config"] for reply in others if "slurm.conf" in reply["config"]]
-    run.saved = {host: reply["saved"] for host, reply in replies.items() if "saved" in reply}
-    if not run.deployed.live and run.acting:
-        run.deployed.live = Deployed.of(replies[run.acting]).live
-    return Orders("consult", {})
+    for host, reply in replies.ok.items():
+        run.cluster.hosts[host].facts, run.cluster.hosts[host].survey = reply.facts, reply.surroundings
+        run.status[host] = reply.status
+    for host, failure in replies.failed.items():
+        if failure.unreachable:
+            run.unreachable[host] = failure.cause
+            run.status.pop(host, None)
+    stop_if_failed(run)
 
 
-def after_consult(run: Run, replies: Replies) -> Orders:
-    kept = run.books.jwt_key if run.books else run.deployed.secret(JWT_KEY)
-    run.cluster.jwt_key = kept or secrets.token_bytes(32)
-    run.cluster.stays_federated = membership.stays(run)
-    return planning.plan(run)
-
-
-def after_prepare(run: Run, replies: Replies) -> Orders:
-    note_survey(run, "prepare", replies)
-    run.prepared = list(replies)
-    if run.failed:
-        return run.finish()
-    return planning.plan(run)
+def read_deployment(run: Run) -> Flow[None]:
+    undo, folder = run.mode == "rollback", surveying.typed_path(run.cluster, "StateSaveLocation")
+    step = ReadDeployment(
+        surveying.file_names(run.cluster), folder, undo, run["slurm_rollback_to"] if undo else None
+    )
+    replies = yield from in_turn(run, dict.fromkeys(run.locked, step))
+    if replies.failed:
+        raise Stopped
+    run.deployed = Deployed.of(replies.ok)

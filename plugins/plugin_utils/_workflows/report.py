@@ -1,107 +1,144 @@
-"""What a run tells its user: the plan, the diff and the result."""
+"""The end of a run, as sentences and as data: the plan, what each host was left as, and the outcome."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Sequence
 from typing import Any
 
-from ...module_utils._findings import errors
-from ...module_utils._rules.secrets import is_sensitive
-from ...module_utils._store.files import DATABASE_CONF
-from .._checks import takeover
+from ...module_utils._deploy.daemons import SERVICES
+from ...module_utils._steps.step import Left
+from .._change import effects
 from .._describe.faults import hostlist
-from .._describe.slurmdbd import conf_in
-from .._run.run import Run
-from . import aftermath
+from .._engine.flow import Report
+from .._run.assignment import Assignment
+from .._run.run import Ending, Run
+
+_FINISH = "Run `install` to finish."
+_SENTENCES = {
+    Ending.VERIFIED: "Done and verified.",
+    Ending.RESTORED: "The previous files are back in place and verified.",
+    Ending.RESTORED_WITH_LOSSES: (
+        "The previous files are back in place, but that does not bring back what was lost."
+    ),
+    Ending.RESTORED_UNSOUND: (
+        f"The previous files were put back, but the cluster is NOT sound again. {_FINISH}"
+    ),
+    Ending.NO_WAY_BACK: "The new files stay in place, as there are no others to go back to.",
+    Ending.LOCK_UNCONFIRMED: (
+        "Nothing was restored, as no controller confirms the lock. Run `install` once one answers."
+    ),
+    Ending.CONTROLLER_STUCK: f"Nothing was restored, as the controller cannot go back. {_FINISH}",
+    Ending.NOT_SWITCHED: "Nothing was switched.",
+    Ending.NOT_BUILT: "Only the packages for building were installed.",
+    Ending.BROKEN_OFF: f"The run could not go on. {_FINISH}",
+    Ending.ACCOUNTS_FAILED: (
+        "The files are in place and were verified, but declaring the accounts has failed."
+    ),
+}
+_TIDIED_UP = (
+    Ending.VERIFIED,
+    Ending.RESTORED,
+    Ending.RESTORED_WITH_LOSSES,
+    Ending.NOT_SWITCHED,
+    Ending.HALTED,
+)
 
 
-def plan_lines(run: Run, unprepared: Collection[str]) -> list[str]:
-    lines = []
-    if run.mode == "rollback":
-        lines.append(f"returns to generation {run.generation} of {run.source}")
-    if unprepared:
-        lines.append(f"installs packages on {hostlist(unprepared)}")
-    lines += (taking_over := takeover.plan_lines(run))
-    if run.plan.changes:
-        lines.append(str(run.plan) if run.deployed.baselines() else run.plan.changes[0])
-    elif run.taking_part and not taking_over:
-        lines.append(
-            f"no change in meaning; brings files and daemons up to date on {hostlist(run.taking_part)}"
-        )
-    else:
-        lines.append("no change to the files" if run.cluster.declared.records else "no change")
-    return lines
-
-
-def diff(run: Run) -> list[dict[str, str]]:
-    managed = {name: text for name, text in run.deployed.config.items() if name in run.deployed.managed}
-    config = run.aim.bundle.config
-    before = {
-        **managed,
-        **{name: run.deployed.config[name] for name in config if name in run.deployed.config},
-    }
-    if (database := conf_in(run.aim.bundle)) and run.books and run.books.seen:
-        before[DATABASE_CONF] = run.books.seen["files"].get(DATABASE_CONF, "")
-        config = {**config, **database}
-    return diff_files(before, config, run.cluster.config_dir)
-
-
-def diff_files(old: Mapping[str, str], new: Mapping[str, str], folder: str) -> list[dict[str, str]]:
-    return [
-        {
-            "before_header": f"{folder}/{name}",
-            "after_header": f"{folder}/{name}",
-            "before": _without_secrets(old.get(name, "")),
-            "after": _without_secrets(new.get(name, "")),
-        }
-        for name in sorted({*old, *new})
-        if old.get(name) != new.get(name)
-    ]
-
-
-def _without_secrets(text: str) -> str:
-    text = re.sub(r"(://[^/:@\s]*:)\S*@", r"\1(hidden)@", text)
-    lines = re.findall(r"(?:.*\\[ \t\r]*\n)*.*\n|.+", text)  # A continued line counts as one.
-    return "".join(
-        f"{line.partition('=')[0]}=(hidden)\n" if "=" in line and is_sensitive(line) else line
-        for line in lines
+def report(runs: Sequence[Run]) -> Report:
+    findings = list(dict.fromkeys(finding for run in runs for finding in run.all_findings))
+    lines = [f"{run.cluster.name}: {line}" for run in runs for line in closing_lines(run)]
+    checking = (run for run in runs if run.dry and run.mode != "preflight")
+    would_change = any(run.taking_part or _accounting_changes(run) for run in checking)
+    clusters = {run.cluster.name: _summary(run) for run in runs}
+    return Report(
+        findings, lines, {"clusters": clusters}, would_change and not any(run.failed for run in runs)
     )
 
 
-def accounting_changes(run: Run) -> list[str]:
+def closing_lines(run: Run) -> list[str]:
+    plan, generation = run.plan, _generation(run)
+    items = [f"  {line}" for line in (*plan.sentences, *plan.edits, *plan.remarks)]
+    takes = f" ({effects.said(plan.effects)})" if plan.changes and run.deployed.baselines() else ""
+    in_force = f" Generation {generation} is in force." if generation else ""
+    return [*([f"The plan{takes}:", *items] if items else ()), *_left(run), f"{_outcome(run)}{in_force}"]
+
+
+def _outcome(run: Run) -> str:
+    change = run.change
+    if run.ending is Ending.LOCK_LOST:
+        done = "has stopped where it was" if change.disturbed else "has switched nothing"
+        return f"The run has lost its lock, and {done}. The next `install` takes over from there."
+    if run.ending is Ending.HALTED and run.accounting:
+        what = "switched" if change.staged or run.plan.prepared else "changed"
+        said = (
+            f"Nothing was {what}, as {hostlist(run.accounting.unfit)} shares its database, and has an error."
+        )
+    elif run.ending:
+        said = _SENTENCES[run.ending]
+    elif run.failed:
+        said = f"Nothing was changed{' beyond accounts and packages' * bool(run.plan.prepared)}."
+    else:
+        said = "Nothing was changed." if run.taking_part or _accounting_changes(run) else "Nothing to do."
+    if run.ending not in _TIDIED_UP or not change.meant or change.settled:
+        return said
+    rest = (
+        "Not every host has recorded that."
+        if change.released
+        else "What the run drained or closed is still so."
+    )
+    return f"{'The new files are in place.' if run.ending is Ending.VERIFIED else said} {rest} {_FINISH}"
+
+
+def _generation(run: Run) -> int | None:
+    """The controller's, unless a change is half done."""
+    change, current = run.change, run.deployed.current
+    if change.disturbed and not change.settled:
+        return None
+    return change.generation or (current.number if current and run.deployed.settled else None)
+
+
+def _accounting_changes(run: Run) -> list[str]:
     """Those planned for its database, which may be other clusters' too."""
-    return run.books.changes if run.books and run in run.books.declaring else []
+    return run.accounting.changes if run.accounting and run in run.accounting.declaring else []
 
 
-def summary(run: Run) -> dict[str, Any]:
-    """One cluster's part of the playbook's result."""
+def _summary(run: Run) -> dict[str, Any]:
     return {
         "action": run.plan.action,
-        "changes": run.plan.changes,
-        "edits": run.edits,
-        "accounting": accounting_changes(run),
+        "changes": run.plan.sentences,
+        "edits": run.plan.edits,
+        "accounting": _accounting_changes(run),
         "hosts": run.taking_part,
         "behind": run.absent if run.plan.changes else list(run.unreachable),
-        "generation": run.generation,
+        "generation": (run.dry and run.plan.generation) or _generation(run),
         "failed": run.failed,
-        "restored": run.restoring,
-        "left": aftermath.lines(run),
+        "restored": run.change.restoring,
+        "left": _left(run),
     }
 
 
-def closing_lines(run: Run) -> list[str]:
-    faults = errors(run.all_findings)
-    if run.halted:
-        outcome = f"Nothing was {'switched' if run.staged or run.prepared else 'changed'}, as {run.halted}."
-    elif run.outcome:
-        outcome = run.outcome
-    elif faults:
-        outcome = (
-            "Nothing was changed beyond accounts and packages." if run.prepared else "Nothing was changed."
-        )
-    elif accounting_changes(run) and not run.taking_part:
-        outcome = "Nothing was changed. The plan is for the accounting database alone."
+def _left(run: Run) -> list[str]:
+    """For a run that has failed after it began to change things: each host's files and daemons."""
+    groups: dict[str, list[str]] = {}
+    for host in run.change.meant if run.change.disturbed and run.failed else ():
+        groups.setdefault(_left_as(run, host), []).append(host)
+    return [f"{hostlist(hosts)} {words}." for words, hosts in groups.items()]
+
+
+def _left_as(run: Run, host: str) -> str:
+    change, status, wanted = run.change, run.status[host], run.target.assignments[host]
+    left = change.left.get(host, Left(status.identity, status.running, status.fetched))
+
+    def has(own: Assignment) -> bool:
+        return left.identity == own.meta["identity"] and own.fetch.items() <= left.fetched.items()
+
+    restored = change.restoring and has(wanted)
+    if has(change.meant[host]) and not restored:
+        files = "the new files"
+    elif restored or host not in change.left or left.identity == status.identity:
+        files = "the previous files"
     else:
-        outcome = "Nothing to do." if not run.taking_part else f"Nothing was changed. The plan: {run.plan}."
-    return [*map(str, faults), *(f"{run.cluster.name}: {each}" for each in (*aftermath.lines(run), outcome))]
+        files = "files that are neither the new nor the previous ones"
+    names = [name for name in SERVICES[1:] if name in (*wanted.services, *status.running, *left.running)]
+    daemons = "".join(f", {name} {'running' if name in left.running else 'STOPPED'}" for name in names)
+    return f"{'unreachable, last seen' if host in change.silent else 'left'} with {files}{daemons}"

@@ -3,11 +3,11 @@ import subprocess
 import sys
 
 import pytest
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.offline import render_clusters
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host import installed
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.model import HEADER
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.offline import render_clusters
 from tests.inventories import DECLARED, read
 
 MAIN = "ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main"

@@ -1,11 +1,11 @@
 import subprocess
 
 import pytest
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.offline import render_clusters
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import document, slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe import wrappers
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.render import render
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.offline import render_clusters
 from tests.inventories import DECLARED, conf_of, read, refusal, rendered
 
 NODES = {"n1": DECLARED}

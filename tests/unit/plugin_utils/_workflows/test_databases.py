@@ -4,6 +4,7 @@ import base64
 from collections import defaultdict
 
 import pytest
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.mailbox import Mailbox
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting import checks
 from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.records import (
@@ -12,7 +13,6 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.re
     Wanted,
 )
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows import conductor
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.mailbox import Mailbox
 from tests import inventories
 from tests.benchmarks import rehearsal, site
 

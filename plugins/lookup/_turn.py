@@ -1,0 +1,63 @@
+# GNU General Public License v3.0 or later (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: _turn
+short_description: Private. Say what the next task or play of a workflow is to be
+version_added: 0.3.0
+description:
+  - The collection's playbooks call this. Its interface may change in any release.
+author: The Slurmwright maintainers
+options:
+  _terms:
+    description: The turn of the task that asks. Without one, it only looks ahead.
+  want:
+    description: A task's keywords, the hosts of the play of the steps or of the report, or a file of tasks.
+    choices: [task, focus, lead, file]
+    default: task
+"""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils import _ansible
+from ..plugin_utils._engine import process
+from ..plugin_utils._engine.output import show_notes
+from ..plugin_utils._engine.process import session
+from ..plugin_utils._engine.session import no_turn
+
+_TASKS = Path(__file__).parents[2] / "roles/slurm/tasks"
+_NOBODY, _ANYBODY = ["!all"], ["localhost", "all"]
+
+
+class LookupModule(LookupBase):  # type: ignore[misc]
+    def run(self, terms: list[str], variables: Any = None, want: str = "task") -> list[Any]:
+        turn, host = "".join(map(str, terms)), str(variables.get("inventory_hostname", ""))
+        try:
+            if want == "focus":
+                return [session.focus() or _NOBODY]
+            if want == "lead":
+                return [[session.lead()]]
+            if want == "file":
+                return [_file_of_tasks(*session.batch(turn))]
+            found = session.turn(turn, host)
+        except process.Gone:
+            found = no_turn(host)
+        show_notes(found.notes)
+        others = {"focus": _NOBODY, "lead": _ANYBODY, "file": str(_TASKS / "step.yml")}
+        return [others.get(want, found._replace(notes=())._asdict())]
+
+
+def _file_of_tasks(number: int, size: int) -> str:
+    """So many steps, and then the task that includes more."""
+    turns = [("step.yml", f"{number}.{index}") for index in range(size)] + [("more.yml", str(number))]
+    tasks = [{"import_tasks": str(_TASKS / name), "vars": {"__slurm_turn": turn}} for name, turn in turns]
+    place = Path(_ansible.temporary_folder(), f"steps-{number}-{size}.yml")
+    own = place.with_suffix(f".{os.getpid()}")
+    own.write_text(json.dumps(tasks), encoding="utf-8")
+    return str(own.replace(place))

@@ -1,0 +1,55 @@
+"""Reaching the controller in charge, whatever state the host's own files are in."""
+
+from __future__ import annotations
+
+import re
+
+from .._host.installation import CONFIGLESS_CACHE
+from .._host.installation import current as here
+from .._host.shell import HostError, attempt
+from .._slurm.live import Client, Live
+from .._store.files import under
+from .._store.store import Store
+
+_LIVE_SETTINGS = """AuthType ClusterName HASH_VAL JobContainerType MinJobAge NamespaceType PreemptType
+    SelectType SlurmUser SlurmctldPort SlurmdSpoolDir StateSaveLocation SwitchType"""
+
+
+def answering_client(store: Store) -> Client | None:
+    """Clients parse slurm.conf too. If the one in place is broken or not loaded yet, use a verified one."""
+    kept = [str(under(store.place(number), here.slurm_conf)) for number in reversed(store.state.history[-2:])]
+    confs = (here.slurm_conf, *kept, f"{CONFIGLESS_CACHE}/slurm.conf")
+    clients = (Client(conf) for conf in confs if under(store.root, conf).exists())
+    return next((client for client in clients if any(client.controllers_up())), None)
+
+
+def working_client(store: Store) -> Client:
+    if not (client := answering_client(store)):
+        raise HostError("no controller answers")
+    return client
+
+
+def snapshot(client: Client, *, ended: bool = False) -> Live:
+    """The cluster as it is, without the settings that could hold a secret."""
+    live = client.look(ended=ended)
+    live.settings = {key: live.settings[key] for key in _LIVE_SETTINGS.split() if key in live.settings}
+    return live
+
+
+def live_if_any(store: Store) -> Live | None:
+    try:
+        return snapshot(working_client(store))
+    except HostError:
+        return None
+
+
+def database_trouble(client: Client) -> str:
+    """In words that cannot hold AccountingStoragePass, where people put passwords."""
+    done = attempt(["sacctmgr", "--noheader", "show", "tres", "format=id"], env=client.env)
+    if not done.status and done.stdout.strip():
+        return ""
+    return (
+        "sacctmgr cannot authenticate"
+        if re.search("(?i)munge|authent", done.stderr)
+        else "sacctmgr gets no answer"
+    )

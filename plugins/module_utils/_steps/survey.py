@@ -1,0 +1,120 @@
+"""Measuring a host, and saying what it has."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._deploy import building, configless, found, ports
+from .._deploy.daemons import SERVICES
+from .._host import packages, processes, systemd
+from .._host.installation import compiled_config_dir
+from .._host.installation import current as here
+from .._host.installed import available_version, os_family, os_release, platform_name
+from .._host.node import node_facts
+from .._host.pam import read_pam
+from .._host.platforms import PLATFORMS
+from .._host.sessions import login_tmpdir
+from .._host.shell import HostError
+from .._host.spank import container_plugins
+from .._host.storage import storage_facts
+from .._host.surroundings import Surroundings
+from .._store.files import MUNGE_KEY, PORTS_FILE
+from .._store.store import Store
+from .step import Context, Step
+
+
+@dataclass(frozen=True)
+class Status:
+    """How far the host is with the cluster's files and daemons."""
+
+    files: Mapping[str, str]
+    edited: list[str]
+    identity: str
+    settled: bool
+    running: list[str]
+    enabled: list[str]
+    fetched: Mapping[str, str]
+    jobs: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Measured:
+    facts: Mapping[str, Any]
+    surroundings: Surroundings
+    status: Status
+
+
+@dataclass(frozen=True)
+class Survey(Step[Measured]):
+    title, doing, reads_only = "Measure the hosts", "measuring", True
+
+    network: str | None
+    tmp_fs: str
+    paths: Sequence[str]
+    login: bool
+    """Whether people submit from here, so that the TMPDIR of `user`'s shell matters."""
+    user: str | None
+    packages: Sequence[str]
+    apt_name: str
+    names: Sequence[str]
+    """Further files of the configuration folder that the inventory describes."""
+    plugstack: Mapping[str, str]
+    pam: bool
+
+    def run(self, context: Context) -> Measured:
+        facts = measure(self.network, self.tmp_fs)
+        if not os.path.isdir("/run/systemd/system"):
+            raise HostError("this host does not run systemd, which Slurm's packages need")
+        if self.apt_name != "slurmd" and not (facts["slurm_installed"]["version"] or here.prefix):
+            facts["slurm_installed"]["available_version"] = available_version(package=self.apt_name)
+        store = Store()
+        return Measured(facts, self._surroundings(store), _status(store))
+
+    def facts(self, reply: Measured) -> Mapping[str, Any]:
+        return reply.facts
+
+    def _surroundings(self, store: Store) -> Surroundings:
+        tmpdir = login_tmpdir(self.user) if self.login else None
+        release, prefix = os_release(), Path(here.prefix) if here.prefix else None
+        platform = PLATFORMS.get(os_family(release) or "")
+        build = building.record_in(prefix) if prefix else None
+        wanted = [*self.packages, *(build.packages if build else ())]
+        return Surroundings(
+            storage=storage_facts([*self.paths, *([tmpdir] if tmpdir else [])]),
+            login_tmpdir=tmpdir,
+            container_plugins=container_plugins(self.plugstack),
+            packages=packages.installed(platform.manager, wanted) if platform else {},
+            platform=platform_name(release, os.uname().machine),
+            compiled_config_dir=compiled_config_dir(prefix) if prefix else None,
+            pam=read_pam() if self.pam else None,
+            build=build,
+            existing=found.survey(store, self.names),
+        )
+
+
+def measure(network: str | None, tmp_fs: str = "/tmp") -> dict[str, Any]:
+    try:
+        return node_facts(network, None, tmp_fs)
+    except ValueError as error:
+        raise HostError(f"slurm_network: {error}") from None
+
+
+def _status(store: Store) -> Status:
+    on_disk = store.on_disk(here.slurm_conf, MUNGE_KEY)
+    files, units = store.as_asked(on_disk), systemd.units(SERVICES)
+    if PORTS_FILE in files and ports.any_closed():
+        del files[PORTS_FILE]  # It is not in force, so the host is to take part.
+    return Status(
+        files=files,
+        edited=store.edited(on_disk),
+        identity=store.meta(store.state.current).get("identity", ""),
+        settled=store.state.settled,
+        running=[name for name, unit in units.items() if unit.running],
+        enabled=[name for name, unit in units.items() if unit.enabled],
+        fetched=configless.fetched(),
+        jobs=processes.jobs(),
+    )

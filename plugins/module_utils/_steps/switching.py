@@ -1,0 +1,205 @@
+"""Putting a host's staged files in force, and recording that they stand."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .._deploy import configless, daemons
+from .._deploy.daemons import Daemon, restart
+from .._host import systemd
+from .._host.installation import current as here
+from .._host.shell import HostError, wait_for
+from .._store.files import File, put_files, read_files, replace_file, service_of
+from .._store.store import Store, staged_by
+from .step import Context, Step
+
+if TYPE_CHECKING:
+    from .._canary.canary import Canary, Faults
+
+
+@dataclass(frozen=True)
+class Switch(Step[None]):
+    """Also restarts what must not wait for the controller."""
+
+    title, doing = "Switch to the staged files", "switching to the new files"
+
+    remove: Sequence[str]
+    logs: Mapping[str, str]
+    early: bool
+    """Whether slurmd restarts now, while slurmctld is stopped."""
+    undo: bool
+    configless: bool
+
+    def run(self, context: Context) -> None:
+        from .._deploy import ports
+
+        store = staged_by(context.run)
+        state = store.state
+        wanted = store.meta(state.staged)["services"]
+        ended = set(store.meta(state.current).get("services", ())) - set(wanted)
+        if self.undo:  # What ran before we came runs on without us.
+            ended -= set(store.meta(state.current).get("found", ()))
+        self._replace_files(store)
+        ports.open_wanted()
+        for name in {"slurmctld", "slurmdbd"} & self.logs.keys():
+            _make_log(self.logs[name])
+
+        if state.owed:
+            systemd.systemctl("daemon-reload")
+        if ended:
+            systemd.systemctl("disable", "--now", *sorted(ended))
+        if disabled := [name for name, unit in systemd.units(wanted).items() if not unit.enabled]:
+            systemd.systemctl("enable", *disabled)
+        munge = _daemon(store, "munge", context)
+        if "munge" in state.owed or not munge.running:
+            restart(store, munge)
+        if "slurmd" in wanted and not self.configless and not state.marks["awaited"]:
+            slurmd = _daemon(store, "slurmd", context)
+            if self.early or ("slurmd" in state.owed and slurmd.running):
+                restart(store, slurmd)
+
+    def changed(self, reply: None) -> bool:
+        return True
+
+    def _replace_files(self, store: Store) -> None:
+        from .._deploy import found
+
+        state = store.state
+        assert state.staged is not None
+        files = store.files(state.staged)
+        on_disk = store.on_disk(*files, *self.remove)
+        changing = {path: file for path, file in files.items() if on_disk.get(path) != file}
+        leaving = on_disk.keys() - files.keys()
+        # What we overwrote comes back. But except in an undo, the plan counts on Slurm's own files going.
+        displaced = store.displaced(leaving - set(self.remove))
+        returning = {
+            path: file
+            for path, file in displaced.items()
+            if self.undo or not path.startswith(f"{here.config_dir}/")
+        }
+        store.retire(displaced.keys() - returning.keys())
+
+        rewritten = [
+            path
+            for path, file in changing.items()
+            if path not in on_disk or on_disk[path].content != file.content
+        ]
+        state.owed = sorted({*state.owed, *filter(None, map(service_of, [*rewritten, *leaving]))})
+        state.leaving = sorted(leaving - returning.keys())
+        state.marks = daemons.mark(self.logs)
+        theirs = set()
+        if "slurmctld" not in store.meta(state.staged)["services"]:
+            theirs = found.left_to_controller(store.root, {*changing, *returning, *state.leaving})
+        state.marks["awaited"], state.leaving = (
+            sorted(theirs & changing.keys()),
+            sorted({*state.leaving} - theirs),
+        )
+        state.settled, state.replaced, state.current = False, state.current, state.staged
+        store.save()
+        # Daemons run their old scripts until they have reloaded. And one that is yet to go configless will be
+        # told to reread its local files once more.
+        lingering = {
+            path
+            for path in state.leaving
+            if on_disk[path].mode & 0o100 or (self.configless and path.startswith(f"{here.config_dir}/"))
+        }
+        writing = {path: file for path, file in {**changing, **returning}.items() if path not in theirs}
+        put_files(store.root, writing, set(state.leaving) - lingering)
+        state.replaced = None
+        store.save()
+
+
+@dataclass(frozen=True)
+class Reload(Step["Faults"]):
+    """Sees to it that the host's own daemon runs, answers and has loaded the new files."""
+
+    title, doing = "Load the files on the nodes", "loading the new files"
+
+    restart: bool = False
+    reload: bool = False
+    requested: bool = False
+    """Whether the controller has told the nodes to reload."""
+    reexecutes: bool = False
+    fetch: Mapping[str, str] = field(default_factory=dict)
+    """Digests by name of what a configless host is to have fetched."""
+    canary: Canary | None = None
+
+    def run(self, context: Context) -> Faults:
+        store = staged_by(context.run)
+        state, services = store.state, store.meta(store.state.current)["services"]
+        _await_files(store, context.timeout)
+        for name in {"slurmd", "sackd"}.intersection(services):
+            daemon = _daemon(store, name, context)
+            if name in state.owed or not daemon.running or (self.restart and not _restarted(store, name)):
+                restart(store, daemon)
+            # The controller pushes its files on a reconfigure. A daemon that missed that asks when it starts.
+            if not wait_for(self._has_fetched, 10 if self.requested else 0):
+                restart(store, daemon)
+            elif name == "slurmd" and self.reload and not _restarted(store, name):
+                daemon.reload(reexecutes=self.reexecutes, requested=self.requested)
+            if not wait_for(self._has_fetched, 5):
+                raise daemon.failure("has not fetched the new files from the controller")
+        if "slurmrestd" in services:
+            daemon = _daemon(store, "slurmrestd", context)  # It reads slurm.conf only when it starts.
+            if daemon.name in state.owed or not daemon.running or self.restart or self.reload:
+                restart(store, daemon)
+        if self.fetch:
+            configless.remove_local_files([path for path in state.leaving if not os.access(path, os.X_OK)])
+        return self.canary.after_switch(context.timeout) if self.canary else {}
+
+    def changed(self, reply: Faults) -> bool:
+        return True
+
+    def _has_fetched(self) -> bool:
+        return not self.fetch or self.fetch.items() <= configless.fetched().items()
+
+
+@dataclass(frozen=True)
+class Settle(Step["int | None"]):
+    """The cluster is verified, or was never disturbed. The reply is the generation in force."""
+
+    title, doing = "Record the change", "recording the change"
+
+    keep: int
+
+    def run(self, context: Context) -> int | None:
+        from .._deploy import ports
+
+        store = staged_by(context.run)
+        put_files(store.root, {}, read_files(store.root, store.state.leaving))
+        _await_files(store, context.timeout)
+        ports.close_unwanted()
+        store.settle(self.keep)
+        return store.state.current
+
+
+def _daemon(store: Store, name: str, context: Context) -> Daemon:
+    return Daemon(name, daemons.PROBES[name], store.state.marks, context.timeout)
+
+
+def _restarted(store: Store, name: str) -> bool:
+    return name in store.state.marks.get("restarted", ())
+
+
+def _make_log(path: str) -> None:
+    """For a daemon that runs as SlurmUser, in a folder that a package has given to another account."""
+    if path.startswith("/") and "%" not in path and not os.path.lexists(path):
+        replace_file(Path(path), File(b"", 0o600, here.user))
+
+
+def _await_files(store: Store, seconds: float) -> None:
+    """Those that the controller writes for a host that may only read them. NFS shows them after a while."""
+    awaited, recorded = store.state.marks.get("awaited", ()), store.recorded(store.state.current)
+
+    def stale() -> list[str]:
+        seen = read_files(store.root, awaited)
+        return [
+            path for path in awaited if path not in seen or not recorded[path].startswith(seen[path].digest)
+        ]
+
+    if not wait_for(lambda: not stale(), seconds):
+        raise HostError(f"{stale()[0]} is read-only here, and is not the file that the controller writes")

@@ -1,0 +1,81 @@
+"""Every use of Ansible that it does not document, is about to deprecate, or that differs by version.
+
+Ansible is imported only inside the functions, since the command needs none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+def untemplated(value: Any) -> Any:
+    """Keep Ansible from taking hosts' and users' text for a template. From 2.19 it trusts none anyway."""
+    if _version() >= (2, 19):
+        return value
+    from ansible.utils.unsafe_proxy import wrap_var
+
+    return wrap_var(value)
+
+
+def filter_error(message: str) -> Exception:
+    from ansible import errors
+
+    kind = errors.AnsibleTemplatePluginError if _version() >= (2, 19) else errors.AnsibleFilterError
+    error: Exception = kind(message)
+    return error
+
+
+def is_vaulted(value: object) -> bool:
+    return type(value).__name__ in ("EncryptedString", "AnsibleVaultEncryptedUnicode")
+
+
+def is_omitted(value: object) -> bool:
+    """Whether this is `omit`, or the error by which 2.19 says that a whole value is."""
+    by_type = type(value).__name__ in ("_OmitType", "AnsibleValueOmittedError")
+    return by_type or (isinstance(value, str) and value.startswith("__omit_place_holder__"))
+
+
+def raw_variables(hostvars: Any, host: str) -> Mapping[str, Any]:
+    """Not templated. The documented hostvars[host] templates whatever is read."""
+    variables: Mapping[str, Any] = hostvars.raw_get(host)
+    return variables
+
+
+def temporary_folder() -> str:
+    from ansible import constants
+
+    return str(constants.DEFAULT_LOCAL_TMP)
+
+
+def playbook_arguments() -> Sequence[str]:
+    from ansible import context
+
+    return list(context.CLIARGS.get("args", ()))
+
+
+def strategy(action: Any) -> str:
+    return str(action._task.get_play().strategy)
+
+
+def run_task(action: Any, name: str, arguments: Mapping[str, Any], task_vars: Any) -> dict[str, Any]:
+    """Run another task within an action, on its connection. Every failure is a result."""
+    from ansible.errors import AnsibleConnectionFailure, AnsibleError
+
+    loader = action._shared_loader_obj.action_loader
+    try:
+        if not loader.has_plugin(name):
+            return dict(action._execute_module(name, dict(arguments), task_vars=task_vars))
+        task = action._task.copy()
+        task.action, task.args = name, untemplated(dict(arguments))
+        shared = ("connection", "play_context", "loader", "templar", "shared_loader_obj")
+        inner = loader.get(name, task=task, **{each: getattr(action, f"_{each}") for each in shared})
+        return dict(inner.run(task_vars=task_vars))
+    except AnsibleError as error:
+        return {"failed": True, "msg": str(error), "unreachable": isinstance(error, AnsibleConnectionFailure)}
+
+
+def _version() -> tuple[int, ...]:
+    from ansible.release import __version__
+
+    return tuple(map(int, __version__.split(".")[:2]))

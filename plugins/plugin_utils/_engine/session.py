@@ -1,0 +1,179 @@
+"""One workflow's way through the tasks of a playbook, which are all alike and differ only in their `turn`.
+
+The linear strategy ends a task on all hosts before it begins the next. So a question from another turn than
+the one that took a step shows that the step is over, whether or not all its hosts have answered.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import is_dataclass, replace
+from typing import Any, NamedTuple
+
+from ...module_utils._findings import Rule, describe_fault
+from ...module_utils._steps.step import Answer, Failure
+from .flow import Flow, Focus, Note, Order, Report, Round
+
+UNFINISHED = Rule(
+    "run-unfinished",
+    "error",
+    "A run has broken off before its end.",
+    "Tasks were skipped, or the process that holds the workflow on the control node has died or has a "
+    "fault. The hosts keep a record of how far a change has got, so the next run goes on from there. This "
+    "rule cannot be ignored.",
+)
+NO_ANSWER = Failure("Ansible did not run its task there; see the output above")
+_NO_STEP = "No further step"
+_STEPS_AFTER_FOCUS = 8
+
+
+class Turn(NamedTuple):
+    """What a task of the playbook is to be, for one host."""
+
+    title: str
+    host: str
+    """The one that it is delegated to."""
+    due: bool = False
+    alone: bool = True
+    """Whether it runs once, and not on each host of the play."""
+    secret: bool = False
+    finished: bool = False
+    leaves_play: bool = False
+    notes: tuple[Note, ...] = ()
+
+
+def broken_off(cause: str) -> Report:
+    return Report([UNFINISHED.finding(f"{cause}.", "Run the playbook again.")], ["The run is unfinished."])
+
+
+def no_turn(host: str) -> Turn:
+    return Turn(_NO_STEP, host, finished=True, leaves_play=True)
+
+
+class Session:
+    def __init__(self, flow: Flow[Report], lead: str, *, can_focus: bool = False) -> None:
+        self._flow, self._lead, self._can_focus = flow, lead, can_focus
+        self._started = False
+        self._report: Report | None = None
+        self._round = Round({}, False)
+        self._queue: deque[str] = deque()
+        """The hosts that have yet to take their turn."""
+        self._answers: dict[str, Answer] = {}
+        self._taken_by = ""
+        self._focus: list[str] = []
+        self._notes: list[Note] = []
+        self._diff: list[Mapping[str, str]] = []
+        self._lost: dict[str, Failure] = {}
+        self._seen: dict[object, Any] = {}
+        self._ahead = self._batches = 0
+
+    def turn(self, turn: str, host: str) -> Turn:
+        """A task takes the next step by giving its `turn`. Without one, this only looks ahead."""
+        self._move_on(turn)
+        notes, self._notes = tuple(self._notes), []
+        if self._report:
+            return no_turn(host)._replace(notes=notes)
+        if self._focus:
+            return Turn("Choose the hosts that take part", host, leaves_play=True, notes=notes)
+        self._taken_by, step = turn, self._round.step
+        if self._queue:
+            return Turn(step.title, self._queue[0], True, True, step.secret, notes=notes)
+        return Turn(step.title, host, host in self._round.orders, False, step.secret, notes=notes)
+
+    def focus(self) -> list[str]:
+        """The hosts of the play that is about to begin."""
+        self._move_on("")
+        hosts, self._focus = self._focus, []
+        return [] if self._report else [self._lead, *hosts]
+
+    def batch(self, turn: str) -> tuple[int, int]:
+        """For tasks that are included as they are needed: the number of this batch, and its size.
+
+        Batches grow, since each is included by the one before, and Ansible nests only so deep.
+        """
+        self._can_focus = False
+        self._move_on("")
+        self._focus, self._batches = [], max(self._batches, int(turn or 0) + 1)
+        return self._batches, max(self._ahead, 1) << self._batches // 16
+
+    def order(self, host: str) -> tuple[str, Order | None, list[Mapping[str, str]]]:
+        """For the task of `host`: whom it is for, its order, and any diff that is yet to be shown."""
+        if self._queue:
+            self._lead, host = host, self._queue[0]
+        order, diff, self._diff = self._round.orders[host], self._diff, []
+        lost = next(filter(None, map(self._lost.get, order.context.locked)), None)
+        if lost and order.step.needs_lock:
+            self._answers[host] = Answer(failure=lost)
+            return host, None, diff
+        return host, order, diff
+
+    def answer(self, host: str, answer: Answer) -> None:
+        self._answers[host] = (
+            answer if self._queue else replace(answer, reply=_shared(answer.reply, self._seen))
+        )
+
+    def heartbeat(self, run: str, host: str, lost: Failure | None) -> bool:
+        """Whether there is reason for a further one."""
+        ours = not self._report and any(each.context.run == run for each in self._round.orders.values())
+        if ours and lost:
+            self._lost[host] = lost
+        return ours and not lost
+
+    def lead(self) -> str:
+        """A host of the play that Ansible has not given up."""
+        return self._lead
+
+    def report(self) -> tuple[Report, tuple[Note, ...], list[Mapping[str, str]]]:
+        notes = self.turn("", self._lead).notes
+        if not self._report:
+            self._report = broken_off(f'The playbook has ended before the step "{self._round.step.title}"')
+        return self._report, notes, self._diff
+
+    def _move_on(self, turn: str) -> None:
+        if self._report or (self._started and self._taken_by in ("", turn)):
+            return
+        self._taken_by, self._ahead = "", max(self._ahead - 1, 0)
+        if self._queue:
+            self._queue.popleft()
+        if self._queue:
+            return
+        answers = {host: self._answers.get(host, Answer(failure=NO_ANSWER)) for host in self._round.orders}
+        self._answers, self._seen = {}, {}
+        try:
+            wish = self._flow.send(answers if self._started else None)
+            while not isinstance(wish, Round):
+                self._grant(wish)
+                wish = self._flow.send(None)
+            self._round, self._queue = wish, deque(wish.orders if wish.in_turn else ())
+        except StopIteration as end:
+            self._report = end.value
+        except Exception as error:
+            self._report = broken_off(
+                f"The collection has a fault on the control node: {describe_fault(error)}"
+            )
+        self._started = True
+
+    def _grant(self, wish: object) -> None:
+        if isinstance(wish, Focus):
+            self._ahead, self._focus = _STEPS_AFTER_FOCUS, list(wish.hosts) if self._can_focus else []
+        else:
+            assert isinstance(wish, Note)
+            self._notes.append(wish._replace(diff=()))
+            self._diff += wish.diff
+
+
+def _shared(value: Any, seen: dict[object, Any]) -> Any:
+    """An equal value from `seen`, since most of what 10,000 hosts say is alike."""
+    if is_dataclass(value):
+        vars(value).update(_shared(vars(value), seen))
+    elif isinstance(value, dict):
+        value = {seen.setdefault(key, key): _shared(each, seen) for key, each in value.items()}
+        return seen.setdefault((dict, *value, *map(id, value.values())), value)
+    elif isinstance(value, str):
+        return seen.setdefault(value, value)
+    elif isinstance(value, (int, float)) or (
+        isinstance(value, list) and all(isinstance(each, str) for each in value)
+    ):
+        return seen.setdefault((type(value), repr(value)), value)
+    return value

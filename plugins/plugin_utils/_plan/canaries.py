@@ -1,0 +1,172 @@
+"""Which hosts try a job's whole path before and after a change, and what their findings mean."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from ...module_utils._canary.canary import LAUNCH, SUBMISSION, Baseline, Canary
+from ...module_utils._canary.scripts import CONTEXTS, HEALTH
+from ...module_utils._config.slurm_conf import SlurmConf
+from ...module_utils._findings import Finding, Rule, Severity
+from ...module_utils._steps.verifying import Verified
+from .._database.service import uses_slurmdbd
+from .._describe.faults import Faults, hostlist
+from .._run.run import Run
+
+SCRIPT_FAILS = Rule(
+    "script-fails",
+    "error",
+    "A prolog, task prolog, epilog or health check fails on a node where the present one does not.",
+    "One node of each kind runs the staged scripts before any host switches, for a job that the controller "
+    "does not know. Ignore this rule for a script that works only for real jobs.",
+)
+CANARY_FAILED = Rule(
+    "canary-failed",
+    "error",
+    "After a change, a job cannot be submitted or a task cannot be launched where it could before.",
+    "The change is undone. A refusal by the site's policy is no failure. What failed before the change too "
+    "is a warning.",
+)
+JOB_SUBMIT_THROWS = Rule(
+    "job-submit-throws",
+    "error",
+    "job_submit.lua throws an error for a plain job.",
+    "Slurm logs it and accepts the job, so the site's policy is off. A change to the script is undone.",
+)
+DATABASE_CUT_OFF = Rule(
+    "database-cut-off",
+    "error",
+    "After a change, the controller's host can no longer talk to slurmdbd.",
+    "No job would be recorded, and no account or limit would reach the controller. The change is undone. "
+    "AccountingStoragePass names a munge socket, and is not the database's password.",
+)
+
+_DOING = {SUBMISSION: "sbatch", LAUNCH: "srun"}
+
+
+def choose(run: Run) -> list[str]:
+    """One host of each kind, and an idle one if there is any."""
+    live, node_of = run.deployed.live, run.target.bundle.node_of
+    idle = {name for name, node in live.nodes.items() if "IDLE" in node.flags} if live else set()
+    kinds: dict[object, str] = {}
+    for host in sorted(run.taking_part, key=lambda host: node_of.get(host) not in idle):
+        own, services = run.cluster.hosts[host], run.target.assignments[host].services
+        if host not in run.plan.already_down and node_of.get(host) not in run.target.conf.out_of_service:
+            build = (own.survey.platform, own.facts["slurm_installed"]["version"])
+            kind = (run.target.assignments[host].meta["identity"], build, bool(own.facts["slurm_gpus"]))
+            if services != ["munge", "slurmdbd"]:
+                kinds.setdefault((kind, _is_running(run, host)), host)
+    return list(kinds.values()) if run.plan.changes else []
+
+
+def _is_running(run: Run, host: str) -> bool:
+    """Whether there is anything to compare with."""
+    status, live = run.status[host], run.deployed.live
+    if "slurmd" in run.target.assignments[host].services:
+        return (
+            live is not None and "slurmd" in status.running and run.target.bundle.node_of[host] in live.nodes
+        )
+    return live is not None and "munge" in status.running and bool(status.files or status.fetched)
+
+
+def orders(run: Run, *, switched: bool) -> Iterator[tuple[str, Canary]]:
+    """Beside the chosen hosts, every node tries a health check of its own that has changed."""
+    conf = run.target.conf
+    new = _programs(conf)
+    old = _programs(run.deployed.confs[0]) if run.deployed.confs and not switched else {}
+    for host in run.taking_part:
+        each, whole = run.target.assignments[host], host in run.change.canaries
+        paths = () if switched or host in run.plan.already_down else new.get(HEALTH, ())
+        renewed = any(each.fingerprints.get(path) != run.status[host].files.get(path) for path in paths)
+        is_node = "slurmd" in each.services
+        if not whole and not (is_node and paths and (renewed or old.get(HEALTH) != paths)):
+            continue
+        # An epilog may well end all processes of the job's user.
+        shielded = run.cluster.slurm_user in ("root", "0") or {"slurmctld", "slurmdbd"} & {*each.services}
+        yield (
+            host,
+            Canary(
+                node=run.target.bundle.node_of[host] if is_node else "",
+                whole=whole,
+                running=_is_running(run, host),
+                old={key: old[key] for key in old if whole or key == HEALTH},
+                new={key: new[key] for key in new if whole or key == HEALTH},
+                tried=run.change.tried_scripts.get(host) if switched and not run.change.restoring else None,
+                user="nobody" if shielded else run.cluster.slurm_user,
+                slurm_user=conf.get("SlurmUser", "root"),
+                environment={
+                    "SLURM_CLUSTER_NAME": conf.get("ClusterName"),
+                    "SLURM_JOB_PARTITION": next(iter(conf.partitions), ""),
+                },
+            ),
+        )
+
+
+def _programs(conf: SlurmConf) -> dict[str, list[str]]:
+    settings = conf.settings
+    return {key: paths for key in CONTEXTS if (paths := list(filter(None, settings.get(key, ()))))}
+
+
+def judge_staged(run: Run, results: Mapping[str, Baseline]) -> list[Finding]:
+    faults = Faults()
+    for host, tried in results.items():
+        run.change.worked[host], run.change.tried_scripts[host] = tried.before, tried.staged
+        for key, fault in tried.staged.items():
+            was = tried.before.get(key)
+            # The files of a rollback have been in force.
+            if fault and fault != was and not (was and key == HEALTH) and run.mode != "rollback":
+                fix = f"Correct it. If it needs a real job, add {SCRIPT_FAILS.name} to slurm_ignore_rules."
+                faults.add(SCRIPT_FAILS.finding(f"The new {key} {fault}.", fix), host)
+    return faults.findings()
+
+
+def judge(run: Run, results: Mapping[str, Mapping[str, str]]) -> list[Finding]:
+    """A host that had nothing to compare with is excused by any other on which the same part failed."""
+    faults, broken = Faults(), {part for each in run.change.worked.values() for part in each if each[part]}
+    for host, tried in results.items():
+        before = run.change.worked.get(host, {})
+        for part, fault in ((part, fault) for part, fault in tried.items() if fault):
+            known = before.get(part) if part in before else part in broken
+            # The task cannot run where a script fails that was let through.
+            accepted = any(run.change.tried_scripts.get(host, {}).values()) and part != SUBMISSION
+            severity: Severity = "warning" if known or accepted else "error"
+            message = f"{_DOING.get(part, f'The {part}')} {fault}.{' It failed before too.' * bool(known)}"
+            rule = CANARY_FAILED if part in _DOING else SCRIPT_FAILS
+            faults.add(rule.finding(message, "Correct what it names.", severity=severity), host)
+    return faults.findings()
+
+
+def launch_lines(results: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+    of_nodes = {host: tried for host, tried in results.items() if tried.keys() - {SUBMISSION}}
+    if launched := [host for host, tried in of_nodes.items() if tried.get(LAUNCH) == ""]:
+        yield f"a canary task has run on {hostlist(launched)}"
+    if spared := [host for host, tried in of_nodes.items() if LAUNCH not in tried]:
+        yield f"no canary task was launched on {hostlist(spared)}, whose prolog or state prevents it"
+
+
+def judge_controller(run: Run, reply: Verified) -> Iterator[Finding]:
+    if thrown := reply.lua_error:
+        name, old = "job_submit.lua", run.deployed.loaded() if run.deployed.confs else {}
+        same = old.get(name) == run.deployed.beside(run.target.bundle.config).get(name)
+        used = same and run.deployed.confs[0].get("JobSubmitPlugins") == run.target.conf.get(
+            "JobSubmitPlugins"
+        )
+        message = f"It throws an error, so Slurm lets every such job through: {thrown}."
+        severity: Severity = "warning" if used else "error"
+        if not run.change.restoring:
+            yield JOB_SUBMIT_THROWS.finding(message, "Correct the script.", file=name, severity=severity)
+    if trouble := reply.database_trouble:
+        fix = (
+            "Correct the AccountingStorage keys. The database's password belongs in slurm_database_password."
+        )
+        yield DATABASE_CUT_OFF.finding(f"slurmdbd cannot be asked any more: {trouble}.", fix)
+
+
+def needs_database(run: Run) -> bool:
+    """Whether the controller has been using a slurmdbd that is known to answer, and is to go on so."""
+    confs = (*run.deployed.confs[:1], run.target.conf)
+    return (
+        len(confs) > 1
+        and all(map(uses_slurmdbd, confs))
+        and (not run.accounting or run.accounting.found is not None)
+    )

@@ -1,0 +1,10 @@
+---
+- name: Read the inventory
+  slurmwright.cluster._workflow:
+    name: install
+    within: role
+  run_once: true
+
+- {name: Steps, ansible.builtin.import_tasks: four_steps.yml}
+- {name: Steps, ansible.builtin.import_tasks: more.yml, vars: {__slurm_turn: "0"}}
+- {name: Report, ansible.builtin.import_tasks: report.yml, vars: {__slurm_workflow: install}}

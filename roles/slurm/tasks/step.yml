@@ -1,0 +1,12 @@
+---
+# One step of a workflow, whichever is next: on each host that has a part in it, or on one controller.
+- name: "{{ __slurm_task.title }}"
+  slurmwright.cluster._step:
+  vars:
+    __slurm_task: "{{ lookup('slurmwright.cluster._turn', __slurm_turn) }}"
+  when: __slurm_task.due
+  run_once: "{{ __slurm_task.alone }}"
+  delegate_to: "{{ __slurm_task.host }}"
+  delegate_facts: true
+  no_log: "{{ __slurm_task.secret }}"
+  become: true
