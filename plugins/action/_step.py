@@ -15,7 +15,7 @@ from ..plugin_utils import _ansible
 from ..plugin_utils._engine import process
 from ..plugin_utils._engine.courier import Courier
 from ..plugin_utils._engine.flow import Order
-from ..plugin_utils._engine.output import display
+from ..plugin_utils._engine.output import display, reminding
 from ..plugin_utils._engine.process import session
 
 
@@ -33,7 +33,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def _deliver(self, host: str, order: Order, task_vars: Any, result: dict[str, Any]) -> None:
         courier = Courier(host, lambda task: _ansible.run_task(self, *task, task_vars), display.display)
-        answer = courier.deliver(order)
+        with reminding(f"{host}: {order.step.title}"):
+            answer = courier.deliver(order)
         session.answer(host, answer)
         result.update(changed=result["changed"] or courier.changed, ansible_facts=courier.facts)
         if answer.failure:

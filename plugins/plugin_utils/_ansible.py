@@ -58,6 +58,14 @@ def strategy(action: Any) -> str:
     return str(action._task.get_play().strategy)
 
 
+def result_of(result: Any) -> tuple[str, dict[str, Any], str]:
+    """Of what a callback is given: the host's name, the task's result and its action."""
+    host, data, task = (
+        getattr(result, f"{'_' * (_version() < (2, 19))}{name}") for name in ("host", "result", "task")
+    )
+    return str(host.get_name()), data, str(task.action)
+
+
 def run_task(action: Any, name: str, arguments: Mapping[str, Any], task_vars: Any) -> dict[str, Any]:
     """Run another task within an action, on its connection. Every failure is a result."""
     from ansible.errors import AnsibleConnectionFailure, AnsibleError

@@ -12,17 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .._host import systemd
+from .._host import auth, systemd
 from .._host.commands import run as attempt
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
 from .._host.logs import decisive_lines
+from .._host.services import SERVICES
 from .._host.shell import HostError, wait_for
 from .._slurm.live import Client
 from .._store.store import Store
 
-SERVICES = ("munge", "slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")
-_MUNGE_LOG = "/var/log/munge/munged.log"
 _LOG_TAIL = 256 * 1024
 _GRACE = 10
 """Seconds in which the controller's request to reconfigure should have arrived."""
@@ -35,7 +34,9 @@ def mark(logs: Mapping[str, str]) -> dict[str, Any]:
         "time": time.time(),
         "pids": pids,
         "images": {name: _image(pid) for name, pid in pids.items() if pid},
-        "logs": {name: [path, _size(path)] for name, path in {"munge": _MUNGE_LOG, **logs}.items()},
+        "logs": {
+            name: [path, _size(path)] for name, path in {auth.MUNGE.service: auth.MUNGE.log, **logs}.items()
+        },
     }
 
 
@@ -66,11 +67,6 @@ def logs_since(marks: Mapping[str, Any], name: str, most: int = _LOG_TAIL) -> tu
         log.seek(max(offset if offset <= size else 0, size - most))
         own = log.read().decode(errors="replace")
     return journal, own
-
-
-def munge_works() -> bool:
-    credential = attempt(["munge", "--no-input"])
-    return not credential.status and not attempt(["unmunge"], stdin=credential.stdout).status
 
 
 def slurmd_answers() -> bool:
@@ -107,7 +103,7 @@ def _sockets(name: str) -> list[list[str]]:
 
 
 PROBES: dict[str, Callable[[], bool]] = {
-    "munge": munge_works,
+    auth.MUNGE.service: auth.works,
     "slurmd": slurmd_answers,
     "slurmrestd": lambda: listens("slurmrestd"),
     "sackd": lambda: os.path.exists(f"{CONFIGLESS_CACHE}/slurm.conf"),

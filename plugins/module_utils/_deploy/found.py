@@ -14,14 +14,15 @@ from .._config import keys, slurm_conf
 from .._config.document import load
 from .._config.folder import CONFIG_FILES, Folder
 from .._host import processes
+from .._host.auth import MUNGE
 from .._host.installation import CONFIGLESS_CACHE, compiled_config_dir
 from .._host.installation import current as here
+from .._host.services import SERVICES
 from .._host.shell import HostError, run
 from .._host.storage import storage_facts
 from .._host.surroundings import Existing, RunningDaemon, UnitFile
-from .._store.files import MUNGE_KEY, File, destination
+from .._store.files import File, destination
 from .._store.store import Store
-from .daemons import SERVICES
 
 
 def survey(store: Store, names: Iterable[str]) -> Existing:
@@ -45,9 +46,11 @@ def survey(store: Store, names: Iterable[str]) -> Existing:
         daemons[name] = RunningDaemon(process.program, _in_prefix(process.program), fetches, instead)
     storage = storage_facts([here.slurm_conf])[here.slurm_conf]
     return Existing(
-        units={name: each for name, (each, _) in units.items() if name != "munge"},
+        units={name: each for name, (each, _) in units.items() if name != MUNGE.service},
         daemons=daemons,
-        key_instead=_unless_same(_key_file(units["munge"][1]), MUNGE_KEY) if "munge" in units else None,
+        key_instead=_unless_same(_key_file(units[MUNGE.service][1]), MUNGE.key)
+        if MUNGE.service in units
+        else None,
         shared=bool(storage["networked"]) and storage["mount_point"] != "/",
         essences=essences(_read(names)) if first and local else {},
     )
@@ -145,7 +148,7 @@ def as_kept(store: Store, files: Mapping[str, File], on_disk: Mapping[str, File]
     kept = dict(files)
     for path, file in files.items():
         found = on_disk.get(path)
-        if path != MUNGE_KEY and not path.startswith(f"{here.config_dir}/"):
+        if path != MUNGE.key and not path.startswith(f"{here.config_dir}/"):
             continue
         if path in asked and asked[path].split(":")[1:] == file.fingerprint.split(":")[1:]:
             _, mode, owner = recorded[path].split(":")

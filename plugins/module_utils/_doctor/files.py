@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import NamedTuple
 
 from .._config import slurm_conf
 from .._config.document import load
@@ -15,7 +15,7 @@ from .._config.hostlist import fold_sorted
 from .._host import installation
 from .._host.processes import Process
 
-_FETCHED = "/run/slurm/conf/slurm.conf"
+_FETCHED = f"{installation.CONFIGLESS_CACHE}/slurm.conf"
 _USUAL_PLACES = (
     "/etc/slurm/slurm.conf",
     "/etc/slurm-llnl/slurm.conf",
@@ -25,6 +25,17 @@ _USUAL_PLACES = (
 )
 # The files that must be the same everywhere. gres.conf and cgroup.conf may differ from node to node.
 _COMMON_FILES = ("slurm.conf", "topology.conf")
+
+
+class Summary(NamedTuple):
+    """Enough to compare a host's files with the controller's, without sending them."""
+
+    path: str
+    fetched: bool
+    text: str
+    meaning: str
+    changed: float
+    nodes: str
 
 
 def clients_path() -> str | None:
@@ -46,8 +57,7 @@ def read(path: str | None) -> Folder | None:
     return folder if folder and "slurm.conf" in folder else None
 
 
-def summarise(folder: Folder) -> dict[str, Any]:
-    """Enough to compare a host's files with the controller's, without sending them."""
+def summarise(folder: Folder) -> Summary:
     documents = [load(folder, name) for name in _COMMON_FILES if name in folder]
     names = [name for document in documents for name in document.files]
     pairs = [
@@ -56,14 +66,14 @@ def summarise(folder: Folder) -> dict[str, Any]:
         for statement in document.statements
     ]
     path = folder.paths["slurm.conf"]
-    return {
-        "path": path,
-        "fetched": os.path.realpath(path) == os.path.realpath(_FETCHED),
-        "text": digest(folder[name] for name in documents[0].files),
-        "meaning": digest([json.dumps(pairs)]),
-        "changed": max(os.stat(folder.paths[name]).st_ctime for name in names),
-        "nodes": fold_sorted(slurm_conf.interpret(documents[0]).nodes),
-    }
+    return Summary(
+        path=path,
+        fetched=os.path.realpath(path) == os.path.realpath(_FETCHED),
+        text=digest(folder[name] for name in documents[0].files),
+        meaning=digest([json.dumps(pairs)]),
+        changed=max(os.stat(folder.paths[name]).st_ctime for name in names),
+        nodes=fold_sorted(slurm_conf.interpret(documents[0]).nodes),
+    )
 
 
 def digest(texts: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from .._config.hostlist import fold
 from .._host.commands import TIMED_OUT, Result, Runner, run
@@ -52,20 +52,53 @@ exec mpirun -n "$1" sh -c "$2"
 """
 
 
-def launch(request: Mapping[str, Any], runner: Runner = run) -> dict[str, Any]:
-    """Returns the nodes on which no task ran, what srun said, and how each MPI launcher fared."""
-    nodes = request["nodes"]
+class User(NamedTuple):
+    """As whom the doctor's jobs run, and how."""
+
+    name: str
+    options: Sequence[str]
+    seconds: int
+    setup: str | None
+    job_name: str
+
+
+class Launch(NamedTuple):
+    user: User
+    partition: str
+    nodes: Sequence[str]
+    mpi: bool
+
+
+class MpiRun(NamedTuple):
+    nodes: Sequence[str]
+    ranks: int
+    failed: bool
+    timed_out: bool
+    sums: Sequence[tuple[int, int]]
+    said: Sequence[str]
+
+
+class Launched(NamedTuple):
+    failed: bool
+    missing: Sequence[str]
+    """The nodes on which no task ran."""
+    said: Sequence[str]
+    mpi: Mapping[str, MpiRun]
+
+
+def launch(request: Launch, runner: Runner = run) -> Launched:
+    nodes = request.nodes
     task = ["/usr/bin/printenv", "SLURMD_NODENAME"]
     done = _as_user(request, ["srun", *_allocation(request, nodes, 1), "--mpi=none", *task], runner)
     answered = set(done.stdout.split())
     missing = [node for node in nodes if node not in answered]
     failed = bool(done.status or missing)
-    mpi = _launch_mpi(request, runner) if request["mpi"] and not failed else {}
-    return {"failed": failed, "missing": missing, "said": said(done), "mpi": mpi}
+    mpi = _launch_mpi(request, runner) if request.mpi and not failed else {}
+    return Launched(failed, missing, said(done), mpi)
 
 
-def _launch_mpi(request: Mapping[str, Any], runner: Runner) -> dict[str, Any]:
-    nodes = request["nodes"][:: math.ceil(len(request["nodes"]) / _MOST_MPI_NODES)]
+def _launch_mpi(request: Launch, runner: Runner) -> dict[str, MpiRun]:
+    nodes = request.nodes[:: math.ceil(len(request.nodes) / _MOST_MPI_NODES)]
     per_node = 1 if nodes[1:] else 2
     ranks, allocation = len(nodes) * per_node, _allocation(request, nodes, per_node)
     # mpirun belongs on the job's first node, as in a batch script; the submit host may have no MPI.
@@ -89,44 +122,39 @@ def _launch_mpi(request: Mapping[str, Any], runner: Runner) -> dict[str, Any]:
     for launcher, argv in commands.items():
         done = _as_user(request, argv, runner)
         sums = [(int(size), int(total)) for size, total in _SUM.findall(done.stdout)]
-        outcomes[launcher] = {
-            "nodes": nodes,
-            "ranks": ranks,
-            "failed": bool(done.status) or sums != [(ranks, ranks * (ranks + 1) // 2)],
-            "timed_out": done.status in (TIMED_OUT, _KILLED),
-            "sums": sums,
-            "said": said(done),
-        }
+        failed = bool(done.status) or sums != [(ranks, ranks * (ranks + 1) // 2)]
+        outcomes[launcher] = MpiRun(
+            nodes, ranks, failed, done.status in (TIMED_OUT, _KILLED), sums, said(done)
+        )
     return outcomes
 
 
-def _allocation(request: Mapping[str, Any], nodes: Sequence[str], per_node: int) -> list[str]:
+def _allocation(request: Launch, nodes: Sequence[str], per_node: int) -> list[str]:
     return [
-        f"--job-name={request['job_name']}",
-        f"--partition={request['partition']}",
+        f"--job-name={request.user.job_name}",
+        f"--partition={request.partition}",
         f"--nodelist={fold(nodes)}",
         f"--nodes={len(nodes)}",
         f"--ntasks-per-node={per_node}",
         *(["--overcommit"] if per_node > 1 else []),
-        f"--time={math.ceil(request['seconds'] / 60)}",
-        f"--immediate={min(request['seconds'], 30)}",
+        f"--time={math.ceil(request.user.seconds / 60)}",
+        f"--immediate={min(request.user.seconds, 30)}",
         "--chdir=/",
-        *request["options"],
+        *request.user.options,
     ]
 
 
-def user_shell(request: Mapping[str, Any]) -> list[str]:
+def user_shell(user: User) -> list[str]:
     """A login shell, so that the user's own limits, modules and path to Slurm apply, but no other cluster."""
-    script = f'{request["setup"] or ":"}\nunset SLURM_CLUSTERS\nexec "$@"'
-    return ["runuser", "--login", "--shell=/bin/bash", "--command", script, "--", request["user"], "bash"]
+    script = f'{user.setup or ":"}\nunset SLURM_CLUSTERS\nexec "$@"'
+    return ["runuser", "--login", "--shell=/bin/bash", "--command", script, "--", user.name, "bash"]
 
 
-def _as_user(request: Mapping[str, Any], argv: Sequence[str], runner: Runner) -> Result:
-    user, seconds = request["user"], request["seconds"]
-    shell = user_shell(request)
+def _as_user(request: Launch, argv: Sequence[str], runner: Runner) -> Result:
+    user, seconds, shell = request.user.name, request.user.seconds, user_shell(request.user)
     done = runner([*shell, "timeout", "--kill-after=5", str(seconds), *argv], timeout=seconds + 30)
     if done.status:
-        runner([*shell, "scancel", f"--name={request['job_name']}", f"--user={user}"])
+        runner([*shell, "scancel", f"--name={request.user.job_name}", f"--user={user}"])
     return done
 
 

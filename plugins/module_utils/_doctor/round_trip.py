@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from .._host.commands import Result, Runner, run
 from .._host.shell import wait_for
-from .launch import said, user_shell
+from .launch import User, said, user_shell
 
 _RECORDED_SECONDS = 15
 
 
-def round_trips(request: Mapping[str, Any], runner: Runner = run) -> dict[str, dict[str, Any]]:
-    """By cluster: the command that `failed`, if any, and what it said."""
-    return {name: _round_trip(request, name, runner) for name in request["clusters"]}
+class Trip(NamedTuple):
+    failed: str
+    """The command that did, if any."""
+    said: Sequence[str] = ()
+    job: str = ""
+    recorded: bool = False
+    in_sacct: bool = False
 
 
-def _round_trip(request: Mapping[str, Any], cluster: str, runner: Runner) -> dict[str, Any]:
-    shell, name = user_shell(request), request["job_name"]
+def round_trip(user: User, cluster: str, runner: Runner = run) -> Trip:
+    shell, name = user_shell(user), user.job_name
 
     def call(*argv: str) -> Result:
-        return runner([*shell, "env", f"SLURM_CLUSTERS={cluster}", *argv], timeout=request["seconds"])
+        return runner([*shell, "env", f"SLURM_CLUSTERS={cluster}", *argv], timeout=user.seconds)
 
     def shown(*argv: str) -> bool:
         """A job's number means nothing without its cluster, so it is told by its name."""
@@ -29,10 +33,10 @@ def _round_trip(request: Mapping[str, Any], cluster: str, runner: Runner) -> dic
         return name in done.stdout or (argv[0] == "squeue" and bool(done.status))
 
     # Held, it takes no node and waits for none.
-    options = ("--hold", "--time=1", "--chdir=/", "--output=/dev/null", *request["options"])
+    options = ("--hold", "--time=1", "--chdir=/", "--output=/dev/null", *user.options)
     done = call("sbatch", "--parsable", f"--job-name={name}", *options, "--wrap=true")
     if done.status or not done.stdout.split():
-        return {"failed": "sbatch", "said": said(done)}
+        return Trip("sbatch", said(done))
     job, _, where = done.stdout.split()[-1].partition(";")
     queue = ("squeue", "--noheader", "--format=%j", f"--name={name}")
 
@@ -46,8 +50,8 @@ def _round_trip(request: Mapping[str, Any], cluster: str, runner: Runner) -> dic
         "scancel": cancelled,
     }
     if failed := next((step for step, holds in steps.items() if not holds()), ""):
-        call("scancel", f"--clusters={where or cluster}", f"--name={name}", f"--user={request['user']}")
-        return {"failed": failed, "said": [], "job": job}
+        call("scancel", f"--clusters={where or cluster}", f"--name={name}", f"--user={user.name}")
+        return Trip(failed, (), job)
     record = ("sacct", "--noheader", "--parsable2", "--allocations", "--format=JobName", f"--jobs={job}")
     recorded = wait_for(lambda: shown(*record, f"--clusters={cluster}"), _RECORDED_SECONDS)
-    return {"failed": "", "job": job, "recorded": recorded, "sacct": recorded and shown(*record)}
+    return Trip("", (), job, recorded, recorded and shown(*record))

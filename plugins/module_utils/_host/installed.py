@@ -10,20 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from . import installation
+from .auth import MUNGE
 from .commands import Runner, find_program, run
+from .services import DAEMONS
 
-_PROGRAMS = (
-    "slurmctld",
-    "slurmd",
-    "scontrol",
-    "sackd",
-    "slurmdbd",
-    "slurmrestd",
-    "munged",
-    "mariadb",
-    "mysql",
-)
-_ACCOUNTS = ("slurm", "munge")
+_PROGRAMS = (*DAEMONS, "scontrol", MUNGE.program, "mariadb", "mysql")
+_ACCOUNTS = ("slurm", MUNGE.account)
 _VERSION = r"(\d{2}\.\d{2}\.\d+)"
 _FAMILIES = {
     "debian": "Debian",

@@ -6,17 +6,16 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from .auth import MUNGE
+from .services import DAEMONS
+
 Names = Mapping[str, tuple[str, ...]]
 """Packages by kind. A kind without any is part of another kind's package."""
 
 PROGRAMS = {
     "client": "scontrol",
-    "munge": "munged",
-    "slurmctld": "slurmctld",
-    "slurmd": "slurmd",
-    "sackd": "sackd",
-    "slurmdbd": "slurmdbd",
-    "slurmrestd": "slurmrestd",
+    MUNGE.service: MUNGE.program,
+    **{name: name for name in DAEMONS},
     "mariadb": "mariadbd",
 }
 """The program that shows a kind to be installed, however it got there."""
@@ -35,7 +34,6 @@ class Platform:
     sets: Mapping[str, Names]
     """Slurm's own packages, by whose packaging they follow."""
     beside: Names
-    mariadb_service: str
     mariadb_drop_ins: str
     build_packages: tuple[str, ...]
     not_offered: Names = field(default_factory=dict)
@@ -57,10 +55,9 @@ class Platform:
 
 
 def _rpms(suffix: str = "") -> Names:
-    daemons = ("slurmctld", "slurmd", "sackd", "slurmdbd")
     return {
         "client": (f"slurm{suffix}",),
-        **{name: (f"slurm-{name}{suffix}",) for name in daemons},
+        **{name: (f"slurm-{name}{suffix}",) for name in DAEMONS},
         "slurmrestd": (f"slurm{suffix}-slurmrestd",),
         "jwt": (),
         "pam": (f"slurm-pam_slurm{suffix}",),
@@ -73,17 +70,14 @@ PLATFORMS = {
         sets={
             "distribution": {
                 "client": ("slurm-client",),
-                **{name: (name,) for name in ("slurmctld", "slurmd", "sackd", "slurmrestd")},
+                **{name: (name,) for name in DAEMONS},
                 # It depends on its MySQL plugin in the releases that package that apart.
                 "slurmdbd": ("slurmdbd",),
                 "jwt": ("slurm-wlm-jwt-plugin",),
                 "pam": ("libpam-slurm-adopt",),
             },
             "schedmd": {
-                **{
-                    name: (f"slurm-smd-{name}",)
-                    for name in ("client", "slurmctld", "slurmd", "sackd", "slurmdbd", "slurmrestd")
-                },
+                **{name: (f"slurm-smd-{name}",) for name in ("client", *DAEMONS)},
                 "jwt": (),
                 "pam": ("slurm-smd-libpam-slurm-adopt",),
             },
@@ -93,7 +87,6 @@ PLATFORMS = {
             "mariadb": ("mariadb-server", "mariadb-client"),
             "sql": ("mariadb-client",),
         },
-        mariadb_service="mariadb",
         mariadb_drop_ins="/etc/mysql/mariadb.conf.d",
         build_packages=(
             *("gcc", "make", "libc6-dev", "bzip2", "xz-utils", "pkgconf", "perl", "libmunge-dev"),
@@ -114,7 +107,6 @@ PLATFORMS = {
         # EPEL's names are those of SchedMD's own spec file.
         sets={"distribution": _rpms(), "schedmd": _rpms(), "openhpc": _rpms("-ohpc")},
         beside={"munge": ("munge",), "mariadb": ("mariadb-server", "mariadb"), "sql": ("mariadb",)},
-        mariadb_service="mariadb",
         mariadb_drop_ins="/etc/my.cnf.d",
         build_packages=(
             *("gcc", "make", "tar", "bzip2", "xz", "pkgconf", "perl-interpreter", "munge-devel"),

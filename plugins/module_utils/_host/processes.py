@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-_DAEMONS = ("slurmctld", "slurmd", "sackd")
+from .services import DAEMONS
+
 _LISTEN = "0A"
 
 
@@ -41,7 +42,7 @@ def daemons(proc: Path = Path("/proc")) -> dict[str, Process]:
         with suppress(OSError):
             arguments = (folder / "cmdline").read_text(errors="replace").rstrip("\0").split("\0")
             name = os.path.basename(arguments[0]).removesuffix("-wlm")
-            if name not in _DAEMONS or "slurmscriptd" in arguments:
+            if not (name in DAEMONS and DAEMONS[name].reads_conf) or "slurmscriptd" in arguments:
                 continue
             if os.readlink(folder / "ns/pid") != os.readlink(proc / "self/ns/pid"):
                 continue

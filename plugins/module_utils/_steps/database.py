@@ -19,10 +19,11 @@ from .._config.writer import lines
 from .._deploy.daemons import Daemon, restart
 from .._findings import Finding, errors
 from .._host import systemd
+from .._host.auth import MUNGE
 from .._host.installation import current as here
 from .._host.installed import installed_facts, is_mysql
 from .._host.shell import HostError, wait_for
-from .._store.files import DATABASE_CONF, JWT_KEY, MUNGE_KEY, File
+from .._store.files import DATABASE_CONF, JWT_KEY, File
 from .._store.store import Store, staged_by
 from .step import Context, Step
 from .survey import measure
@@ -111,7 +112,7 @@ class ReadDatabase(Step[Consulted]):
 
     def _setup(self) -> Setup:
         store, conf, facts = Store(), _conf(), measure(self.network)
-        paths = (MUNGE_KEY, f"{here.config_dir}/{JWT_KEY}")
+        paths = (MUNGE.key, f"{here.config_dir}/{JWT_KEY}")
         key, jwt_key = (store.on_disk(path).get(path, File(b"")).content for path in paths)
         slurmdbd, mariadb = systemd.units(("slurmdbd", "mariadb")).values()
         schema = None

@@ -8,7 +8,7 @@ import socket
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,11 @@ from .._canary.submission import lua_error, try_submission
 from .._config import slurm_conf
 from .._config.slurm_conf import SlurmConf
 from .._deploy.daemons import logs_since, mark
-from .._doctor import controller, files, munge
-from .._doctor.launch import launch
-from .._doctor.round_trip import round_trips
-from .._host import network, processes
+from .._doctor import controller, files
+from .._doctor.launch import Launch, Launched, User, launch
+from .._doctor.round_trip import Trip, round_trip
+from .._findings import Finding
+from .._host import auth, network, processes
 from .._host.commands import run
 from .._host.installed import account
 from .._host.logs import decisive_lines
@@ -31,85 +32,101 @@ from .._rules.validation import check_devices, own_node
 from .._store.store import Store
 from .step import Context, Step
 
-Request = Mapping[str, Any]
-Reply = dict[str, Any]
-
 _SUBMISSION_SECONDS = 30
 _LOG_TAIL = 2 << 20
 _STOPPED = re.compile(r"^Stopped |Slurmd shutdown completing")
 _RESOLVER_FILES = ("/etc/hosts", "/etc/nsswitch.conf", "/etc/resolv.conf")
 
 
-def look(request: Request) -> Reply:
-    """What the host is, has and runs. A controller adds its files and the cluster's live state."""
-    began = time.time()
-    running = processes.daemons()
-    of_clients = files.clients_path()
-    paths = {
-        "clients": of_clients,
-        **{name: files.daemons_path(p, of_clients) for name, p in running.items()},
-    }
-    folders = {path: folder for path in set(paths.values()) if (folder := files.read(path))}
-    summaries = {path: files.summarise(folder) for path, folder in folders.items()}
-    own_path = paths.get("slurmctld") or paths.get("slurmd") or of_clients
-    own = dict(folders.get(own_path) or {"slurm.conf": ""})
-    own.pop("slurmdbd.conf", None)
-    conf = slurm_conf.read(own)
+@dataclass
+class Seen:
+    """What a host is, has and runs. A controller adds its files and the cluster's live state."""
 
-    named = running["slurmd"].option("-N") if "slurmd" in running else None
-    munge_socket = conf.options("AuthInfo").get("socket")
-    credential, munge_problem = munge.make_credential(munge_socket)
-    by_slurm = conf.get("AuthType").endswith("slurm")
-    key = Path(own_path or "").with_name("slurm.key") if by_slurm else Path("/etc/munge/munge.key")
-    reply: Reply = {
-        "hostname": socket.gethostname(),
-        "measured": node_facts(),
-        "resolver": _resolver(),
-        "started": {name: process.started for name, process in running.items()},
-        "named": named,
-        "listening": sorted(processes.listening_ports()),
-        "ephemeral": processes.ephemeral_ports(),
-        "configs": {reader: summaries[path] for reader, path in paths.items() if path in summaries},
-        "munge_socket": munge_socket,
-        "credential": credential,
-        "munge_problem": munge_problem,
-        "key": munge.fingerprint(key, request["run"]),
-        "verified": _verified(),
-        "logs": {},
-        "findings": [],
-    }
-    marks = mark({"slurmctld": conf.get("SlurmctldLogFile")}) if "slurmctld" in request["daemons"] else {}
-    if request["examine"]:
-        _examine(reply, request["daemons"], conf, own)
-    if request["examine"] and request["submit"] and own_path in folders:
-        reply["submission"] = try_submission(_SUBMISSION_SECONDS)
-    if "slurmctld" in request["daemons"] and request["examine"]:
-        journal, log = logs_since(marks, "slurmctld")
-        reply["lua_error"] = lua_error(f"{journal}\n{log}")
-    if "slurmctld" in request["daemons"]:
-        reply["files"] = own if own_path in folders else None
-        reply["reconfigured"] = controller.last_reconfigure(_tail(conf.get("SlurmctldLogFile")))
-        reply["live"] = controller.live_state(own_path) if "slurmctld" in running else None
-    return {**reply, "clock": [began, time.time()]}
+    hostname: str
+    measured: dict[str, Any]
+    clock: tuple[float, float]
+    """When it began and ended looking."""
+    resolver: str = ""
+    started: Mapping[str, float] = field(default_factory=dict)
+    named: str | None = None
+    """slurmd's -N."""
+    listening: Sequence[int] = ()
+    ephemeral: Sequence[int] = ()
+    configs: Mapping[str, files.Summary] = field(default_factory=dict)
+    munge_socket: str | None = None
+    credential: str | None = None
+    munge_problem: str = ""
+    key: str | None = None
+    verified: float = 0
+    logs: Mapping[str, list[str] | None] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    submission: str | None = None
+    lua_error: str = ""
+    texts: Mapping[str, str] = field(default_factory=dict)
+    reconfigured: float | None = None
+    live: controller.ControllerState | None = None
 
 
-def _examine(reply: Reply, expected: list[str], conf: SlurmConf, own: Mapping[str, str]) -> None:
-    """Add what explains a daemon that is down, or a node that is drained."""
-    node = conf.nodes.get(reply["named"]) or own_node(conf, reply["hostname"])
-    findings = []
-    if "slurmd" in expected:
-        findings += check_programs(node_programs(conf.document), conf.get("SlurmdUser", "root"))
-    if "slurmd" in expected and node:
-        findings += check_devices(own, node.name)
-        reply["measured"]["slurm_tmp_disk"] = tmp_disk_facts(node_path(conf.get("TmpFS", "/tmp"), node))
-    if "slurmctld" in expected:
-        findings += check_programs(controller_programs(conf.document), conf.get("SlurmUser", "root"))
-    reply["findings"] = [finding.as_dict() for finding in findings]
-    logs = {
-        "slurmctld": conf.get("SlurmctldLogFile"),
-        "slurmd": node_path(conf.get("SlurmdLogFile"), node) if node else "",
-    }
-    reply["logs"] = {name: _last_words(name, logs[name]) for name in expected if name not in reply["started"]}
+@dataclass(frozen=True)
+class Look(Step[Seen]):
+    title, doing = "Read the host's state", "looking"
+    module, reads_only, secret = "_doctor_step", True, True
+
+    daemons: Sequence[str]
+    installed: bool
+    """Whether the cluster is meant to run already."""
+    submit: bool
+
+    def run(self, context: Context) -> Seen:
+        began, running, of_clients = time.time(), processes.daemons(), files.clients_path()
+        paths = {
+            "clients": of_clients,
+            **{name: files.daemons_path(p, of_clients) for name, p in running.items()},
+        }
+        folders = {path: folder for path in set(paths.values()) if (folder := files.read(path))}
+        summaries = {path: files.summarise(folder) for path, folder in folders.items()}
+        own_path = paths.get("slurmctld") or paths.get("slurmd") or of_clients
+        own = dict(folders.get(own_path) or {"slurm.conf": ""})
+        own.pop("slurmdbd.conf", None)
+        conf = slurm_conf.read(own)
+
+        seen = Seen(socket.gethostname(), node_facts(), (began, began), _resolver(), verified=_verified())
+        seen.started = {name: process.started for name, process in running.items()}
+        seen.named = running["slurmd"].option("-N") if "slurmd" in running else None
+        seen.listening, seen.ephemeral = sorted(processes.listening_ports()), processes.ephemeral_ports()
+        seen.configs = {reader: summaries[path] for reader, path in paths.items() if path in summaries}
+        seen.munge_socket = conf.options("AuthInfo").get("socket")
+        seen.credential, seen.munge_problem = auth.make_credential(seen.munge_socket)
+        by_slurm = conf.get("AuthType").endswith("slurm")
+        key = Path(own_path or "").with_name("slurm.key") if by_slurm else Path(auth.MUNGE.key)
+        seen.key = auth.fingerprint(key, context.run)
+        marks = mark({"slurmctld": conf.get("SlurmctldLogFile")}) if "slurmctld" in self.daemons else {}
+        if self.installed:
+            self._explain(seen, conf, own)
+            seen.submission = (
+                try_submission(_SUBMISSION_SECONDS) if self.submit and own_path in folders else None
+            )
+            seen.lua_error = lua_error("\n".join(logs_since(marks, "slurmctld"))) if marks else ""
+        if "slurmctld" in self.daemons:
+            seen.texts = own if own_path in folders else {}
+            seen.reconfigured = controller.last_reconfigure(_tail(conf.get("SlurmctldLogFile")))
+            seen.live = controller.live_state(own_path) if "slurmctld" in running else None
+        seen.clock = (began, time.time())
+        return seen
+
+    def _explain(self, seen: Seen, conf: SlurmConf, own: Mapping[str, str]) -> None:
+        """Add what explains a daemon that is down, or a node that is drained."""
+        node = conf.nodes.get(seen.named or "") or own_node(conf, seen.hostname)
+        if "slurmd" in self.daemons:
+            seen.findings += check_programs(node_programs(conf.document), conf.get("SlurmdUser", "root"))
+        if "slurmd" in self.daemons and node:
+            seen.findings += check_devices(own, node.name)
+            seen.measured["slurm_tmp_disk"] = tmp_disk_facts(node_path(conf.get("TmpFS", "/tmp"), node))
+        if "slurmctld" in self.daemons:
+            seen.findings += check_programs(controller_programs(conf.document), conf.get("SlurmUser", "root"))
+        of_node = node_path(conf.get("SlurmdLogFile"), node) if node else ""
+        logs = {"slurmctld": conf.get("SlurmctldLogFile"), "slurmd": of_node}
+        seen.logs = {name: _last_words(name, logs[name]) for name in self.daemons if name not in seen.started}
 
 
 def _last_words(unit: str, path: str) -> list[str] | None:
@@ -149,48 +166,52 @@ def _resolver() -> str:
     return files.digest(line for line in lines if not (line.startswith("127.") and own in line))
 
 
-def probe(request: Request) -> Reply:
-    """Look at the other hosts from here."""
-    resolved = network.resolve(request["names"], request["family"])
-    # Only an address that is known to be the cluster's is contacted, never just what a name leads to.
-    places = [
-        (address, port)
-        if (address := network.literal(lookup) or resolved.get(lookup) or "") in allowed
-        else None
-        for lookup, port, allowed in request["ports"]
-    ]
-    answers = network.knock(filter(None, places))
-    credentials = request["credentials"].items()
-    return {
-        "resolved": resolved,
-        "ports": [answers[place] if place else None for place in places],
-        "accepts": {host: munge.accepts(each, request["munge_socket"]) for host, each in credentials},
-        "accounts": {name: account(name) for name in request["accounts"]},
-        "aliases": network.own_aliases() if request["aliases"] else [],
-        "round_trips": round_trips(request["round_trips"]) if request.get("round_trips") else {},
-        "launch": launch(request["launch"]) if request["launch"] else None,
-    }
+@dataclass(frozen=True)
+class Probed:
+    resolved: Mapping[str, str | None]
+    ports: Sequence[str | None]
+    accepts: Mapping[str, bool | None]
+    accounts: Mapping[str, Mapping[str, int] | None]
+    aliases: Sequence[str] = ()
+    launched: Launched | None = None
+    trips: Mapping[str, Trip] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Look(Step[Reply]):
-    title, doing = "Read the host's state", "looking"
-    module, reads_only, secret = "_doctor_step", True, True
+class Probe(Step[Probed]):
+    """Looks at the other hosts from here."""
 
-    daemons: Sequence[str]
-    examine: bool
-    submit: bool
-
-    def run(self, context: Context) -> Reply:
-        return look({**vars(self), "run": context.run})
-
-
-@dataclass(frozen=True)
-class Probe(Step[Reply]):
     title, doing = "Try names, ports and credentials", "probing"
     module, reads_only, secret = "_doctor_step", True, True
 
-    request: Request
+    names: Sequence[str]
+    family: int
+    ports: Sequence[tuple[str, int, Sequence[str]]]
+    """Each name or address with its port, and the addresses that it is known to have."""
+    credentials: Mapping[str, str]
+    munge_socket: str | None
+    accounts: Sequence[str]
+    aliases: bool
+    launch: Launch | None = None
+    trips: tuple[User, Sequence[str]] | None = None
+    """As whom to send a job to which clusters."""
 
-    def run(self, context: Context) -> Reply:
-        return probe(self.request)
+    def run(self, context: Context) -> Probed:
+        resolved = network.resolve(self.names, self.family)
+        # Only an address that is known to be the cluster's is contacted, never just what a name leads to.
+        places = [
+            (address, port)
+            if (address := network.literal(lookup) or resolved.get(lookup) or "") in allowed
+            else None
+            for lookup, port, allowed in self.ports
+        ]
+        answers = network.knock(filter(None, places))
+        return Probed(
+            resolved=resolved,
+            ports=[answers[place] if place else None for place in places],
+            accepts={host: auth.accepts(each, self.munge_socket) for host, each in self.credentials.items()},
+            accounts={name: account(name) for name in self.accounts},
+            aliases=network.own_aliases() if self.aliases else [],
+            trips={name: round_trip(self.trips[0], name) for name in self.trips[1]} if self.trips else {},
+            launched=launch(self.launch) if self.launch else None,
+        )

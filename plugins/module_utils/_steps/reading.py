@@ -14,12 +14,13 @@ from .._config.folder import read_folder
 from .._deploy import found
 from .._deploy.clients import live_if_any
 from .._host import systemd
+from .._host.auth import MUNGE
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
 from .._host.installed import installed_facts
 from .._slurm.live import Live
 from .._slurm.saved_state import SavedState
-from .._store.files import DATABASE_CONF, MUNGE_KEY, File, read_files, under
+from .._store.files import DATABASE_CONF, File, read_files, under
 from .._store.store import Manifest, State, Store
 from .step import Context, Step
 
@@ -67,7 +68,7 @@ class ReadDeployment(Step[Deployment]):
         store = Store()
         state = store.state
         found.require_folder(store)
-        on_disk = store.on_disk(here.slurm_conf, MUNGE_KEY)
+        on_disk = store.on_disk(here.slurm_conf, MUNGE.key)
         config: dict[str, str] = {}
         with suppress(FileNotFoundError):
             config = {
@@ -125,4 +126,4 @@ def _texts(files: Mapping[str, File], names: Iterable[str]) -> dict[str, str]:
 
 
 def _key(files: Mapping[str, File]) -> bytes:
-    return files[MUNGE_KEY].content if MUNGE_KEY in files else b""
+    return files[MUNGE.key].content if MUNGE.key in files else b""

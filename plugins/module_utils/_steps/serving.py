@@ -7,9 +7,9 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from .._deploy.configless import fetched
-from .._deploy.daemons import SERVICES
 from .._findings import describe_fault
 from .._host import installation, systemd
+from .._host.services import SERVICES
 from .._host.shell import HostError
 from .._store.lock import Lock, LockLost, alone
 from .._store.store import Store

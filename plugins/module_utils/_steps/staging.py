@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 from .._canary.syntax import check_files, new_scripts
 from .._config.syntax import Pair
 from .._deploy import configless, found
-from .._deploy.daemons import SERVICES
 from .._findings import Finding
 from .._host import systemd
 from .._host.installation import current as here
 from .._host.programs import check_programs
+from .._host.services import SERVICES
 from .._store.files import File, account, fingerprints, label, missing_folders, read_files
 from .._store.store import Store
 from .step import Context, Step

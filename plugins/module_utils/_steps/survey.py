@@ -9,20 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from .._deploy import building, configless, found, ports
-from .._deploy.daemons import SERVICES
 from .._host import packages, processes, systemd
+from .._host.auth import MUNGE
 from .._host.installation import compiled_config_dir
 from .._host.installation import current as here
 from .._host.installed import available_version, os_family, os_release, platform_name
 from .._host.node import node_facts
 from .._host.pam import read_pam
 from .._host.platforms import PLATFORMS
+from .._host.services import SERVICES
 from .._host.sessions import login_tmpdir
 from .._host.shell import HostError
 from .._host.spank import container_plugins
 from .._host.storage import storage_facts
 from .._host.surroundings import Surroundings
-from .._store.files import MUNGE_KEY, PORTS_FILE
+from .._store.files import PORTS_FILE
 from .._store.store import Store
 from .step import Context, Step
 
@@ -104,7 +105,7 @@ def measure(network: str | None, tmp_fs: str = "/tmp") -> dict[str, Any]:
 
 
 def _status(store: Store) -> Status:
-    on_disk = store.on_disk(here.slurm_conf, MUNGE_KEY)
+    on_disk = store.on_disk(here.slurm_conf, MUNGE.key)
     files, units = store.as_asked(on_disk), systemd.units(SERVICES)
     if PORTS_FILE in files and ports.any_closed():
         del files[PORTS_FILE]  # It is not in force, so the host is to take part.

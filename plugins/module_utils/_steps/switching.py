@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 from .._deploy import configless, daemons
 from .._deploy.daemons import Daemon, restart
 from .._host import systemd
+from .._host.auth import MUNGE
 from .._host.installation import current as here
+from .._host.services import DAEMONS
 from .._host.shell import HostError, wait_for
 from .._store.files import File, put_files, read_files, replace_file, service_of
 from .._store.store import Store, staged_by
@@ -54,8 +56,8 @@ class Switch(Step[None]):
             systemd.systemctl("disable", "--now", *sorted(ended))
         if disabled := [name for name, unit in systemd.units(wanted).items() if not unit.enabled]:
             systemd.systemctl("enable", *disabled)
-        munge = _daemon(store, "munge", context)
-        if "munge" in state.owed or not munge.running:
+        munge = _daemon(store, MUNGE.service, context)
+        if MUNGE.service in state.owed or not munge.running:
             restart(store, munge)
         if "slurmd" in wanted and not self.configless and not state.marks["awaited"]:
             slurmd = _daemon(store, "slurmd", context)
@@ -132,7 +134,7 @@ class Reload(Step["Faults"]):
         store = staged_by(context.run)
         state, services = store.state, store.meta(store.state.current)["services"]
         _await_files(store, context.timeout)
-        for name in {"slurmd", "sackd"}.intersection(services):
+        for name in (name for name in DAEMONS.keys() & services if DAEMONS[name].fetches):
             daemon = _daemon(store, name, context)
             if name in state.owed or not daemon.running or (self.restart and not _restarted(store, name)):
                 restart(store, daemon)

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._host.auth import MUNGE
 from .._host.commands import run
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.shell import HostError
@@ -23,13 +24,16 @@ HOOKS = "hooks"
 DATABASE_CONF = "slurmdbd.conf"
 JWT_KEY = "jwt_hs256.key"
 MARIADB_CONF = "90-slurmwright.cnf"
-MUNGE_KEY = "/etc/munge/munge.key"
 UNIT_DIR = "/etc/systemd/system"
 PORTS_FILE = "/etc/slurmwright/ports.json"
 SELINUX = "/sys/fs/selinux/enforce"
 
 _UNIT_FILE = re.compile(rf"{UNIT_DIR}/([^/]+)\.service(\.d/.*)?")
-_READ_AT_START = {"munge.key": "munge", DATABASE_CONF: "slurmdbd", MARIADB_CONF: "mariadb"}
+_READ_AT_START = {
+    os.path.basename(MUNGE.key): MUNGE.service,
+    DATABASE_CONF: "slurmdbd",
+    MARIADB_CONF: "mariadb",
+}
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
+from .._host.auth import MUNGE
 from . import names
 from .candidate import CONF_DIR, JWT_KEY, ROOT, STATE_DIR, WORK_DIR
 from .sandbox import ADDRESS_V4, ADDRESS_V6, bind
@@ -24,7 +25,6 @@ SLURM_CONF = f"{CONF_DIR}/slurm.conf"
 _OUTPUT = Path(ROOT, "output")
 _NICENESS = 10
 """The live controller comes first."""
-_MUNGE_SOCKET = "/run/munge/munge.socket.2"
 _NSSWITCH = "passwd: files\ngroup: files\nhosts: files dns\nservices: files\n"
 _RUNNING = re.compile(r"Running as primary controller")
 _SAVING = re.compile(r"Saving all slurm state")
@@ -131,10 +131,10 @@ def _write_private(path: Path, content: bytes, uid: int, gid: int) -> None:
 
 def _start_munged(munged: str, deadline: float) -> None:
     """A munged with a key of its own: the host's may not run yet, and is none of the trial's business."""
-    folder = Path(_MUNGE_SOCKET).parent
+    folder = Path(MUNGE.socket).parent
     folder.mkdir()
     _write_private(folder / "key", os.urandom(128), 0, 0)
-    places = {"key-file": "key", "pid-file": "pid", "seed-file": "seed", "socket": _MUNGE_SOCKET}
+    places = {"key-file": "key", "pid-file": "pid", "seed-file": "seed", "socket": MUNGE.socket}
     with (folder / "log").open("w") as log:
         options = [f"--{option}={folder / name}" for option, name in places.items()]
         process = _spawn([munged, "--foreground", "--force", *options], log)

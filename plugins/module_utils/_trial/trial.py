@@ -21,6 +21,7 @@ from .._config.document import Document, include_names, load_with
 from .._config.folder import CONFIG_FILES, read_text
 from .._config.slurm_conf import SlurmConf, interpret
 from .._findings import Finding
+from .._host.auth import MUNGE
 from .._host.commands import find_program
 from .._host.logs import decisive_lines
 from .._host.programs import access_as, check_programs, controller_programs
@@ -147,7 +148,7 @@ def set_up(
     links = {p.name: str(p) for p in Path(conf_dir).absolute().glob("*") if p.name not in absent}
     return daemon.Setup(
         slurmctld=program,
-        munged=find_program("munged"),
+        munged=find_program(MUNGE.program),
         hostname=primary_name(conf),
         uid=owner.pw_uid if owner else 0,
         gid=owner.pw_gid if owner else 0,

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from ...module_utils._config import order, releases
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule
-from ...module_utils._store.files import JWT_KEY, MARIADB_CONF, MUNGE_KEY
+from ...module_utils._host.auth import MUNGE
+from ...module_utils._store.files import JWT_KEY, MARIADB_CONF
 from .._change import effects
 from .._change.other_files import other_changes
 from .._describe import slurmdbd
@@ -143,7 +144,7 @@ def _availability(run: Run, accounting: Accounting) -> Iterator[Finding]:
     host, new = accounting.database.host, not is_on_accounting(run)
     if accounting.will_answer or not (host or run.cluster.declared.records):
         return
-    if not host and new and (not run.deployed.conf or run.plan.touches(MUNGE_KEY)):
+    if not host and new and (not run.deployed.conf or run.plan.touches(MUNGE.key)):
         return  # Its controller cannot ask before it has the clients and the key.
     where = host.name if host else run.target.conf.get("AccountingStorageHost")
     message = f"slurmdbd on {where} cannot be asked: {accounting.trouble.rstrip('.')}."

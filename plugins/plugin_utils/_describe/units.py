@@ -1,12 +1,13 @@
 """systemd units for a Slurm in a prefix, and the account in those of packages.
 
-A run leaves out the ones that a host's own make needless: see `_run/takeover.py`.
+A run leaves out the ones that a host's own make needless: see `_checks/takeover.py`.
 """
 
 from __future__ import annotations
 
 import shlex
 
+from ...module_utils._host.services import DAEMONS
 from ...module_utils._store.files import UNIT_DIR, File
 from .model import HEADER, Model
 from .variable import Variable
@@ -14,30 +15,6 @@ from .variable import Variable
 VARIABLES: tuple[Variable, ...] = ()
 PROFILE = "/etc/profile.d/slurmwright.sh"
 ACCOUNT_DROP_IN = "account"
-
-_ROLES = {
-    "slurmctld": "controller",
-    "slurmd": "node daemon",
-    "slurmdbd": "database daemon",
-    "sackd": "client daemon",
-    "slurmrestd": "REST daemon",
-}
-_AS_SLURM_USER = ("slurmctld", "slurmdbd", "sackd")
-_PARTICULAR = {
-    "slurmctld": ["RuntimeDirectory=slurmctld"],
-    "slurmdbd": ["RuntimeDirectory=slurmdbd"],
-    "sackd": ["RuntimeDirectory=slurm"],
-    # Jobs outlive a restart, and keep their cgroups and the fetched files.
-    "slurmd": [
-        "RuntimeDirectory=slurm",
-        "RuntimeDirectoryPreserve=yes",
-        "KillMode=process",
-        "Delegate=yes",
-        "LimitSTACK=infinity",
-    ],
-    # It refuses to run as root or as SlurmUser.
-    "slurmrestd": ["DynamicUser=yes", "Environment=SLURM_JWT=daemon"],
-}
 
 
 def unit_path(service: str) -> str:
@@ -47,26 +24,26 @@ def unit_path(service: str) -> str:
 def contribute(model: Model) -> None:
     cluster, user = model.cluster, model.setting("SlurmUser") or "root"
     for service, hosts in model.bundle.services.items():
-        if cluster.prefix and service in _ROLES:
+        if cluster.prefix:
             for fetching in (False, True):
                 chosen = (host for host in hosts if (host in model.bundle.configless) == fetching)
                 model.add_file(unit_path(service), File(_unit(model, service, fetching).encode()), chosen)
-        elif service in _AS_SLURM_USER and user != "slurm" and model.release >= (23, 11):
+        elif DAEMONS[service].as_slurm_user and user != "slurm" and model.release >= (23, 11):
             model.add_drop_in(service, ACCOUNT_DROP_IN, f"[Service]\nUser={user}\nGroup=\n", hosts)
     if cluster.prefix:
         model.add_file(PROFILE, File(_profile(model).encode()), cluster.hosts)
 
 
 def _unit(model: Model, service: str, fetching: bool) -> str:
-    notifies = model.release >= (23, 11) and service in ("slurmctld", "slurmd", "sackd")
+    notifies = model.release >= (23, 11) and DAEMONS[service].reads_conf
     arguments = "127.0.0.1:6820" if service == "slurmrestd" else "--systemd" if notifies else "-D -s"
     after = {"slurmdbd": " mariadb.service mysqld.service", "slurmrestd": " slurmctld.service"}
     # Before 23.11 the daemons start as root, which writes their pid file, and change the account themselves.
-    unprivileged = service in _AS_SLURM_USER and model.release >= (23, 11)
+    unprivileged = DAEMONS[service].as_slurm_user and model.release >= (23, 11)
     told = model.cluster.variables["slurm_config_dir"] and not fetching
     lines = [
         "[Unit]",
-        f"Description=Slurm's {_ROLES[service]}, from {model.cluster.prefix}",
+        f"Description=Slurm's {DAEMONS[service].role}, from {model.cluster.prefix}",
         "Wants=network-online.target",
         f"After=network-online.target remote-fs.target sssd.service munge.service{after.get(service, '')}",
         f"RequiresMountsFor={model.cluster.prefix} {model.cluster.config_dir}",
@@ -78,7 +55,7 @@ def _unit(model: Model, service: str, fetching: bool) -> str:
         *(f"EnvironmentFile=-/etc/{folder}/{service}" for folder in ("sysconfig", "default")),
         f"ExecStart={model.cluster.prefix}/sbin/{service} ${service.upper()}_OPTIONS {arguments}",
         *([] if service == "slurmrestd" else ["ExecReload=/bin/kill -HUP $MAINPID"]),
-        *_PARTICULAR[service],
+        *DAEMONS[service].unit,
         "LimitNOFILE=131072",
         "LimitMEMLOCK=infinity",
         "TasksMax=infinity",

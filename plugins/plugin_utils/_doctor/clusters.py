@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
+from ...module_utils._doctor.round_trip import Trip
 from ...module_utils._findings import Finding, Rule
 from .._database.connection import NOT_REGISTERED, UNAVAILABLE
 from .picture import Picture
@@ -31,45 +31,28 @@ _FAILURES = {
 }
 
 
-def round_trips(picture: Picture, run_id: str) -> dict[str, Any] | None:
-    variables = picture.cluster.variables
-    names = list(map(str, variables["slurm_doctor_clusters"]))
-    if "all" in names:
-        names = picture.live.get("accounting", {}).get("registered", [])
-    if picture.planned or not variables["slurm_doctor_user"] or not names:
-        return None
-    return {
-        "clusters": names,
-        "user": variables["slurm_doctor_user"],
-        "options": list(map(str, variables["slurm_doctor_srun_options"])),
-        "seconds": max(variables["slurm_doctor_timeout"], 1),
-        "setup": variables["slurm_doctor_setup"],
-        "job_name": f"slurmwright-{run_id}-{picture.cluster.name}",
-    }
-
-
-def trips_of(picture: Picture) -> tuple[str, Mapping[str, Any]]:
+def trips_of(picture: Picture) -> tuple[str, Mapping[str, Trip]]:
     """The host that made the round trips, and how each fared."""
-    made = ((host, each["round_trips"]) for host, each in picture.probes.items() if each.get("round_trips"))
+    made = ((host, each.trips) for host, each in picture.probes.items() if each.trips)
     return next(made, ("", {}))
 
 
 def check_clusters(picture: Picture) -> Iterator[Finding]:
-    accounting, name = picture.live.get("accounting"), picture.slurm_conf.get("ClusterName").lower()
-    if accounting and "problem" in accounting:
-        message = f"slurmdbd cannot be asked, so job records pile up: {accounting['problem']}"
+    live, name = picture.live, picture.slurm_conf.get("ClusterName").lower()
+    if live and live.database_problem:
+        message = f"slurmdbd cannot be asked, so job records pile up: {live.database_problem}"
         yield UNAVAILABLE.finding(message, "Start slurmdbd and its database.", host=picture.reference)
-    elif accounting and name not in accounting["registered"]:
+    elif live and live.registered is not None and name not in live.registered:
         message = f"slurmdbd knows no running controller of {name}."
         yield NOT_REGISTERED.finding(message, "Look at both daemons' logs.", host=picture.reference)
     host, trips = trips_of(picture)
     for cluster, trip in trips.items():
         given = f"With SLURM_CLUSTERS={cluster}"
-        if trip["failed"]:
-            what, fix = _FAILURES[trip["failed"]]
-            said = f": {' | '.join(trip['said'][:3])}" if trip["said"] else ""
+        if trip.failed:
+            what, fix = _FAILURES[trip.failed]
+            said = f": {' | '.join(trip.said[:3])}" if trip.said else ""
             yield ROUND_TRIP_FAILED.finding(f"{given}, {what}{said}.", fix, host=host)
-        elif not trip["sacct"]:
-            fix = _WRAPPERS if trip["recorded"] else f"Look at `sdiag -M {cluster}` for records that wait."
-            message = f"{given}, sacct did not show the job {trip['job']}."
+        elif not trip.in_sacct:
+            fix = _WRAPPERS if trip.recorded else f"Look at `sdiag -M {cluster}` for records that wait."
+            message = f"{given}, sacct did not show the job {trip.job}."
             yield ROUND_TRIP_FAILED.finding(message, fix, host=host, severity="warning")

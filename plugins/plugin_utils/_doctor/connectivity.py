@@ -50,13 +50,13 @@ def _check_hostnames(picture: Picture, faults: Faults) -> None:
     for host in filter(picture.probes.__contains__, picture.cluster.role(COMPUTE)):
         name = picture.node_of.get(host)
         node = conf.nodes.get(name or "")
-        known = {*picture.names(host), *picture.probes[host]["aliases"], "localhost"}
+        known = {*picture.names(host), *picture.probes[host].aliases, "localhost"}
         if not name and picture.live:
             message = "No node has this host's name or address, so its slurmd can't join."
             faults.add(
                 HOST_NOT_A_NODE.finding(message, "Add a NodeName line, or correct the host name."), host
             )
-        elif node and node.hostname not in known and picture.looks[host]["named"] != name:
+        elif node and node.hostname not in known and picture.looks[host].named != name:
             own = picture.names(host)[0]
             message = f"Its host name is {own}, but its node expects {node.hostname}, so slurmd can't start."
             faults.add(HOST_NOT_A_NODE.finding(message, f"Rename it, or set NodeHostname={own}."), host)
@@ -90,7 +90,7 @@ def _owners(picture: Picture) -> dict[str, list[str]]:
 def _check_addresses(picture: Picture, faults: Faults) -> None:
     """The addresses that slurm.conf gives as numbers, and those that several hosts have."""
     owners = _owners(picture)
-    resolved = picture.probes.get(picture.reference or "", {}).get("resolved", {})
+    resolved = probed.resolved if (probed := picture.probes.get(picture.reference or "")) else {}
     shared = {}
     for endpoint in _endpoints(picture):
         given = network.literal(endpoint.lookup)
@@ -141,13 +141,13 @@ def _sightings(picture: Picture) -> Iterator[tuple[str, _Sighting]]:
     alone = len(picture.cluster.hosts) == 1
     for host, probe in picture.probes.items():
         for name in picture.asked[host]:
-            address, endpoint = probe["resolved"].get(name), needed.get(name)
+            address, endpoint = probe.resolved.get(name), needed.get(name)
             label = endpoint.label if endpoint else hostnames[name]
             if address and _is_loopback(address):
                 if not alone:
                     yield host, _Sighting(NAME_IS_LOOPBACK, label, name, address, endpoint)
             elif endpoint and not address and not (to_be_listed and endpoint.label in picture.looks):
-                slow = None if name in probe["resolved"] else ""
+                slow = None if name in probe.resolved else ""
                 yield host, _Sighting(NAME_UNRESOLVED, label, name, slow, endpoint)
             elif endpoint and address and endpoint.owned and address not in endpoint.owned:
                 yield host, _Sighting(ADDRESS_WRONG, label, name, address, endpoint)
@@ -187,9 +187,12 @@ def _few(hosts: Iterable[str]) -> str:
 def _check_ports(picture: Picture, faults: Faults) -> None:
     outcomes: dict[tuple[str, str], dict[str, tuple[int, str | None]]] = {}
     for host, probe in picture.probes.items():
-        for endpoint, answer in zip(picture.tried[host], probe["ports"]):
+        for endpoint, answer in zip(picture.tried[host], probe.ports):
             if answer:
-                listens = endpoint.port in picture.looks.get(endpoint.label, {}).get("listening", ())
+                listens = (
+                    endpoint.label in picture.looks
+                    and endpoint.port in picture.looks[endpoint.label].listening
+                )
                 passes = answer == network.OPEN or (answer == network.CLOSED and not listens)
                 outcome = (endpoint.port, None if passes else _SYMPTOMS[answer])
                 outcomes.setdefault((endpoint.daemon, endpoint.label), {})[host] = outcome

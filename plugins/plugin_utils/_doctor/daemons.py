@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from ...module_utils._config import order, releases
 from ...module_utils._config.hostlist import expand
+from ...module_utils._doctor.files import Summary
 from ...module_utils._findings import Finding
 from ...module_utils._rules import power, reachability
 from ...module_utils._rules.config import check_config
 from ...module_utils._rules.hardware import check_hardware
+from ...module_utils._steps.diagnosis import Seen
 from .._describe.cluster import COMPUTE, DATABASE, LOGIN
 from .._describe.faults import Faults, hostlist
 from .picture import Picture
@@ -42,30 +43,28 @@ def check_daemons(picture: Picture) -> list[Finding]:
     _check_files(picture, faults)
     _check_versions(picture, faults)
     facts = {
-        node: picture.looks[host]["measured"]
-        for host, node in picture.node_of.items()
-        if host in picture.looks
+        node: picture.looks[host].measured for host, node in picture.node_of.items() if host in picture.looks
     }
     faults.extend(check_hardware(picture.slurm_conf, facts, str(releases.resolve(version(picture))[0])))
     for host, look in picture.looks.items():
-        for finding in look["findings"]:
-            faults.add(Finding(**finding), host)
+        for finding in look.findings:
+            faults.add(finding, host)
     return faults.findings()
 
 
 def version(picture: Picture) -> str:
     installed = _installed(picture, picture.reference or "")
-    return str(picture.live.get("version") or installed or releases.NEWEST)
+    return str((picture.live and picture.live.version) or installed or releases.NEWEST)
 
 
 def _installed(picture: Picture, host: str) -> str | None:
-    found: str | None = picture.looks[host]["measured"]["slurm_installed"]["version"]
+    found: str | None = picture.looks[host].measured["slurm_installed"]["version"]
     return found
 
 
 def _check_text(picture: Picture) -> Iterator[Finding]:
     conf = picture.slurm_conf
-    for finding in check_config(picture.looks[picture.reference or ""]["files"], version(picture)):
+    for finding in check_config(picture.looks[picture.reference or ""].texts, version(picture)):
         if finding.rule == reachability.RELAY_LACKS_ADDRESSES.name:
             unknown = (name for name in picture.live_nodes if name not in conf.nodes)
             cloud = (name for name, node in conf.nodes.items() if node.line.cloud)
@@ -79,26 +78,26 @@ def check_controllers(picture: Picture) -> list[Finding]:
     faults = Faults()
     for host in picture.controllers:
         look = picture.looks[host]
-        if not look["files"]:
+        if not look.texts:
             message = "No slurm.conf can be found on this controller, so nothing can be compared with it."
             fix = "Run `install`, or set SLURM_CONF in the environment of the play."
             faults.add(CONFIG_DIFFERS.finding(message, fix), host)
-        elif "slurmctld" not in look["started"]:
+        elif not look.live:
             faults.add(_ended("slurmctld", look), host)
-        elif problem := look["live"].get("problem"):
+        elif problem := look.live.problem:
             message = f"slurmctld runs, but {problem.rstrip('.')}."
             faults.add(DAEMON_DOWN.finding(message, "Mend the other findings, then read its log."), host)
-        elif not look["live"]["file_is_loaded"] and host == picture.reference:
+        elif not look.live.file_is_loaded and host == picture.reference:
             message = "slurmctld runs with another slurm.conf than the one on its disk."
             fix = "Check the file with `slurmwright check`, then run `install` or `scontrol reconfigure`."
             faults.add(CONFIG_NOT_LOADED.finding(message, fix), host)
     return faults.findings()
 
 
-def _ended(daemon: str, look: Mapping[str, Any]) -> Finding:
-    if daemon not in look["measured"]["slurm_installed"]["programs"]:
+def _ended(daemon: str, look: Seen) -> Finding:
+    if daemon not in look.measured["slurm_installed"]["programs"]:
         return DAEMON_DOWN.finding(f"{daemon} is not installed.", "Run `install`.")
-    lines = look["logs"].get(daemon, [])
+    lines = look.logs.get(daemon, [])
     if lines is None:
         return DAEMON_DOWN.finding(
             f"{daemon} is not running: it was stopped.", f"Run `systemctl start {daemon}`."
@@ -111,11 +110,11 @@ def _ended(daemon: str, look: Mapping[str, Any]) -> Finding:
 def _check_running(picture: Picture, faults: Faults) -> None:
     for host in picture.cluster.role(COMPUTE):
         look = picture.looks.get(host)
-        if look and "slurmd" not in look["started"] and not picture.asleep(host):
+        if look and "slurmd" not in look.started and not picture.asleep(host):
             faults.add(_ended("slurmd", look), host)
     for endpoint in (*picture.controller_endpoints, *picture.node_endpoints):
         look = picture.looks.get(endpoint.label)
-        if look and endpoint.daemon in look["started"] and endpoint.port not in look["listening"]:
+        if look and endpoint.daemon in look.started and endpoint.port not in look.listening:
             message = f"{endpoint.daemon} runs, but does not listen on port {endpoint.port}."
             fix = f"A new port takes a restart: run `systemctl restart {endpoint.daemon}`."
             faults.add(DAEMON_DOWN.finding(message, fix), endpoint.label)
@@ -123,7 +122,7 @@ def _check_running(picture: Picture, faults: Faults) -> None:
 
 def _check_files(picture: Picture, faults: Faults) -> None:
     assert picture.reference is not None
-    own = picture.looks[picture.reference]["configs"]
+    own = picture.looks[picture.reference].configs
     wanted = own.get("slurmctld") or own.get("slurmd") or own["clients"]
     only_database = set(picture.cluster.role(DATABASE)).difference(
         picture.controllers, picture.cluster.role(COMPUTE), picture.cluster.role(LOGIN)
@@ -132,32 +131,30 @@ def _check_files(picture: Picture, faults: Faults) -> None:
     for host, look in picture.looks.items():
         if host in only_database or picture.asleep(host):
             continue
-        if not look["configs"] and not configless:
+        if not look.configs and not configless:
             message = "It has no slurm.conf, so neither daemons nor clients work there."
             faults.add(CONFIG_DIFFERS.finding(message, "Run `install`, or copy the controller's."), host)
-        for found in {each["path"]: each for each in look["configs"].values()}.values():
+        for found in {each.path: each for each in look.configs.values()}.values():
             if finding := _difference(found, wanted):
                 faults.add(finding, host)
-        found = look["configs"].get("slurmd")
-        if found and not found["fetched"] and found["changed"] > _loaded(picture, host) + _CLOCK_TICK:
+        read = look.configs.get("slurmd")
+        if read and not read.fetched and read.changed > _loaded(picture, host) + _CLOCK_TICK:
             message = "slurmd has not read its configuration since that was changed, so it may lack nodes."
             faults.add(
                 CONFIG_NOT_LOADED.finding(message, "Run `systemctl restart slurmd`; jobs survive."), host
             )
 
 
-def _difference(found: Mapping[str, Any], wanted: Mapping[str, Any]) -> Finding | None:
+def _difference(found: Summary, wanted: Summary) -> Finding | None:
     fix = "Run `install`, or copy the controller's files there and restart slurmd."
-    if found["fetched"]:
+    if found.fetched:
         fix = "Run `scontrol reconfigure`, or restart the daemon that fetches it."
-    if found["meaning"] != wanted["meaning"]:
-        missing = _lacking(found["nodes"], wanted["nodes"])
+    if found.meaning != wanted.meaning:
+        missing = _lacking(found.nodes, wanted.nodes)
         how = f" It lacks {missing}, so it can't find an address for them." if missing else ""
-        return CONFIG_DIFFERS.finding(
-            f"Its {found['path']} or topology.conf is not the controller's.{how}", fix
-        )
-    if found["text"] != wanted["text"]:
-        message = f"Its {found['path']} differs from the controller's in comments or spacing only."
+        return CONFIG_DIFFERS.finding(f"Its {found.path} or topology.conf is not the controller's.{how}", fix)
+    if found.text != wanted.text:
+        message = f"Its {found.path} differs from the controller's in comments or spacing only."
         return CONFIG_DIFFERS.finding(message, fix, severity="warning")
     return None
 
@@ -170,10 +167,10 @@ def _lacking(found: str, wanted: str) -> str:
 def _loaded(picture: Picture, host: str) -> float:
     """The latest time at which the host's slurmd may have read its files."""
     look, controller = picture.looks[host], picture.looks[picture.reference or ""]
-    times = [look["started"]["slurmd"], look["verified"]]
+    times = [look.started["slurmd"], look.verified]
     if releases.parse(_installed(picture, host) or version(picture)) < (23, 11):
         # It reloads in place and without a trace, whenever the controller does.
-        times.append(controller["reconfigured"] or math.inf)
+        times.append(controller.reconfigured or math.inf)
     return float(max(times))
 
 
@@ -183,7 +180,7 @@ def _check_versions(picture: Picture, faults: Faults) -> None:
         installed = _installed(picture, host)
         node = picture.live_nodes.get(picture.node_of.get(host, ""))
         daemon = running if host == picture.reference else node.version if node else None
-        if installed and daemon and not daemon.startswith(installed) and picture.looks[host]["started"]:
+        if installed and daemon and not daemon.startswith(installed) and picture.looks[host].started:
             message = f"Slurm {installed} is installed, but its daemon is still {daemon}."
             faults.add(
                 VERSION_SKEW.finding(message, "Restart it: slurmdbd first, then slurmctld, then slurmd."),

@@ -37,28 +37,29 @@ def looks(picture: Picture) -> dict[str, Look]:
 
 def note_looks(picture: Picture, answers: Mapping[str, Answer]) -> None:
     picture.looks = _answered(picture, answers)
+    for (
+        host,
+        look,
+    ) in picture.looks.items():  # It read its clock after the step left and before the reply came.
+        picture.offsets[host] = (look.clock[1] - answers[host].received, look.clock[0] - answers[host].sent)
     if not picture.conf and picture.reference:
-        picture.conf = slurm_conf.read(picture.looks[picture.reference]["files"] or {"slurm.conf": ""})
+        picture.conf = slurm_conf.read(picture.looks[picture.reference].texts or {"slurm.conf": ""})
         picture.match_nodes()
 
 
 def probes(picture: Picture, run_id: str) -> dict[str, Probe]:
-    requests = probing.requests(picture, run_id) if picture.conf and picture.looks else {}
-    picture.asked = {host: request["names"] for host, request in requests.items()}
-    return {host: Probe(request) for host, request in requests.items()}
+    steps = probing.probes(picture, run_id) if picture.conf and picture.looks else {}
+    picture.asked = {host: step.names for host, step in steps.items()}
+    return steps
 
 
 def note_probes(picture: Picture, answers: Mapping[str, Answer]) -> None:
     picture.probes = _answered(picture, answers)
 
 
-def _answered(picture: Picture, answers: Mapping[str, Answer]) -> dict[str, dict[str, Any]]:
+def _answered(picture: Picture, answers: Mapping[str, Answer]) -> dict[str, Any]:
     picture.failures.update({host: each.failure.cause for host, each in answers.items() if each.failure})
-    return {
-        host: {**each.reply, "sent": each.sent, "received": each.received}
-        for host, each in answers.items()
-        if not each.failure
-    }
+    return {host: each.reply for host, each in answers.items() if not each.failure}
 
 
 def judge(picture: Picture) -> list[Finding]:

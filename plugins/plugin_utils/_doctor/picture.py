@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from ...module_utils._config.slurm_conf import Node, SlurmConf
 from ...module_utils._config.values import leading_integer
+from ...module_utils._doctor.controller import ControllerState, LiveNode
+from ...module_utils._doctor.launch import Launched
 from ...module_utils._host.network import literal
-from ...module_utils._slurm.live import NodeStatus
+from ...module_utils._steps.diagnosis import Probed, Seen
 from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN, Cluster
 
 _T = TypeVar("_T", bound=Hashable)
-
-
-class LiveNode(NamedTuple):
-    status: NodeStatus
-    address: str
-    hostname: str
-    port: int | None
-    version: str | None
-    partitions: list[str]
 
 
 class Endpoint(NamedTuple):
@@ -53,15 +46,17 @@ class Picture:
     node_of: dict[str, str] = field(default_factory=dict)
     absent: frozenset[str] = frozenset()
     """The hosts that are already known to be unreachable."""
-    looks: dict[str, dict[str, Any]] = field(default_factory=dict)
+    looks: dict[str, Seen] = field(default_factory=dict)
+    offsets: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """The least and the most by which each host's clock is ahead of the control node's."""
     failures: dict[str, str] = field(default_factory=dict)
     """The hosts that gave no answer, and why."""
-    asked: dict[str, list[str]] = field(default_factory=dict)
+    asked: dict[str, Sequence[str]] = field(default_factory=dict)
     """The names that each host was asked to resolve."""
     tried: dict[str, list[Endpoint]] = field(default_factory=dict)
     """The ports that each host was asked to try."""
-    launched: list[str] = field(default_factory=list)
-    probes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    launched: Sequence[str] = ()
+    probes: dict[str, Probed] = field(default_factory=dict)
 
     @property
     def controllers(self) -> list[str]:
@@ -75,20 +70,21 @@ class Picture:
     @cached_property
     def reference(self) -> str | None:
         """The controller that the other hosts are compared with: the first that answers or has files."""
-        for wanted in (lambda look: "nodes" in (look["live"] or ()), lambda look: look["files"]):
-            if host := next((host for host in self.controllers if wanted(self.looks[host])), None):
-                return host
-        return None
+        answering = (
+            host for host in self.controllers if (live := self.looks[host].live) and not live.problem
+        )
+        return next(answering, None) or next(
+            (host for host in self.controllers if self.looks[host].texts), None
+        )
 
     @cached_property
-    def live(self) -> Mapping[str, Any]:
-        state = self.looks[self.reference]["live"] if self.reference else None
-        return state if state and "nodes" in state else {}
+    def live(self) -> ControllerState | None:
+        state = self.looks[self.reference].live if self.reference else None
+        return state if state and not state.problem else None
 
     @cached_property
     def live_nodes(self) -> dict[str, LiveNode]:
-        nodes = (LiveNode(**{**n, "status": NodeStatus(**n["status"])}) for n in self.live.get("nodes", ()))
-        return {node.status.name: node for node in nodes}
+        return {node.status.name: node for node in self.live.nodes} if self.live else {}
 
     @cached_property
     def host_of(self) -> dict[str, str]:
@@ -100,18 +96,18 @@ class Picture:
         return self.conf
 
     @property
-    def launch_result(self) -> tuple[str, Mapping[str, Any]]:
-        """The host that launched the jobs, and how they fared. Empty if none did."""
+    def launch_result(self) -> tuple[str, Launched | None]:
+        """The host that launched the jobs, and how they fared."""
         return next(
-            ((host, each["launch"]) for host, each in self.probes.items() if each["launch"]), ("", {})
+            ((host, each.launched) for host, each in self.probes.items() if each.launched), ("", None)
         )
 
     def addresses(self, host: str) -> list[str]:
-        return list(self.looks[host]["measured"]["slurm_address"]["candidates"])
+        return list(self.looks[host].measured["slurm_address"]["candidates"])
 
     def names(self, host: str) -> tuple[str, str]:
         """Its short and its full host name."""
-        hostname = self.looks[host]["hostname"]
+        hostname = self.looks[host].hostname
         return hostname.partition(".")[0], hostname
 
     def in_scope(self, node: str) -> bool:
@@ -134,7 +130,7 @@ class Picture:
             if look := self.looks.get(host):
                 own = (by_hostname.get(name, "") for name in self.names(host))
                 others = (by_address.get(address, "") for address in self.addresses(host))
-                guesses = [look["named"], *own, *guesses, *others, by_hostname.get("localhost", "")]
+                guesses = [look.named or "", *own, *guesses, *others, by_hostname.get("localhost", "")]
             if name := next((guess for guess in guesses if guess in nodes), None):
                 self.node_of[host] = name
 

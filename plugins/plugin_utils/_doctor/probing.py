@@ -7,15 +7,18 @@ and a share of the names, dealt so that hosts with the same resolver settings co
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from ipaddress import ip_address
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ...module_utils._config.values import leading_integer
+from ...module_utils._doctor.launch import Launch, User
+from ...module_utils._host.auth import uses_munge
 from ...module_utils._host.network import literal
 from ...module_utils._rules.formats import port_range
+from ...module_utils._steps.diagnosis import Probe
 from .._describe.cluster import COMPUTE
-from .clusters import round_trips
 from .picture import Endpoint, Picture
 
 _T = TypeVar("_T")
@@ -27,7 +30,7 @@ _FEWEST_NAMES, _MOST_NAMES = 32, 256
 _FEWEST_STEP_NODES, _MOST_STEP_NODES = 64, 512
 
 
-def requests(picture: Picture, run_id: str) -> dict[str, dict[str, Any]]:
+def probes(picture: Picture, run_id: str) -> dict[str, Probe]:
     """Each host's probe. Notes in the picture what each was asked to try."""
     conf, nodes = picture.slurm_conf, picture.node_endpoints
     controllers, submit_hosts = picture.controllers, picture.submit_hosts[:_FULL_SUBMIT_HOSTS]
@@ -38,12 +41,7 @@ def requests(picture: Picture, run_id: str) -> dict[str, dict[str, Any]]:
     positions = {endpoint.label: index for index, endpoint in enumerate(reachable)}
     own_address = {endpoint.label: endpoint for endpoint in (*picture.controller_endpoints, *nodes)}
     compute = set(picture.cluster.role(COMPUTE))
-    common = {
-        "family": _family(picture),
-        "credentials": _credentials(picture),
-        "accounts": list(accounts(picture)),
-        "launch": None,
-    }
+    family, credentials, users = _family(picture), _credentials(picture), list(accounts(picture))
 
     found = {}
     for index, (host, look) in enumerate(picture.looks.items()):
@@ -70,19 +68,33 @@ def requests(picture: Picture, run_id: str) -> dict[str, dict[str, Any]]:
             *_names(targets),
         ]
         node = conf.nodes.get(picture.node_of.get(host, ""))
-        found[host] = {
-            **common,
-            "names": list(dict.fromkeys(names)),
-            "ports": [(each.lookup, each.port, _allowed(each)) for each in targets],
-            "munge_socket": look["munge_socket"],
-            "aliases": node is not None and node.hostname not in picture.names(host),
-        }
-    if launch := _launch(picture, run_id):
-        picture.launched = launch["nodes"]
-        found[submit_hosts[0]]["launch"] = launch
-    if submit_hosts and (trips := round_trips(picture, run_id)):
-        found[submit_hosts[0]]["round_trips"] = trips
+        found[host] = Probe(
+            names=list(dict.fromkeys(names)),
+            family=family,
+            ports=[(each.lookup, each.port, _allowed(each)) for each in targets],
+            credentials=credentials,
+            munge_socket=look.munge_socket,
+            accounts=users,
+            aliases=node is not None and node.hostname not in picture.names(host),
+        )
+    if submit_hosts and not picture.planned and picture.cluster.variables["slurm_doctor_user"]:
+        found[submit_hosts[0]] = _with_jobs(picture, found[submit_hosts[0]], f"slurmwright-{run_id}")
     return found
+
+
+def _with_jobs(picture: Picture, probe: Probe, job_name: str) -> Probe:
+    variables = picture.cluster.variables
+    options, seconds = (
+        list(map(str, variables["slurm_doctor_srun_options"])),
+        max(variables["slurm_doctor_timeout"], 1),
+    )
+    user = User(variables["slurm_doctor_user"], options, seconds, variables["slurm_doctor_setup"], job_name)
+    clusters = list(map(str, variables["slurm_doctor_clusters"]))
+    if "all" in clusters:
+        clusters = (picture.live.registered if picture.live else None) or []
+    launch, traveller = _launch(picture, user), user._replace(job_name=f"{job_name}-{picture.cluster.name}")
+    picture.launched = launch.nodes if launch else ()
+    return replace(probe, launch=launch, trips=(traveller, clusters))
 
 
 def accounts(picture: Picture) -> dict[str, str]:
@@ -111,7 +123,7 @@ def _window(items: Sequence[_T], start: int, count: int) -> list[_T]:
 def _deal(picture: Picture, names: Sequence[str]) -> dict[str, list[str]]:
     alike: dict[str, list[str]] = {}
     for host, look in picture.looks.items():
-        alike.setdefault(look["resolver"], []).append(host)
+        alike.setdefault(look.resolver, []).append(host)
     shares, start = {}, 0
     for hosts in alike.values():
         count = min(max(-(-len(names) // len(hosts)), _FEWEST_NAMES), _MOST_NAMES)
@@ -135,8 +147,8 @@ def _srun_endpoints(picture: Picture, hosts: Iterable[str], source: Endpoint | N
     near = (literal(source.lookup) or next(iter(source.owned or ()), None)) if source else None
     for host in dict.fromkeys(hosts):
         look, addresses = picture.looks[host], picture.addresses(host)
-        ports = declared or range(look["ephemeral"][0], look["ephemeral"][1] + 1)
-        port = next((port for port in reversed(ports) if port not in look["listening"]), None)
+        ports = declared or range(look.ephemeral[0], look.ephemeral[1] + 1)
+        port = next((port for port in reversed(ports) if port not in look.listening), None)
         if near and addresses and port:
             address = min(addresses, key=lambda each: _number(each) ^ _number(near))
             yield Endpoint("srun", host, address, port, addresses)
@@ -156,23 +168,20 @@ def _family(picture: Picture) -> int:
 
 def _credentials(picture: Picture) -> dict[str, str]:
     """The controller's, and one other host's to tell whether it is the controller that differs."""
-    if picture.slurm_conf.get("AuthType", "auth/munge") not in ("auth/munge", "munge"):
+    if not uses_munge(picture.slurm_conf.get("AuthType")):
         return {}
     ordered = dict.fromkeys(filter(None, (picture.reference, *picture.looks)))
-    makers = [host for host in ordered if picture.looks[host]["credential"]]
-    return {host: picture.looks[host]["credential"] for host in makers[:2]}
+    return dict([(host, made) for host in ordered if (made := picture.looks[host].credential)][:2])
 
 
-def _launch(picture: Picture, run_id: str) -> dict[str, Any] | None:
+def _launch(picture: Picture, user: User) -> Launch | None:
     """Idle nodes of the partition that has the most. No node is woken, and no job is waited for."""
     variables = picture.cluster.variables
-    if picture.planned or not variables["slurm_doctor_user"] or not picture.submit_hosts:
-        return None
     idle: dict[str, list[str]] = {}
     for name, node in picture.live_nodes.items():
         free = node.status.flags - {"CLOUD", "DYNAMIC", "DYNAMIC_NORM", "DYNAMIC_FUTURE"} == {"IDLE"}
         for partition in node.partitions if free and picture.in_scope(name) else ():
-            if picture.live["partitions"].get(partition) == "UP":
+            if picture.live and picture.live.partitions.get(partition) == "UP":
                 idle.setdefault(partition, []).append(name)
     largest = max(idle, key=lambda name: len(idle[name]), default="")
     partition = variables["slurm_doctor_partition"] or largest
@@ -182,13 +191,4 @@ def _launch(picture: Picture, run_id: str) -> dict[str, Any] | None:
     count = min(max(2 * width + 1, _FEWEST_STEP_NODES), _MOST_STEP_NODES, len(nodes))
     # Spread over the whole partition, so that the step meets each kind of node.
     chosen = [nodes[index * len(nodes) // count] for index in range(count)]
-    return {
-        "user": variables["slurm_doctor_user"],
-        "partition": partition,
-        "nodes": chosen,
-        "options": list(map(str, variables["slurm_doctor_srun_options"])),
-        "seconds": max(variables["slurm_doctor_timeout"], 1),
-        "mpi": variables["slurm_doctor_mpi"],
-        "setup": variables["slurm_doctor_setup"],
-        "job_name": f"slurmwright-{run_id}",
-    }
+    return Launch(user, partition, chosen, variables["slurm_doctor_mpi"])

@@ -34,12 +34,10 @@ def summary(picture: Picture, findings: Sequence[Finding]) -> str:
     counts = f"{_counted(faults, 'error')} and {_counted(len(findings) - faults, 'warning')}"
     examined = _counted(len(picture.looks), "host")
     _, result = picture.launch_result
-    step = f" A step ran on {hostlist(picture.launched)}." if result and not result["failed"] else ""
-    for launcher, outcome in result.get("mpi", {}).items():
-        step += (
-            "" if outcome["failed"] else f" MPI ran by {LAUNCHERS[launcher]} on {hostlist(outcome['nodes'])}."
-        )
-    if sound := [name for name, trip in trips_of(picture)[1].items() if not trip["failed"]]:
+    step = f" A step ran on {hostlist(picture.launched)}." if result and not result.failed else ""
+    for launcher, outcome in result.mpi.items() if result else ():
+        step += "" if outcome.failed else f" MPI ran by {LAUNCHERS[launcher]} on {hostlist(outcome.nodes)}."
+    if sound := [name for name, trip in trips_of(picture)[1].items() if not trip.failed]:
         step += f" A job was submitted, listed and cancelled on {', '.join(sound)}."
     return f"{picture.cluster.name}: {counts if findings else 'No findings'} on {examined}.{step}"
 

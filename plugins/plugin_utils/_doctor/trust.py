@@ -6,6 +6,7 @@ import statistics
 
 from ...module_utils._config.values import leading_integer
 from ...module_utils._findings import Finding
+from ...module_utils._host.auth import MUNGE, uses_munge
 from .._describe.faults import Faults
 from .._plan.preparation import ACCOUNT_DIFFERS
 from .picture import Picture, usual
@@ -26,18 +27,18 @@ def check_trust(picture: Picture) -> list[Finding]:
 
 def _check_keys(picture: Picture, faults: Faults) -> None:
     # Before an install, a host without Slurm's files is yet to get the key.
-    members = [host for host in picture.probes if picture.looks[host]["configs"] or not picture.planned]
-    method = picture.slurm_conf.get("AuthType", "auth/munge").rpartition("/")[2]
-    refused = _check_munge(picture, members, faults) if method == "munge" else set()
-    keys = {host: key for host in members if (key := picture.looks[host]["key"])}
+    members = [host for host in picture.probes if picture.looks[host].configs or not picture.planned]
+    method = picture.slurm_conf.get("AuthType")
+    refused = _check_munge(picture, members, faults) if uses_munge(method) else set()
+    keys = {host: key for host in members if (key := picture.looks[host].key)}
     common = usual(keys, picture.reference) if keys else None
     for host in keys.keys() - refused:
-        if keys[host] != common and method == "munge":
+        if keys[host] != common and uses_munge(method):
             message = "Its munge.key is not the cluster's, so it will be cut off when munged next starts."
             faults.add(
                 KEY_DIFFERS.finding(message, "Copy the cluster's key there.", severity="warning"), host
             )
-        elif keys[host] != common and method == "slurm":
+        elif keys[host] != common and method.endswith("slurm"):
             fix = "Copy the cluster's key there, and restart its daemon."
             faults.add(KEY_DIFFERS.finding("Its slurm.key is not the cluster's.", fix), host)
 
@@ -45,14 +46,14 @@ def _check_keys(picture: Picture, faults: Faults) -> None:
 def _check_munge(picture: Picture, members: list[str], faults: Faults) -> set[str]:
     """Returns the hosts whose munged has another key."""
     for host in members:
-        if problem := picture.looks[host]["munge_problem"]:
+        if problem := picture.looks[host].munge_problem:
             finding = MUNGE_DOWN.finding(
                 f"munge does not work: {problem.rstrip('.')}.",
                 "Run `systemctl restart munge`; if that fails, `journalctl -u munge` says why.",
                 severity="warning" if picture.planned else None,  # An install starts it.
             )
             faults.add(finding, host)
-    answers = {host: picture.probes[host]["accepts"] for host in members}
+    answers = {host: picture.probes[host].accepts for host in members}
     makers = [maker for maker in next(iter(answers.values()), ()) if maker in answers]
     if not makers:
         return set()
@@ -60,17 +61,13 @@ def _check_munge(picture: Picture, members: list[str], faults: Faults) -> set[st
     refused = {host for host, each in answers.items() if each[maker] is False}
     if refused:
         message = "Its munged has another key than the rest of the cluster, so every message is refused."
-        fix = f"Copy /etc/munge/munge.key from {maker}, then run `systemctl restart munge`."
+        fix = f"Copy {MUNGE.key} from {maker}, then run `systemctl restart munge`."
         faults.add(KEY_DIFFERS.finding(message, fix), *refused)
     return refused
 
 
 def _check_clocks(picture: Picture, faults: Faults) -> None:
-    """A host read its clock after the request left and before the reply came, which bounds its offset."""
-    bounds = {
-        host: (look["clock"][1] - look["received"], look["clock"][0] - look["sent"])
-        for host, look in picture.looks.items()
-    }
+    bounds = picture.offsets
     # With two hosts there is no majority, and the controller's time is the cluster's.
     voters = [bounds[picture.reference]] if picture.reference and len(bounds) < 3 else list(bounds.values())
     earliest, latest = map(statistics.median, zip(*voters))
@@ -90,7 +87,7 @@ def _check_clocks(picture: Picture, faults: Faults) -> None:
 
 def _check_accounts(picture: Picture, faults: Faults) -> None:
     for name, role in accounts(picture).items():
-        found = {host: probe["accounts"][name] for host, probe in picture.probes.items()}
+        found = {host: probe.accounts[name] for host, probe in picture.probes.items()}
         ids = {host: account["uid"] for host, account in found.items() if account}
         common = usual(ids, picture.reference) if ids else None
         for host in found:

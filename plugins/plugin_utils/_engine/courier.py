@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +11,6 @@ from ...module_utils._steps import wire
 from ...module_utils._steps.step import Answer, Failure, Task
 from .flow import Order
 
-_FIRST_REMINDER = 30
 _RETRY_PAUSE = 5
 
 
@@ -28,10 +25,9 @@ class Courier:
 
     def deliver(self, order: Order) -> Answer:
         step = order.step
-        with self._reminding(step.title):
-            answer = Answer(failure=self._run_all(step.before()))
-            answer = answer if answer.failure else self._converse(order)
-            answer.failure = answer.failure or self._run_all(step.after())
+        answer = Answer(failure=self._run_all(step.before()))
+        answer = answer if answer.failure else self._converse(order)
+        answer.failure = answer.failure or self._run_all(step.after())
         if not answer.failure:
             self.changed |= step.changed(answer.reply)
             self.facts.update(step.facts(answer.reply))
@@ -73,25 +69,6 @@ class Courier:
             if result.get("failed"):
                 return failure_of(result)
         return None
-
-    @contextmanager
-    def _reminding(self, title: str) -> Iterator[None]:
-        """Among thousands of hosts, Ansible does not show which are still busy."""
-        done = threading.Event()
-
-        def remind() -> None:
-            waited = 0
-            while not done.wait(pause := max(waited, _FIRST_REMINDER)):
-                waited += pause
-                self._say(f"Still waiting after {waited} s for {self._host}: {title}")
-
-        thread = threading.Thread(target=remind, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
 
 
 def failure_of(result: Mapping[str, Any]) -> Failure:

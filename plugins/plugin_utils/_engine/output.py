@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from ansible import constants
 from ansible.utils.display import Display
@@ -10,11 +12,16 @@ from ansible.utils.display import Display
 from ...module_utils._findings import errors
 from .flow import Note, Report
 
+_FIRST_REMINDER = 30
 display = Display()
+summarise: Callable[[], None] | None = None
+"""Set by the callback `summary`. It prints what is known of the task before, and shows progress itself."""
 
 
 def show_notes(notes: Iterable[Note]) -> None:
     for note in notes:
+        if summarise and note.lines:
+            summarise()
         for warning in note.warnings:
             display.warning(warning)
         for line in note.lines:
@@ -33,3 +40,23 @@ def show_report(report: Report) -> str:
     if report.lines:
         display.display("\n".join(report.lines))
     return "\n".join([*faults, *report.lines])
+
+
+@contextmanager
+def reminding(what: str) -> Iterator[None]:
+    """Among thousands of hosts, Ansible does not show which are still busy."""
+    done = threading.Event()
+
+    def remind() -> None:
+        waited = 0
+        while not summarise and not done.wait(pause := max(waited, _FIRST_REMINDER)):
+            waited += pause
+            display.display(f"Still waiting after {waited} s for {what}")
+
+    thread = threading.Thread(target=remind, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

@@ -8,6 +8,7 @@ from ...module_utils._canary.canary import LAUNCH, SUBMISSION, Baseline, Canary
 from ...module_utils._canary.scripts import CONTEXTS, HEALTH
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule, Severity
+from ...module_utils._host.auth import MUNGE
 from ...module_utils._steps.verifying import Verified
 from .._database.service import uses_slurmdbd
 from .._describe.faults import Faults, hostlist
@@ -54,7 +55,7 @@ def choose(run: Run) -> list[str]:
         if host not in run.plan.already_down and node_of.get(host) not in run.target.conf.out_of_service:
             build = (own.survey.platform, own.facts["slurm_installed"]["version"])
             kind = (run.target.assignments[host].meta["identity"], build, bool(own.facts["slurm_gpus"]))
-            if services != ["munge", "slurmdbd"]:
+            if services != [MUNGE.service, "slurmdbd"]:
                 kinds.setdefault((kind, _is_running(run, host)), host)
     return list(kinds.values()) if run.plan.changes else []
 
@@ -66,7 +67,7 @@ def _is_running(run: Run, host: str) -> bool:
         return (
             live is not None and "slurmd" in status.running and run.target.bundle.node_of[host] in live.nodes
         )
-    return live is not None and "munge" in status.running and bool(status.files or status.fetched)
+    return live is not None and MUNGE.service in status.running and bool(status.files or status.fetched)
 
 
 def orders(run: Run, *, switched: bool) -> Iterator[tuple[str, Canary]]:

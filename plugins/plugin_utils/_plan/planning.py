@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._findings import Finding, Rule
+from ...module_utils._host.auth import MUNGE, uses_munge
 from ...module_utils._rehearsal.outcome import Outcome
 from ...module_utils._steps.trying import Tried, TryFiles
-from ...module_utils._store.files import DATABASE_CONF, MUNGE_KEY
+from ...module_utils._store.files import DATABASE_CONF
 from .._change import effects
 from .._change.effects import Effect
 from .._change.hazards import Hazard, Scope
@@ -136,8 +137,8 @@ def _compare(run: Run, baselines: list[dict[str, str]]) -> None:
     takeover.add_to_plan(run, plan)
     earlier = deployed.current.bundle if deployed.current else None
     key = earlier.key if earlier else deployed.key
-    if bundle.key != key and (key or "munge" in run.target.conf.get("AuthType", "auth/munge")):
-        plan.add("replaces the munge key", effects.COLD | effects.EVERYWHERE, MUNGE_KEY)
+    if bundle.key != key and (key or uses_munge(run.target.conf.get("AuthType"))):
+        plan.add("replaces the munge key", effects.COLD | effects.EVERYWHERE, MUNGE.key)
         if unvisited := deployed.unvisited_nodes(run.target.conf):
             change = f"The new munge key does not reach {hostlist(unvisited)}"
             harm = "They and their jobs would be cut off from the controller."

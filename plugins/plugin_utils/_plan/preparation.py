@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from ...module_utils._findings import Finding, Rule, Severity
+from ...module_utils._host.auth import MUNGE
 from ...module_utils._host.platforms import PROTECTED
 from ...module_utils._steps.preparation import CheckPackages, Prepare
 from .._describe.cluster import Host
@@ -56,12 +57,12 @@ def _ids(run: Run) -> dict[str, dict[str, int]]:
     """Declared, else the controller's, else most hosts', else ours."""
     user, chosen = run.cluster.slurm_user, {}
     accounts = {} if user == "root" or user.isdigit() else {user: ("slurm_uid", 64030)}
-    for name, (variable, default) in {**accounts, "munge": ("slurm_munge_uid", 64031)}.items():
+    for name, (variable, default) in {**accounts, MUNGE.account: ("slurm_munge_uid", MUNGE.uid)}.items():
         found = (installed(run.cluster.hosts[host])["accounts"][name] for host in run.reached)
         usual = Counter((each["uid"], each["gid"]) for each in found if each).most_common(1)
         known = run.deployed.accounts.get(name)
         # Debian's packages want 64030 for an account called slurm, whatever SlurmUser is.
-        default = default if name in ("slurm", "munge") else 64032
+        default = default if name in ("slurm", MUNGE.account) else 64032
         uid, gid = (known["uid"], known["gid"]) if known else usual[0][0] if usual else (default, default)
         chosen[name] = {"uid": uid, "gid": gid}
         if run[variable] not in (None, uid):
@@ -90,7 +91,7 @@ def _of_accounts(host: Host, ids: Mapping[str, Mapping[str, int]]) -> Iterator[F
         if (account := installed(host)["accounts"][name]) and account["uid"] != wanted["uid"]:
             message = f"The account {name} has the ID {account['uid']}; the cluster's is {wanted['uid']}."
             fix = f"Stop its daemon, run `usermod -u {wanted['uid']} {name}` and give it its files again."
-            severity: Severity = "warning" if name == "munge" else "error"
+            severity: Severity = "warning" if name == MUNGE.account else "error"
             yield ACCOUNT_DIFFERS.finding(message, fix, severity=severity)
 
 

@@ -13,9 +13,10 @@ from ...module_utils._canary.scripts import CONTEXTS
 from ...module_utils._config import document
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.syntax import Pair
+from ...module_utils._host.auth import MUNGE
 from ...module_utils._host.programs import controller_programs, node_programs
 from ...module_utils._rules.hardware import node_path
-from ...module_utils._store.files import DATABASE_CONF, HOOKS, MUNGE_KEY, File, fingerprints
+from ...module_utils._store.files import DATABASE_CONF, HOOKS, File, fingerprints
 from .._describe.bundle import Bundle
 from .._describe.secrets import as_files, settings_of
 from .._describe.slurmdbd import conf_in
@@ -101,7 +102,7 @@ def _assignment(
 ) -> Assignment:
     fetched = [name for name in config if configless and name in _SERVED]
     files = {f"{config_dir}/{name}": file for name, file in config.items() if name not in fetched}
-    files[MUNGE_KEY] = File(bundle.key, 0o600, "munge")
+    files[MUNGE.key] = File(bundle.key, 0o600, MUNGE.account)
     files.update({bundle.extras[index].path: bundle.extras[index].file for index in extras})
 
     # A host that the site has made configless keeps what lies there. Only a slurm.conf would be read.
@@ -131,7 +132,7 @@ def _assignment(
     scripts = sorted(files.keys() & {*hooks, *(each.value for each in named), *served})
     prints = fingerprints(files)
     meta: dict[str, Any] = {
-        "services": ["munge", *services],
+        "services": [MUNGE.service, *services],
         **({"bundle": bundle.record()} if controller else {}),
     }
     meta["identity"] = hashlib.sha256(json.dumps([prints, meta], sort_keys=True).encode()).hexdigest()

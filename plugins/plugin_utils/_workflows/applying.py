@@ -11,6 +11,7 @@ from ...module_utils._canary.canary import SUBMISSION
 from ...module_utils._config.hostlist import fold_sorted
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._host.programs import node_programs
+from ...module_utils._host.services import DAEMONS
 from ...module_utils._steps.controller import Care, Started
 from ...module_utils._steps.database import Served
 from ...module_utils._steps.holding import ConfirmLock, Hold, Release
@@ -197,7 +198,7 @@ def reload(run: Run, started: Mapping[str, Started]) -> Flow[None]:
     effects, steps = run.plan.effects, {}
     for host in run.taking_part:
         own = run.target.assignments[host]
-        if {"slurmd", "sackd", "slurmrestd"}.intersection(own.services):
+        if any(DAEMONS[name].follows_controller for name in DAEMONS.keys() & own.services):
             steps[host] = Reload(
                 restart=Effect.RESTART_NODES in effects or controllers.is_behind(run, host),
                 reload=bool(effects & BOTH),

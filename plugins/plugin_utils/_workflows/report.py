@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ...module_utils._deploy.daemons import SERVICES
+from ...module_utils._host.services import DAEMONS
 from ...module_utils._steps.step import Left
 from .._change import effects
 from .._describe.faults import hostlist
@@ -139,6 +139,6 @@ def _left_as(run: Run, host: str) -> str:
         files = "the previous files"
     else:
         files = "files that are neither the new nor the previous ones"
-    names = [name for name in SERVICES[1:] if name in (*wanted.services, *status.running, *left.running)]
+    names = [name for name in DAEMONS if name in (*wanted.services, *status.running, *left.running)]
     daemons = "".join(f", {name} {'running' if name in left.running else 'STOPPED'}" for name in names)
     return f"{'unreachable, last seen' if host in change.silent else 'left'} with {files}{daemons}"

@@ -1,17 +1,48 @@
-"""Whether hosts trust each other's munge credentials. Neither a key nor a useful credential leaves a host."""
+"""How hosts prove who they are. Neither a key nor a useful credential leaves a host by these functions."""
 
 from __future__ import annotations
 
 import hashlib
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from .._host.commands import Runner, run
+from .commands import Runner, run
 
+
+class Authenticator(NamedTuple):
+    service: str
+    program: str
+    account: str
+    uid: int
+    """Unless the hosts or the inventory have another."""
+    key: str
+    socket: str
+    log: str
+
+
+MUNGE = Authenticator(
+    "munge",
+    "munged",
+    "munge",
+    64031,
+    "/etc/munge/munge.key",
+    "/run/munge/munge.socket.2",
+    "/var/log/munge/munged.log",
+)
 _NOBODY = "65534"
 # unmunge exits with these only after the key has fitted: expired, from the future, seen before.
 _KEY_FITS = (0, 15, 16, 17)
 _INVALID = 14
+
+
+def uses_munge(auth_type: str) -> bool:
+    return auth_type.rpartition("/")[2] in ("", "munge")
+
+
+def works() -> bool:
+    credential, _ = make_credential(None)
+    return bool(credential and accepts(credential, None))
 
 
 def make_credential(socket: str | None, runner: Runner = run) -> tuple[str | None, str]:
