@@ -35,14 +35,14 @@ def variables_page():
 
 
 def role_arguments():
-    """All are `raw`: the role judges the values itself, and its errors name the place, the cause and the fix."""
+    """All are `raw`: the role judges the values itself, with errors that name the cause and the fix."""
     options = {
         each.name: {"description": re.sub(r"`([^`]*)`", r"C(\1)", each.description), "type": "raw"}
         for each in VARIABLES.values()
     }
     main = {
         "short_description": "Install a Slurm cluster, and make every later change to it",
-        "description": "Does all that the playbook slurmwright.cluster.install does, within a play of your own.",
+        "description": "Does all that the playbook install does, within a play of your own.",
         "author": "The Slurmwright maintainers",
         "options": options,
     }

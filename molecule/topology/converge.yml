@@ -1,3 +1,6 @@
 ---
-- name: Install the cluster
-  ansible.builtin.import_playbook: slurmwright.cluster.install
+- name: Install the cluster, from a play of our own
+  hosts: all
+  gather_facts: false
+  roles:
+    - slurmwright.cluster.slurm

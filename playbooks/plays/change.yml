@@ -20,6 +20,7 @@
     - {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/four_steps.yml}
     - {name: Look ahead, ansible.builtin.import_tasks: ../tasks/look_ahead.yml}
     - {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/four_steps.yml}
+    - {name: Step, ansible.builtin.import_tasks: ../../roles/slurm/tasks/step.yml, vars: {__slurm_turn: ninth}}
     - {name: Steps, ansible.builtin.import_tasks: ../tasks/all_steps.yml}
 
 - {name: Report, ansible.builtin.import_playbook: report.yml}

@@ -16,4 +16,4 @@
 - {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s14}}
 - {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s15}}
 - {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s16}}
-- {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/more.yml, vars: {__slurm_turn: "0"}}
+- {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/more.yml}

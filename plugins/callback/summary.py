@@ -107,7 +107,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
             self._display.display(text, color=color)
 
     def _show_progress(self) -> None:
-        """A terminal has one line that is rewritten, and a log gets a new one each time the wait has doubled."""
+        """A terminal has a line that is rewritten, and a log gets one each time the wait has doubled."""
         while True:
             time.sleep(1)
             with self._lock:

@@ -11,7 +11,7 @@ description:
 author: The Slurmwright maintainers
 options:
   _terms:
-    description: The turn of the task that asks. Without one, it only looks ahead.
+    description: The turn of the task that asks, or none to look ahead. For a file, the batch before.
   want:
     description: A task's keywords, the hosts of the play of the steps or of the report, or a file of tasks.
     choices: [task, focus, lead, file]
@@ -44,7 +44,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             if want == "lead":
                 return [[session.lead()]]
             if want == "file":
-                return [_file_of_tasks(*session.batch(turn))]
+                return [_file_of_tasks(*session.batch(int(turn)))]
             found = session.turn(turn, host)
         except process.Gone:
             found = no_turn(host)
@@ -55,8 +55,11 @@ class LookupModule(LookupBase):  # type: ignore[misc]
 
 def _file_of_tasks(number: int, size: int) -> str:
     """So many steps, and then the task that includes more."""
-    turns = [("step.yml", f"{number}.{index}") for index in range(size)] + [("more.yml", str(number))]
-    tasks = [{"import_tasks": str(_TASKS / name), "vars": {"__slurm_turn": turn}} for name, turn in turns]
+    tasks = [
+        {"import_tasks": str(_TASKS / "step.yml"), "vars": {"__slurm_turn": f"{number}-{index}"}}
+        for index in range(size)
+    ]
+    tasks.append({"import_tasks": str(_TASKS / "more.yml"), "vars": {"__slurm_batch": str(number)}})
     place = Path(_ansible.temporary_folder(), f"steps-{number}-{size}.yml")
     own = place.with_suffix(f".{os.getpid()}")
     own.write_text(json.dumps(tasks), encoding="utf-8")

@@ -44,5 +44,6 @@ def test_role_defaults_match_their_argument_specs():
         options = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"][
             "options"
         ]
-        defaults = yaml.safe_load((role / "defaults/main.yml").read_text())
+        place = role / "defaults/main.yml"
+        defaults = yaml.safe_load(place.read_text()) if place.exists() else {}
         assert defaults == {name: each["default"] for name, each in options.items() if "default" in each}

@@ -9,8 +9,8 @@ from lab.inventory import merge
 class Site:
     """The cluster, with a job that runs on n1 and one that waits for it. Both must outlast every test."""
 
-    def __init__(self, cluster):
-        self.cluster, self.kill_wait, self.submitted = cluster, 30, []
+    def __init__(self, cluster, findings):
+        self.cluster, self.findings, self.kill_wait, self.submitted = cluster, findings, 30, []
         self.running = self.submit("--exclusive -w n1 -t 600", "srun sleep 30000", started=True)
         self.pending = self.submit("-w n1 -t 60 -A $'two\\nlines'")
         self.submitted = []
@@ -47,11 +47,12 @@ class Site:
     def refusals(self, variables=None, playbook="install", **edits):
         """The messages by rule, of a run that must fail and change nothing."""
         before = self.untouched()
-        variables = merge(self.tunable(), variables or {})
+        self.findings.unlink(missing_ok=True)
+        variables = merge({**self.tunable(), "slurm_findings_file": str(self.findings)}, variables or {})
         result = self.cluster.play(playbook, variables=variables, fails=True, **edits)
         assert not result.changed
         assert self.untouched() == before
-        report = json.JSONDecoder().raw_decode(result.output.rpartition("FAILED! => ")[2])[0]
+        report = json.loads(self.findings.read_text())
         found = {}
         for each in (each for each in report["findings"] if each["severity"] == "error"):
             found[each["rule"]] = f"{found.get(each['rule'], '')}{each['message']}\n"
@@ -59,13 +60,12 @@ class Site:
 
 
 @pytest.fixture(scope="session")
-def site(cluster):
-    return Site(cluster)
+def site(cluster, tmp_path_factory):
+    return Site(cluster, tmp_path_factory.mktemp("findings") / "findings.json")
 
 
 @pytest.fixture(autouse=True)
-def _jobs_survive(site, monkeypatch):
-    monkeypatch.setenv("ANSIBLE_CALLBACK_RESULT_FORMAT", "json")
+def _jobs_survive(site):
     yield
     jobs, site.submitted = site.submitted, []
     site.cluster.attempt("ctl", f"scancel {' '.join(jobs)}")

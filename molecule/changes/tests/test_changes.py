@@ -197,20 +197,20 @@ def test_node_that_a_change_invalidates_is_restored_and_resumed(site):
     ("point", "variables"),
     [
         pytest.param(
-            "TASK [Stop the controllers]",
+            "TASK [Switch to the staged files]",
             {"slurm_conf": {"KillWait": 31}},
             id="staged",
             marks=pytest.mark.thorough,
         ),
         pytest.param("changed: [", {"slurm_conf": {"KillWait": 32}}, id="amid-the-switch"),
         pytest.param(
-            "TASK [Wait for the nodes to register]",
+            "TASK [Verify the cluster]",
             {"slurm_conf": {"KillWait": 33}},
             id="unverified",
             marks=pytest.mark.thorough,
         ),
         pytest.param(
-            "TASK [Start the accounting database]",
+            "TASK [Start or reconfigure slurmctld]",
             {"slurm_conf": {"KillWait": 34}, "slurm_munge_key_id": "second"},
             id="controller-stopped-for-a-new-key",
         ),

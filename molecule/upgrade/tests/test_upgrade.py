@@ -34,16 +34,22 @@ def is_running(cluster, job):
 
 
 @pytest.fixture(scope="module")
-def job(cluster, tmp_path_factory):
-    """It runs on the earlier release's second generation."""
+def earlier(tmp_path_factory):
+    """The folder of collections that has the earlier release."""
     collections = tmp_path_factory.mktemp("earlier")
     folder = collections / "ansible_collections/slurmwright/cluster"
     subprocess.run(["git", "clone", "--no-checkout", ROOT, folder], check=True)
-    subprocess.run(["git", "checkout", os.environ.get("FROM", "e322381")], cwd=folder, check=True)
+    subprocess.run(["git", "checkout", os.environ.get("FROM", "9d3c488")], cwd=folder, check=True)
+    return collections
+
+
+@pytest.fixture(scope="module")
+def job(cluster, earlier):
+    """It runs on the earlier release's second generation."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ANSIBLE_COLLECTIONS_PATH", str(collections))
+        patch.setenv("ANSIBLE_COLLECTIONS_PATH", str(earlier))
         first = cluster.play("install", "-vv", variables={"slurm_conf": {"KillWait": 20}})
-        assert str(folder) in first.output
+        assert str(earlier) in first.output
         cluster.play("install")
     if record := os.environ.get("RECORD"):
         stored = {host: json.loads(cluster.run(host, f"python3 -c {shlex.quote(STORED)}")) for host in HOSTS}
@@ -65,6 +71,29 @@ def test_rollback_returns_to_a_generation_of_the_earlier_release(cluster, job):
     cluster.play("rollback")
 
     assert kill_wait(cluster) == 20
+    assert is_running(cluster, job)
+
+
+@pytest.mark.parametrize(
+    ("point", "conf"),
+    [
+        ("changed: [", {"KillWait": 21}),
+        ("TASK [Start the accounting database]", {"KillWait": 22, "SlurmdPort": 6828}),
+    ],
+    ids=["amid-the-switch", "controller-stopped"],
+)
+def test_a_run_that_the_earlier_release_left_interrupted_is_finished(cluster, earlier, job, point, conf):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ANSIBLE_COLLECTIONS_PATH", str(earlier))
+        killed = cluster.start("install", "--forks", "2", variables={"slurm_conf": conf})
+    killed.wait_for(point)
+    assert "Done and verified" not in killed.kill().output
+
+    result = cluster.play("install", variables={"slurm_conf": conf})
+
+    assert "finishes an interrupted run" in result.output
+    assert kill_wait(cluster) == conf["KillWait"]
+    assert len({cluster.run(host, "cat /etc/slurm/slurm.conf") for host in ("ctl", "n1", "n2")}) == 1
     assert is_running(cluster, job)
 
 

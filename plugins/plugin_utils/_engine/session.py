@@ -26,6 +26,7 @@ UNFINISHED = Rule(
 NO_ANSWER = Failure("Ansible did not run its task there; see the output above")
 _NO_STEP = "No further step"
 _STEPS_AFTER_FOCUS = 8
+_EXACT_BATCHES = 12
 
 
 class Turn(NamedTuple):
@@ -66,7 +67,7 @@ class Session:
         self._diff: list[Mapping[str, str]] = []
         self._lost: dict[str, Failure] = {}
         self._seen: dict[object, Any] = {}
-        self._ahead = self._batches = 0
+        self._ahead = 0
 
     def turn(self, turn: str, host: str) -> Turn:
         """A task takes the next step by giving its `turn`. Without one, this only looks ahead."""
@@ -87,15 +88,15 @@ class Session:
         hosts, self._focus = self._focus, []
         return [] if self._report else [self._lead, *hosts]
 
-    def batch(self, turn: str) -> tuple[int, int]:
-        """For tasks that are included as they are needed: the number of this batch, and its size.
+    def batch(self, before: int) -> tuple[int, int]:
+        """For tasks that are included as they are needed: the number of the next batch, and its size.
 
-        Batches grow, since each is included by the one before, and Ansible nests only so deep.
+        Late batches grow, since each is included by the one before, and Ansible nests only so deep.
         """
         self._can_focus = False
         self._move_on("")
-        self._focus, self._batches = [], max(self._batches, int(turn or 0) + 1)
-        return self._batches, max(self._ahead, 1) << self._batches // 16
+        self._focus = []
+        return before + 1, max(self._ahead, 1) << max(before - _EXACT_BATCHES, 0) // 2
 
     def order(self, host: str) -> tuple[str, Order | None, list[Mapping[str, str]]]:
         """For the task of `host`: whom it is for, its order, and any diff that is yet to be shown."""

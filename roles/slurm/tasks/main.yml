@@ -6,5 +6,5 @@
   run_once: true
 
 - {name: Steps, ansible.builtin.import_tasks: four_steps.yml}
-- {name: Steps, ansible.builtin.import_tasks: more.yml, vars: {__slurm_turn: "0"}}
+- {name: Steps, ansible.builtin.import_tasks: more.yml}
 - {name: Report, ansible.builtin.import_tasks: report.yml, vars: {__slurm_workflow: install}}

@@ -1,0 +1,68 @@
+"""The engine under the real Ansible, with a workflow of the test's own on hosts that cannot be reached."""
+
+import pytest
+import yaml
+
+BEGIN = """
+import os
+from ansible.plugins.action import ActionBase
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.locking import ReleaseLock, RenewLock
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.step import Context
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils import _ansible
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine import flow, process, session
+
+def workflow(rounds, dies):
+    away = 0
+    try:
+        for number in range(rounds):
+            replies = yield from flow.ask({"b": RenewLock()}, Context(), in_turn=bool(number % 5))
+            away += replies.failed["b"].unreachable
+            if dies:
+                os._exit(1)
+    finally:
+        yield from flow.ask({"a": ReleaseLock(), "b": ReleaseLock()}, Context())
+    return flow.Report(lines=[f"b was away {away} times"])
+
+class ActionModule(ActionBase):
+    def run(self, tmp=None, task_vars=None):
+        own = session.Session(workflow(int(task_vars["rounds"]), "dies" in task_vars), "a")
+        process.begin(own, os.getppid(), _ansible.temporary_folder())
+        return {}
+"""
+
+
+@pytest.fixture
+def play(ansible, tmp_path):
+    def run(parts, *arguments, fails=False):
+        (tmp_path / "action_plugins").mkdir()
+        (tmp_path / "action_plugins/begin.py").write_text(BEGIN)
+        role = {"name": "slurmwright.cluster.slurm"}
+        tasks = [
+            {"begin": None, "run_once": True},
+            *({"import_role": {**role, "tasks_from": each}} for each in parts),
+        ]
+        site = {"hosts": "all", "gather_facts": False, "vars": {"__slurm_workflow": "test"}, "tasks": tasks}
+        (tmp_path / "site.yml").write_text(yaml.safe_dump([site]))
+        return ansible("playbook", "-i", "a,b", "site.yml", *arguments, fails=fails)
+
+    return run
+
+
+def test_a_workflow_may_loop_for_as_long_as_it_likes(play):
+    output = play(["more", "report"], "-e", "rounds=40")
+
+    assert "b was away 40 times" in output
+    assert (output.count("Renew the lock"), output.count("Release the lock")) == (40, 1)
+
+
+def test_a_playbook_that_ends_before_its_workflow_fails(play):
+    output = play(["four_steps", "report"], "-e", "rounds=9", fails=True)
+
+    assert 'The playbook has ended before the step "Renew the lock"' in output
+
+
+def test_a_workflow_whose_process_dies_fails_the_run(play):
+    output = play(["more", "report"], "-e", "rounds=9 dies=yes", fails=True)
+
+    assert output.count("Renew the lock") == 1
+    assert "has died on the control node" in output
