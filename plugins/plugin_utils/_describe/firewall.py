@@ -61,7 +61,7 @@ def contribute(model: Model) -> None:
                 "sources": _sources(host),
                 "network": host.variables["slurm_network"],
             }
-            alike.setdefault(json.dumps({"format": FORMAT, **listed}), []).append(name)
+            alike.setdefault(json.dumps({"format": FORMAT.number, **listed}), []).append(name)
     for text, names in alike.items():
         model.add_file(PORTS_FILE, File(f"{text}\n".encode()), names)
 
