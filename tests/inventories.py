@@ -5,6 +5,8 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._findings impo
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.faults import Faults
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.inventory import read_inventory
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.render import render
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine.session import Session
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.render import render_all
 
 DECLARED = {"slurm_node": {"CPUs": 4, "RealMemory": 8000}}
 
@@ -44,6 +46,11 @@ def rendered(nodes, groups=None, others=None, version="24.11", deployed=None, **
         return None, findings
     bundle, more = render(clusters[0], version, deployed)
     return bundle, [*findings, *more]
+
+
+def render_clusters(clusters):
+    """The report of the playbook `render`."""
+    return Session(render_all(clusters, False), "localhost").report()[0]
 
 
 def conf_of(*arguments, **options):

@@ -7,8 +7,10 @@ import pytest
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import releases
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.hostlist import expand
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
+from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import NodeStatus
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change.plan import compare
-from tests import inventories
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.report import closing_lines
+from tests import inventories, playing
 from tests.benchmarks import site
 from tests.benchmarks.rehearsal import Hosts, Rehearsal
 
@@ -24,11 +26,11 @@ def calls(work):
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+def installed():
     """A small and a large cluster. Tests leave them as they are."""
-    both = [Rehearsal(tmp_path_factory.mktemp("run"), site.nodes(size)) for size in (SMALL, LARGE)]
+    both = [Rehearsal(site.nodes(size)) for size in (SMALL, LARGE)]
     for each in both:
-        assert each.play().outcome == "Done and verified."
+        assert closing_lines(each.play())[-1] == "Done and verified. Generation 1 is in force."
     return both
 
 
@@ -46,31 +48,31 @@ def test_a_compute_host_tries_as_many_names_and_ports_whatever_the_size(installe
         assert not each.doctor()
 
     small, large = (each.orders["probe"] for each in installed)
-    assert len(large["ports"]) == len(small["ports"])
-    assert len(large["names"]) <= len(small["names"]) + 2  # Its own and the controller's may be in its share.
+    assert len(large.ports) == len(small.ports)
+    assert len(large.names) <= len(small.names) + 2  # Its own and the controller's may be in its share.
 
 
 @pytest.mark.parametrize(
     "settings", [{}, {"SlurmdLogFile": "/var/log/slurm/%n.log", "SlurmdSpoolDir": "/var/spool/%h"}]
 )
-def test_an_install_grows_in_line_with_the_cluster(tmp_path_factory, settings):
+def test_an_install_grows_in_line_with_the_cluster(settings):
     def measured(size):
-        rehearsal = Rehearsal(tmp_path_factory.mktemp("run"), site.nodes(size))
+        rehearsal = Rehearsal(site.nodes(size))
         return calls(lambda: rehearsal.play(slurm_conf=settings)), rehearsal.sent, rehearsal.stored
 
     for small, large in zip(measured(SMALL), measured(LARGE)):
         assert large <= small * LARGE / SMALL
 
 
-def test_each_node_gets_its_own_paths_beside_the_shared_files(tmp_path):
-    rehearsal = Rehearsal(tmp_path, site.nodes(SMALL))
+def test_each_node_gets_its_own_paths_beside_the_shared_files():
+    rehearsal = Rehearsal(site.nodes(SMALL))
 
     rehearsal.play(slurm_conf={"SlurmdLogFile": "/var/log/slurm/%n.log", "SlurmdSpoolDir": "/var/spool/%h"})
 
     last = rehearsal.members[-1].name
-    assert rehearsal.orders["switch"]["logs"] == {"slurmd": f"/var/log/slurm/{last}.log"}
-    assert [f"/var/spool/{last}", "root", 0o755] in rehearsal.orders["stage"]["folders"]
-    assert "/etc/slurm/slurm.conf" in rehearsal.orders["stage"]["files"]
+    assert rehearsal.orders["switch"].logs == {"slurmd": f"/var/log/slurm/{last}.log"}
+    assert (f"/var/spool/{last}", "root", 0o755) in rehearsal.orders["stage"].folders
+    assert "/etc/slurm/slurm.conf" in rehearsal.orders["stage"].files
 
 
 def test_preflight_and_doctor_grow_in_line_with_the_cluster(installed):
@@ -163,7 +165,7 @@ def test_a_change_of_each_nodes_own_value_is_one_line_of_the_plan():
 
     plan = compare(site.config(members), site.config(moved), releases.NEWEST)
 
-    assert plan.changes == ["n[000011-000034] NodeAddr changes"]
+    assert plan.sentences == ["n[000011-000034] NodeAddr changes"]
 
 
 class LosingMemory(Hosts):
@@ -176,8 +178,8 @@ class LosingMemory(Hosts):
         return found
 
 
-def test_lost_memory_in_preflight_and_doctor(tmp_path):
-    rehearsal = Rehearsal(tmp_path, site.nodes(SMALL), LosingMemory)
+def test_lost_memory_in_preflight_and_doctor():
+    rehearsal = Rehearsal(site.nodes(SMALL), LosingMemory)
     rehearsal.play()
     rehearsal.hosts.spoilt = True
 
@@ -190,8 +192,8 @@ def test_lost_memory_in_preflight_and_doctor(tmp_path):
         assert len(findings) <= len(site.by_hardware(rehearsal.members))
 
 
-def test_hosts_that_have_moved_in_doctor(tmp_path):
-    rehearsal = Rehearsal(tmp_path, site.nodes(SMALL))
+def test_hosts_that_have_moved_in_doctor():
+    rehearsal = Rehearsal(site.nodes(SMALL))
     rehearsal.play()
     facts = rehearsal.hosts.facts
 
@@ -205,28 +207,24 @@ def test_hosts_that_have_moved_in_doctor(tmp_path):
 
 
 class Unreachable(Hosts):
-    def stage(self, host, order):
+    def stage(self, host, step):
         if host in SPOILT:
-            return {"unreachable": True, "error": f"connect to host {self.address[host]} port 22: No route"}
-        return super().stage(host, order)
+            raise playing.Unreachable(f"connect to host {self.address[host]} port 22: No route")
+        return super().stage(host, step)
 
 
 class Refused(Hosts):
-    def verify(self, host, order):
-        reply = super().verify(host, order)
-        reason = "Low RealMemory (reported:{} < 100.00% of configured:244000)"
-        reply["nodes"] = [
-            (name, "IDLE+DRAIN+INVALID_REG", True, reason.format(number(name)), "slurm")
-            if name in SPOILT
-            else (name, *rest)
-            for name, *rest in reply["nodes"]
-        ]
-        return reply
+    def live(self, host):
+        live = super().live(host)
+        for name in SPOILT:
+            reason = f"Low RealMemory (reported:{number(name)} < 100.00% of configured:244000)"
+            live.nodes[name] = NodeStatus(name, "IDLE+DRAIN+INVALID_REG", True, reason, "slurm")
+        return live
 
 
 @pytest.mark.parametrize(("hosts", "rule"), [(Unreachable, "host-failed"), (Refused, "node-not-in-service")])
-def test_a_fault_during_an_install(tmp_path, hosts, rule):
-    run = Rehearsal(tmp_path, site.nodes(SMALL), hosts).play()
+def test_a_fault_during_an_install(hosts, rule):
+    run = Rehearsal(site.nodes(SMALL), hosts).play()
 
     finding = only(run.all_findings, rule)
 

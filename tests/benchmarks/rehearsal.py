@@ -1,29 +1,44 @@
 """The control node's side of `install`, `preflight` and `doctor`, with hosts that are only played.
 
-The real conductor and mailbox run as the actions run them. What hosts would answer is made up here.
+The real workflows run in a real session. What hosts would answer is made up here.
 """
 
-import json
 import os
+import pickle
+import re
 import time
-from collections import Counter
-from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.mailbox import Mailbox
-
-from ansible_collections.slurmwright.cluster.plugins.action import _examine
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.hostlist import fold_sorted
-from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import (
-    MUNGE_KEY,
-    File,
-    fingerprints,
+from ansible_collections.slurmwright.cluster.plugins.module_utils._doctor.controller import (
+    ControllerState,
+    LiveNode,
 )
+from ansible_collections.slurmwright.cluster.plugins.module_utils._doctor.files import Summary
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.auth import MUNGE
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.surroundings import Surroundings
+from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Job, Live, NodeStatus
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps import wire
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.controller import Started
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.diagnosis import Probed, Seen
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.holding import Held
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.reading import Deployment, Stored
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.staging import Staged
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.step import Answer, Failure
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.survey import Measured, Status
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.trying import Tried
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.verifying import Verified
+from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import fingerprints
+from ansible_collections.slurmwright.cluster.plugins.module_utils._store.store import Manifest, State
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._collector import seldom_collecting
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._doctor import examination
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._doctor.picture import Picture
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows import conductor
-from tests import inventories
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine.session import UNFINISHED, Session
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.doctor import doctor
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.install import (
+    install_all,
+    runs_of,
+)
+from tests import inventories, playing
 from tests.benchmarks import site
 
 VERSION = f"{site.VERSION}.5"
@@ -34,13 +49,17 @@ _PLUGINS = ["cgroup_v1", "cgroup_v2", "job_container_tmpfs", "job_submit_lua", "
 _DISK = {"responds": True, "exists": True, "mount_point": "/", "fstype": "ext4", "networked": False}
 
 
-class Generation:
-    """What a host keeps of one `stage`."""
+def name_of(step):
+    """take_lock for a TakeLock."""
+    return re.sub(r"\B([A-Z])", r"_\1", type(step).__name__).lower()
 
-    def __init__(self, order):
-        self.files = {path: File.unpack(packed) for path, packed in order["files"].items()}
-        self.fingerprints, self.meta = fingerprints(self.files), order["meta"]
-        self.key = order["files"][MUNGE_KEY]["content"]
+
+class Generation:
+    """What a host keeps of one `Stage`."""
+
+    def __init__(self, step):
+        self.files, self.meta = step.files, step.meta
+        self.fingerprints, self.key = fingerprints(step.files), step.files[MUNGE.key].content
 
     @property
     def config(self):
@@ -50,7 +69,7 @@ class Generation:
 
 
 class Hosts:
-    """Sound hosts that have Slurm's packages. Each method answers the step of its name."""
+    """Sound hosts that have Slurm's packages. Each step has a method, with its reply or a Failure."""
 
     def __init__(self, members):
         self.nodes = {node.name: node for node in members}
@@ -58,6 +77,11 @@ class Hosts:
         self.staged, self.current, self.history = {}, {}, []
         self._generations = {}
         self.node_list = cache(lambda: fold_sorted(self.nodes))
+
+    def take(self, host, step, context):
+        self.context = context
+        reply = getattr(self, name_of(step))(host, step)
+        return Answer(failure=reply) if isinstance(reply, Failure) else Answer(reply)
 
     def facts(self, host):
         node = self.nodes.get(host)
@@ -80,163 +104,146 @@ class Hosts:
             },
         }
 
-    def lock(self, host, order):
-        return {"rival": None}
+    def live(self, host):
+        """Each node runs a job."""
+        return Live(
+            {name: NodeStatus(name, "MIXED", True) for name in self.nodes},
+            [Job(str(id_), "alice", "RUNNING", "batch", name) for id_, name in enumerate(self.nodes)],
+        )
 
-    def survey(self, host, order):
+    def survey(self, host, step):
         current = self.current.get(host)
         services = current.meta["services"] if current else []
-        found = {
-            "storage": dict.fromkeys(order["paths"], _DISK),
-            "login_tmpdir": None,
-            "packages": dict.fromkeys(("slurmd", "slurm-client", "munge"), f"{VERSION}-4"),
-            "platform": "debian-13-x86_64",
-            "compiled_config_dir": None,
-            "build": None,
-            "found": {"units": {}, "daemons": {}, "key_instead": None, "shared": False, "essences": None},
-        }
-        status = {
-            "files": current.fingerprints if current else {},
-            "edited": [],
-            "identity": current.meta["identity"] if current else "",
-            "settled": True,
-            "running": services,
-            "enabled": services,
-            "fetched": {},
-        }
-        return {"facts": self.facts(host), "survey": found, "status": status}
+        surroundings = Surroundings(
+            storage=dict.fromkeys(step.paths, _DISK),
+            packages=dict.fromkeys(("slurmd", "slurm-client", "munge"), f"{VERSION}-4"),
+            platform="debian-13-x86_64",
+        )
+        files, identity = (current.fingerprints, current.meta["identity"]) if current else ({}, "")
+        return Measured(
+            self.facts(host), surroundings, Status(files, [], identity, True, services, services, {})
+        )
 
-    def read(self, host, order):
+    def read_deployment(self, host, step):
         current, numbers = self.current.get(host), list(range(1, len(self.history) + 1))
         kept = {
-            number: {
-                "origin": "install",
-                "record": each.meta["bundle"],
-                "config": each.config,
-                "key": each.key,
-            }
+            number: Stored(
+                Manifest("install", "2026-01-01T00:00:00Z", each.fingerprints, each.meta),
+                each.config,
+                each.key,
+            )
             for number, each in list(zip(numbers, self.history))[-2:]
         }
         settings = {"ClusterName": "bench", "MinJobAge": "300 sec", "PreemptType": "(null)"}
-        return {
-            "config": current.config if current else {},
-            "key": current.key if current else "",
-            "edited": [],
-            "state": {"current": len(numbers) or None, "history": numbers, "settled": True, "journal": {}},
-            "generations": kept,
-            "serial": len(numbers),
-            "digest": current.files[SLURM_CONF].digest if current else "",
-            "version": VERSION,
-            "accounts": _ACCOUNTS,
-            "running": bool(current),
-            "live": {**self.verify(host, order), "settings": settings} if current else None,
-        }
+        return Deployment(
+            config=current.config if current else {},
+            key=current.key if current else b"",
+            state=State(current=len(numbers) or None, history=numbers),
+            generations=kept,
+            serial=len(numbers),
+            digest=current.files[SLURM_CONF].digest if current else "",
+            version=VERSION,
+            accounts=_ACCOUNTS,
+            running=bool(current),
+            live=replace(self.live(host), settings=settings) if current else None,
+        )
 
-    def examine(self, host, order):
-        return {"findings": [], "tried": True, "alive": [], "connected": []}
+    def try_files(self, host, step):
+        return Tried()
 
-    def stage(self, host, order):
-        if not order["dry"]:
-            identity = order["meta"]["identity"]
+    def stage(self, host, step):
+        if not self.context.dry:
+            identity = step.meta["identity"]
             if identity not in self._generations:
-                self._generations[identity] = Generation(order)
+                self._generations[identity] = Generation(step)
             self.staged[host] = self._generations[identity]
-        return {"findings": []}
+        return Staged([])
 
-    def hold(self, host, order):
-        return {"unshared": [], **(self.verify(host, order) if order["acting"] else {})}
+    def hold(self, host, step):
+        return Held(live=self.live(host) if step.acting else None)
 
-    def switch(self, host, order):
+    def switch(self, host, step):
         self.current[host] = self.staged[host]
+
+    def start_controller(self, host, step):
+        return Started(reconfigured=True)
+
+    def reload(self, host, step):
         return {}
 
-    def start(self, host, order):
-        return {"reconfigured": True}
+    def verify(self, host, step):
+        return Verified(self.live(host))
 
-    def verify(self, host, order):
-        """Each node runs a job."""
-        return {
-            "nodes": [(name, "MIXED", True, "", "") for name in self.nodes],
-            "jobs": [
-                (str(id_), "alice", "RUNNING", "batch", name, "") for id_, name in enumerate(self.nodes)
-            ],
-        }
-
-    def settle(self, host, order):
+    def settle(self, host, step):
         if host == site.CONTROLLER and self.current.get(host) is self.staged[host]:
             self.history.append(self.current[host])
-        return {"generation": len(self.history)}
+        return len(self.history)
 
-    def stop(self, host, order):
-        return {}
+    def take_lock(self, host, step):
+        return None
 
-    reload = release = unlock = stop
+    confirm_lock = stop_controller = release = release_lock = take_lock
 
-    def look(self, host, order):
+    def look(self, host, step):
         daemon, port = ("slurmd", 6818) if host in self.nodes else ("slurmctld", 6817)
-        summary = {"path": SLURM_CONF, "fetched": False, "text": "t", "meaning": "m", "changed": 10}
-        reply = {
-            "hostname": host,
-            "measured": self.facts(host),
-            "resolver": "alike",
-            "started": {daemon: 100},
-            "named": None,
-            "listening": [22, port],
-            "ephemeral": [32768, 60999],
-            "configs": {reader: {**summary, "nodes": self.node_list()} for reader in (daemon, "clients")},
-            "munge_socket": None,
-            "credential": host,
-            "munge_problem": "",
-            "key": "alike",
-            "verified": 0,
-            "logs": {},
-            "findings": [],
-            "clock": [1000.2, 1000.4],
-            "sent": 1000,
-            "received": 1001,
-        }
+        summary = Summary(SLURM_CONF, False, "t", "m", 10, self.node_list())
+        seen = Seen(
+            hostname=host,
+            measured=self.facts(host),
+            clock=(time.time(), time.time()),
+            resolver="alike",
+            started={daemon: 100},
+            listening=[22, port],
+            ephemeral=[32768, 60999],
+            configs=dict.fromkeys((daemon, "clients"), summary),
+            credential=host,
+            key="alike",
+        )
         if host in self.nodes:
-            return reply
+            return seen
         nodes = [
-            {
-                "status": {"name": name, "state": "MIXED", "registered": True},
-                "address": self.address[name],
-                "hostname": name,
-                "port": 6818,
-                "version": VERSION,
-                "partitions": ["batch"],
-            }
+            LiveNode(NodeStatus(name, "MIXED", True), self.address[name], name, 6818, VERSION, ["batch"])
             for name in self.nodes
         ]
-        live = {"version": VERSION, "file_is_loaded": True, "partitions": {"batch": "UP"}, "nodes": nodes}
-        return {**reply, "files": self.current[host].config, "reconfigured": 50, "live": live}
+        live = ControllerState(version=VERSION, nodes=nodes, partitions={"batch": "UP"})
+        return replace(seen, texts=self.current[host].config, reconfigured=50, live=live)
 
-    def probe(self, host, order):
-        return {
-            "resolved": {name: self.address.get(name) for name in order["names"]},
-            "ports": ["open"] * len(order["ports"]),
-            "accepts": dict.fromkeys(order["credentials"], True),
-            "accounts": {name: _ACCOUNTS[name] for name in order["accounts"]},
-            "aliases": [],
-            "launch": None,
-        }
+    def probe(self, host, step):
+        return Probed(
+            resolved={name: self.address.get(name) for name in step.names},
+            ports=["open"] * len(step.ports),
+            accepts=dict.fromkeys(step.credentials, True),
+            accounts={name: _ACCOUNTS[name] for name in step.accounts},
+        )
+
+
+class _Measured(Session):
+    """It counts its own CPU time, and what it holds at the end of each step."""
+
+    seconds = stored = 0
+
+    def _move_on(self, turn):
+        if self._started and self._taken_by in ("", turn):
+            return
+        self.stored = max(self.stored, len(pickle.dumps((self._round, self._answers))))
+        self._timed(super()._move_on, turn)
+
+    def answer(self, host, answer):
+        self._timed(super().answer, host, answer)
+
+    def _timed(self, work, *arguments):
+        start = time.process_time()
+        work(*arguments)
+        self.seconds += time.process_time() - start
 
 
 class Rehearsal:
     """Plays one playbook after another on the same hosts. The counts are those of the latest."""
 
-    def __init__(self, folder, members, hosts=Hosts):
-        self.folder, self.members, self.hosts = folder, members, hosts(members)
-        self.mailbox = Mailbox(str(folder))
+    def __init__(self, members, hosts=Hosts):
+        self.members, self.hosts = members, hosts(members)
 
-    def _begin(self, variables):
-        self.seconds = Counter()
-        """The conductor's CPU time, by the step that it follows."""
-        self.orders = {}
-        """By step, the last compute host's order."""
-        self.stored = 0
-        """The most bytes that the mailbox held."""
-        self.news = []
+    def cluster(self, **variables):
         groups = {group: [node.name for node in own] for group, own in site.by_hardware(self.members).items()}
         (cluster,), findings = inventories.read(
             {node.name: {"slurm_switch": node.leaf} for node in self.members},
@@ -244,63 +251,36 @@ class Rehearsal:
             **{**site.cluster_variables(self.members), **variables},
         )
         assert not findings
-        self.mailbox.reset()
         return cluster
-
-    @contextmanager
-    def _timed(self, step):
-        start = time.process_time()
-        with seldom_collecting():
-            yield
-        self.seconds[step] += time.process_time() - start
-
-    def _visit(self, step):
-        for host in self.mailbox.hosts(step):
-            order = self.mailbox.order(step, host)
-            if host in self.hosts.nodes:
-                self.orders[step] = order
-            self.mailbox.answer(step, host, getattr(self.hosts, step)(host, order))
-        files = (os.lstat(os.path.join(at, name)) for at, _, names in os.walk(self.folder) for name in names)
-        self.stored = max(self.stored, sum({each.st_ino: each.st_size for each in files}.values()))
-
-    @property
-    def sent(self):
-        """The bytes of all orders to one compute host."""
-        return sum(len(json.dumps(order)) for order in self.orders.values())
 
     def play(self, mode="install", **variables):
         """Returns the run as it is reported."""
-        cluster = self._begin(variables)
-        with self._timed("begin"):
-            runs = conductor.begin(self.mailbox, [cluster], cluster.hosts, mode, mode == "preflight", 0)
-            self.mailbox.save(runs)
-        while step := runs[0].awaiting:
-            self._visit(step)
-            del runs
-            with self._timed(step):
-                runs = self.mailbox.load()
-                conductor.advance(self.mailbox, runs, step)
-                self.news += runs[0].news
-                runs[0].news, runs[0].diff = [], []
-                self.mailbox.save(runs)
-        if mode == "preflight" and runs[0].target:
-            runs[0].findings += self._examine(_examine._planned(runs[0]))
+        cluster = self.cluster(**variables)
+        runs = runs_of([cluster], mode, cluster.hosts)
+        self._play(install_all(runs, os.getpid()), cluster)
         return runs[0]
 
     def doctor(self):
         """Returns the findings."""
-        cluster = self._begin({})
-        return self._examine(Picture(cluster, frozenset(cluster.hosts)))
+        cluster = self.cluster()
+        self._play(doctor([cluster], cluster.hosts, False), cluster)
+        return self.report.findings
 
-    def _examine(self, picture):
-        desk = _examine._Desk(self.mailbox, Mailbox(str(self.folder), "notes"))
-        with self._timed("begin"):
-            _examine._begin(desk, [picture])
-        self._visit("look")
-        with self._timed("look"):
-            _examine._after_look(desk)
-        self._visit("probe")
-        with self._timed("probe"):
-            (_, (picture,)), replies = desk.notes.load(), desk.collect("probe")
-            examination.after_probe(picture, replies)
-            return examination.judge(picture)
+    def _play(self, flow, cluster):
+        self.orders = {}
+        """By step, the last compute host's."""
+        self._requests, session = {}, _Measured(flow, site.CONTROLLER)
+        with seldom_collecting():
+            self.report, _ = playing.play(session, cluster.hosts, self._take)
+        assert UNFINISHED.name not in {each.rule for each in self.report.findings}, self.report.findings
+        self.seconds, self.stored = session.seconds, session.stored
+
+    def _take(self, host, step, context):
+        if host in self.hosts.nodes:
+            self.orders[name_of(step)], self._requests[name_of(step)] = step, [step, context]
+        return self.hosts.take(host, step, context)
+
+    @property
+    def sent(self):
+        """The bytes of all orders to one compute host."""
+        return sum(len(wire.dumps(request)) for request in self._requests.values())

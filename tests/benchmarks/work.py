@@ -37,7 +37,7 @@ def filters():
 def conduct(size):
     from tests.benchmarks.rehearsal import Rehearsal
 
-    rehearsal = Rehearsal(Path.cwd(), site.nodes(int(size)))
+    rehearsal = Rehearsal(site.nodes(int(size)))
     runs = {
         "first `install`": lambda: rehearsal.play().all_findings,
         "`install`, no change": lambda: rehearsal.play().all_findings,
@@ -49,9 +49,7 @@ def conduct(size):
         findings = run()
         assert not findings, findings
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
-        print(
-            json.dumps([name, sum(rehearsal.seconds.values()), peak, len(rehearsal.orders), rehearsal.sent])
-        )
+        print(json.dumps([name, rehearsal.seconds, peak, len(rehearsal.orders), rehearsal.sent]))
 
 
 def start_slurmctld():

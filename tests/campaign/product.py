@@ -6,8 +6,6 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.controller_start import still_old
-
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import releases, slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.keeping import Keeper, lift_fences
 from ansible_collections.slurmwright.cluster.plugins.module_utils._findings import errors
@@ -17,6 +15,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._rehearsal.reh
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm import configured
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Client, Live
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.saved_state import SavedState
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.controller import still_old
 from ansible_collections.slurmwright.cluster.plugins.module_utils._trial.trial import trial_start
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change import effects
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change.effects import Effect
@@ -62,7 +61,7 @@ def judge_change(old: dict[str, str], new: dict[str, str], release: str) -> Verd
     verdict.refusals = [(each.rule, each.message) for each in errors(findings)]
 
     keep = keeping.going_forward([before], after, live, ())
-    verdict.named = [*plan.changes, *stakes.edit_lines(outcome), *keeping.edit_lines(keep, live, before)]
+    verdict.named = [*plan.sentences, *stakes.edit_lines(outcome), *keeping.edit_lines(keep, live, before)]
     if keeping.overrides_files(after, live, outcome):
         plan.effects |= effects.CONTROLLER
     return verdict

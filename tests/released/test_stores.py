@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import slurm_conf
-from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy import controller_reads
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps import reading
 from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import under
 from ansible_collections.slurmwright.cluster.plugins.module_utils._store.store import Store
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._run import deployed
@@ -25,7 +25,7 @@ def stores(request, tmp_path):
 
 @pytest.mark.parametrize(("number", "kill_wait"), [(1, "20"), (2, "31")])
 def test_the_controllers_generation_gives_each_host_what_it_had(stores, number, kill_wait):
-    bundle = deployed._generation(number, controller_reads._generation(stores["ctl"], number)).bundle
+    bundle = deployed._generation(number, reading._stored(stores["ctl"], number)).bundle
     conf = slurm_conf.read(bundle.config)
 
     assignments = assign(bundle, conf, stores, ["ctl"], "/etc/slurm")

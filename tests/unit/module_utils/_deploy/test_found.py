@@ -69,18 +69,16 @@ def test_a_build_is_unpacked_beside_what_the_prefix_holds(tmp_path):
     (prefix / "lib").mkdir(parents=True)
     (prefix / "lib/site.so").touch()
 
-    building.unpack(
-        archive, prefix, {"digest": building.digest_of(archive), "source": "s", "packages": ["p"]}
-    )
+    building.unpack(archive, prefix, building.Archive(building.digest_of(archive), ["p"]), "s")
 
     assert sorted(os.listdir(prefix / "lib")) == ["a.so", "a.so.1", "site.so"]
     assert (prefix / "lib/a.so").read_text() == "library"
-    assert building.record_in(prefix) == {"format": 1, "source": "s", "packages": ["p"], "complete": True}
+    assert building.record_in(prefix) == ("s", ["p"], True)
 
 
 def test_a_damaged_build_is_not_unpacked(tmp_path):
     with pytest.raises(HostError, match="damaged"):
-        building.unpack(packed(tmp_path), tmp_path / "prefix", {"digest": "0"})
+        building.unpack(packed(tmp_path), tmp_path / "prefix", building.Archive("0", []), "s")
 
     assert not (tmp_path / "prefix").exists()
 

@@ -58,9 +58,9 @@ def test_a_daemons_options_are_read_in_each_spelling(arguments, option, value):
 def test_the_addresses_that_the_controller_has_learnt_are_read():
     awake, asleep = controller.parse_node_details(NODES)
 
-    assert (awake["address"], awake["hostname"], awake["port"]) == ("10.0.0.7", "vm3", 7000)
-    assert (awake["version"], awake["partitions"]) == ("24.11.5", ["batch", "burst"])
-    assert (asleep["address"], asleep["version"], asleep["partitions"]) == ("c2", None, [])
+    assert (awake.address, awake.hostname, awake.port) == ("10.0.0.7", "vm3", 7000)
+    assert (awake.version, awake.partitions) == ("24.11.5", ["batch", "burst"])
+    assert (asleep.address, asleep.version, asleep.partitions) == ("c2", None, [])
 
 
 def test_the_last_reconfigure_is_no_later_than_the_log_allows():
@@ -82,6 +82,6 @@ def test_comments_change_a_files_text_but_not_its_meaning(tmp_path):
 
     plain, noted, other = map(summary, ("NodeName=n[1-2]\n", "nodename=n[1-2] # ours\n", "NodeName=n1\n"))
 
-    assert plain["text"] != noted["text"]
-    assert plain["meaning"] == noted["meaning"] != other["meaning"]
-    assert (plain["nodes"], other["nodes"]) == ("n[1-2]", "n1")
+    assert plain.text != noted.text
+    assert plain.meaning == noted.meaning != other.meaning
+    assert (plain.nodes, other.nodes) == ("n[1-2]", "n1")

@@ -49,7 +49,7 @@ def test_a_partition_is_compared_as_slurm_reads_it(old, new, changes):
 
     sides = ({"slurm.conf": f"{head} {keys}\n"} for keys in (old, new))
 
-    assert compare(*sides, parse("24.11")).changes == changes
+    assert compare(*sides, parse("24.11")).sentences == changes
 
 
 def test_other_spellings_are_no_change():
@@ -76,7 +76,7 @@ PartitionName=batch Nodes=gpu[01-08] Default=true MaxTime=1440
 
     result = compare(old, new, parse("22.05"))
 
-    assert (result.changes, result.action, result.hazards) == ([], "none", [])
+    assert (result.sentences, result.action, result.hazards) == ([], "none", [])
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_other_files_are_compared_too():
         == "cgroup.conf ConstrainCores no -> yes; reconfigure"
     )
     assert str(plan(new={"job_container.conf": "BasePath=/x"})).endswith("; restart slurmd")
-    assert plan(old={"job_submit.lua": "a"}, new={"job_submit.lua": "b"}).changes == [
+    assert plan(old={"job_submit.lua": "a"}, new={"job_submit.lua": "b"}).sentences == [
         "changes job_submit.lua"
     ]
 
@@ -131,7 +131,7 @@ def test_lists_members_and_addresses_say_what_differs():
         "bf_window=60", "bf_window=90", "Nodes=gpu[01-02]", "Nodes=gpu[02-03]", "[1-8] ", "[1-7,9] "
     )
 
-    assert result.changes == [
+    assert result.sentences == [
         "gpu08 NodeAddr 10.0.1.8 -> 10.0.1.9",
         "debug gains gpu03",
         "debug loses gpu01",
@@ -141,7 +141,7 @@ def test_lists_members_and_addresses_say_what_differs():
 
 @pytest.mark.parametrize("line", ["JobCompPass=hunter2", "JobCompLoc=https://u:hunter2@db/x"])
 def test_a_password_is_never_said(line):
-    (change,) = plan("", line).changes
+    (change,) = plan("", line).sentences
 
     assert "hunter2" not in change
 

@@ -24,14 +24,14 @@ def taken_over(node=None, controller=None, **variables):
 
 
 def paths(run, name):
-    return sorted(run.aim.assignments[name].files.keys() - {"/etc/munge/munge.key"})
+    return sorted(run.target.assignments[name].files.keys() - {"/etc/munge/munge.key"})
 
 
 def test_files_that_mean_what_the_inventory_says_stay_as_they_are():
     run = taken_over(host(NODE, files={**FILES, "nodes.conf": f"# A copy.\n{FILES['nodes.conf']}"}))
 
-    assert run.aim.bundle.config == {name: FILES[name] for name in ("slurm.conf", "cgroup.conf")}
-    assert (faults(run), str(run.plan), run.aim.bundle.key) == ([], "no change", b"k" * 32)
+    assert run.target.bundle.config == {name: FILES[name] for name in ("slurm.conf", "cgroup.conf")}
+    assert (faults(run), str(run.plan), run.target.bundle.key) == ([], "no change", b"k" * 32)
     assert takeover.plan_lines(run) == ["takes over ctl,n1; nothing needs a restart"]
 
 
@@ -105,8 +105,8 @@ def test_a_node_that_fetches_its_files_goes_on_doing_so():
     run = taken_over(host(NODE, daemon={"fetches": True}))
 
     assert (faults(run), str(run.plan), paths(run, "n1")) == ([], "no change", [])
-    assert set(run.aim.assignments["n1"].fetch) == {"slurm.conf", "cgroup.conf"}
-    assert run.aim.assignments["n1"].remove == ["/etc/slurm/slurm.conf"]
+    assert set(run.target.assignments["n1"].fetch) == {"slurm.conf", "cgroup.conf"}
+    assert run.target.assignments["n1"].remove == ["/etc/slurm/slurm.conf"]
 
 
 def test_the_plan_names_a_file_that_only_the_controller_has():

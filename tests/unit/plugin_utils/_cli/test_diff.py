@@ -3,12 +3,11 @@ import subprocess
 import sys
 
 import pytest
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.offline import render_clusters
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host import installed
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.model import HEADER
-from tests.inventories import DECLARED, read
+from tests.inventories import DECLARED, read, render_clusters
 
 MAIN = "ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main"
 OLD = "ClusterName=a\nSlurmctldHost=ctl\nNodeName=n[1-2]\nPartitionName=p Nodes=ALL Default=YES\n"
@@ -140,7 +139,7 @@ def test_a_name_with_a_no_break_space_is_compared_like_any_other(diff):
 def test_rendered_folders_differ_in_every_file_that_the_inventory_describes(tmp_path, capsys):
     def render(side, **variables):
         clusters, _ = read({"n1": DECLARED}, slurm_render_dir=str(tmp_path / side), **variables)
-        return render_clusters(clusters, dry=False).folders["cluster"]
+        return render_clusters(clusters).data["folders"]["cluster"]
 
     before = {"slurm_prologs": {"a": "#!/bin/sh\ntrue"}, "slurm_files": {"plugstack.conf.d/x.conf": "a"}}
     old, _ = render("old", **before), render("new", **before)

@@ -1,12 +1,11 @@
 import subprocess
 
 import pytest
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.offline import render_clusters
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config import document, slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe import wrappers
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.render import render
-from tests.inventories import DECLARED, conf_of, read, refusal, rendered
+from tests.inventories import DECLARED, conf_of, read, refusal, render_clusters, rendered
 
 NODES = {"n1": DECLARED}
 DATABASE = {"slurm_database": ["db"]}
@@ -153,7 +152,7 @@ def test_render_catches_a_partitions_undeclared_qos_and_writes_no_password(tmp_p
         clusters, _ = two_clusters(
             {"slurm_qos": {"short": {}}}, {"slurm_partitions": {"p": {"AllowQos": qos}}}, **variables
         )
-        return render_clusters(clusters, dry=False)
+        return render_clusters(clusters)
 
     (finding,) = attempt("normal,shrt").findings
     rendering = attempt("normal,Short")

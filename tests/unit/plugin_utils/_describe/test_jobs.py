@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.surroundings import Surroundings
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.hardware import check_hardware
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.bundle import Bundle
@@ -284,7 +285,7 @@ def test_pyxis_meets_no_task_prolog_of_ours_unless_it_is_asked_for(variables, ta
 
 def test_a_container_plugin_that_a_host_has_counts_while_that_host_is_away():
     (cluster,), _ = read({"n1": facts("n1")})
-    cluster.hosts["n1"].survey = {"container_plugins": ["jail.so"]}
+    cluster.hosts["n1"].survey = Surroundings(container_plugins=["jail.so"])
     first = render(cluster, "24.11").bundle
     stored = Bundle.restore(first.record(), first.config, b"")
 

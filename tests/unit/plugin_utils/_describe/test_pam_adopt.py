@@ -5,8 +5,8 @@ import ctypes.util
 import re
 
 import pytest
-from ansible_collections.slurmwright.cluster.plugins.module_utils._host.job_survey import pam_files
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.pam import pam_files
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.pam_adopt import with_adoption
 
 ACCOUNT = "account sufficient pam_localuser.so\naccount required pam_deny.so\n"

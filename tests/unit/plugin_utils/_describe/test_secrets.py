@@ -31,7 +31,7 @@ SCRIPT = "#!/bin/sh\nDB_PASSWORD=hunter2 report\n"
 def test_a_file_gets_the_tightest_mode_that_its_readers_allow(variables, name, mode, owner):
     run, _ = planned({"ctl": host(), "n1": host()}, **variables)
 
-    for assignment in run.aim.assignments.values():
+    for assignment in run.target.assignments.values():
         file = assignment.files[f"/etc/slurm/{name}"]
         assert (file.mode, file.owner) == (mode, owner)
 

@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.building import Archive
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.platforms import KINDS, PLATFORMS
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.surroundings import BuildRecord
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.preparation import CheckPackages
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.step import Answer
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan import preparation
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan.builds import Builds
 from tests.surveys import faults, host, planned
@@ -17,7 +21,7 @@ CTL, NODE = "munged scontrol slurmctld", "munged scontrol slurmd"
 def installs(hosts, **variables):
     run, _ = planned(hosts, **variables)
     assert faults(run) == []
-    return {name: " ".join(each["install"]) for name, each in preparation.requests(run).items()}
+    return {name: " ".join(each.packages) for name, each in preparation.needs(run).items()}
 
 
 def test_enterprise_linux_10_builds_without_the_libraries_that_it_lacks():
@@ -73,9 +77,9 @@ def test_a_site_names_its_own_packages():
     ],
 )
 def test_a_host_that_cannot_get_slurm_is_refused(node, variables, rule):
-    run, orders = planned({"ctl": host(CTL, runs=False), "n1": node}, **variables)
+    run, planning = planned({"ctl": host(CTL, runs=False), "n1": node}, **variables)
 
-    assert (faults(run), orders.step) == ([(rule, "n1")], "unlock")
+    assert (faults(run), planning.stopped) == ([(rule, "n1")], True)
 
 
 def test_with_a_prefix_only_munge_is_a_package_and_files_go_where_the_build_reads():
@@ -85,25 +89,23 @@ def test_with_a_prefix_only_munge_is_a_package_and_files_go_where_the_build_read
     run, _ = planned(hosts, slurm_prefix="/sw/")
 
     assert installs(hosts, slurm_prefix="/sw") == {"n1": "munge"}
-    assert "/sw/etc/slurm.conf" in run.aim.assignments["n1"].files
-    assert run.aim.conf.get("Prolog") == "/sw/etc/hooks/prolog"
+    assert "/sw/etc/slurm.conf" in run.target.assignments["n1"].files
+    assert run.target.conf.get("Prolog") == "/sw/etc/hooks/prolog"
 
 
 @pytest.mark.parametrize(("user", "made"), [("sched", ["sched", "munge"]), ("root", ["munge"])])
 def test_the_account_that_is_made_is_slurm_user(user, made):
     run, _ = planned({"ctl": host(CTL), "n1": host()}, slurm_conf={"SlurmUser": user})
 
-    assert preparation.requests(run)["n1"]["accounts"] == [
-        {"name": name, "uid": 900, "gid": 900} for name in made
-    ]
+    assert preparation.needs(run)["n1"].accounts == [{"name": name, "uid": 900, "gid": 900} for name in made]
 
 
 def test_only_hosts_with_something_to_protect_are_asked_before_an_install():
     hosts = {"ctl": host(), "n1": host("munged scontrol", packages=["slurm-client"])}
-    run, orders = planned(hosts)
-    assert orders == ("foresee", {"n1": {"install": ["slurmd"]}})
+    run, planning = planned(hosts)
+    assert planning.steps == {"n1": CheckPackages(["slurmd"])}
 
-    preparation.note_foreseen(run, {"n1": {"harm": "Installing slurmd would take slurm-client from 1 to 2"}})
+    planning.answer({"n1": Answer("Installing slurmd would take slurm-client from 1 to 2")})
 
     assert faults(run) == [("package-would-upgrade", "n1")]
 
@@ -123,16 +125,16 @@ def test_a_tarball_is_built_once_for_each_platform_and_then_kept(source):
     hosts = {"ctl": host(), "n1": host(), "login": host(), "n2": rocky, "n3": rocky}
     run, _ = planned(hosts, groups={"slurm_login": ["login"]}, **source)
 
-    builds = preparation.begin(run).requests
+    builds = Builds(run).steps()
     assert list(builds) == ["login", "n2"]
-    assert builds["n2"]["options"] == ("--prefix=/opt/slurm", "--sysconfdir=/etc/slurm")
+    assert builds["n2"].options == ("--prefix=/opt/slurm", "--sysconfdir=/etc/slurm")
     for each in builds.values():
-        Path(each["fetch"]["dest"]).touch()
-    replies = {name: {"digest": name, "packages": [f"lib-{name}"]} for name in builds}
-    sent = preparation.after_build(run, replies).requests
+        Path(each.archive).touch()
+    Builds(run).keep({name: Archive(name, [f"lib-{name}"]) for name in builds})
+    sent = preparation.needs(run)
 
-    assert (sent["n1"]["install"], sent["n3"]["install"]) == (["munge", "lib-login"], ["munge", "lib-n2"])
-    assert sent["n3"]["send"]["src"] == builds["n2"]["fetch"]["dest"]
+    assert (sent["n1"].packages, sent["n3"].packages) == (["munge", "lib-login"], ["munge", "lib-n2"])
+    assert sent["n3"].build.path == builds["n2"].archive
     assert Builds(run).builders() == []
 
 
@@ -140,11 +142,11 @@ def test_a_tarball_is_built_once_for_each_platform_and_then_kept(source):
     "wrong", [{"slurm_source_checksum": "0" * 128}, {"slurm_source_tarball": "/no/such.tar"}]
 )
 def test_an_unusable_tarball_ends_the_run_before_any_host_is_changed(source, wrong):
-    run, orders = planned(
+    run, planning = planned(
         {"ctl": host(), "n1": host()}, **{**source, **wrong}, slurm_ignore_rules=["source-unusable"]
     )
 
-    assert (faults(run), orders.step) == ([("source-unusable", None)], "unlock")
+    assert (faults(run), planning.stopped) == ([("source-unusable", None)], True)
 
 
 def test_a_tarball_is_downloaded_and_its_token_is_not_shown(source, tmp_path):
@@ -165,10 +167,10 @@ def test_a_tarball_is_downloaded_and_its_token_is_not_shown(source, tmp_path):
 
     assert "absent.tar cannot be read: File not found" in str(runs[0].all_findings)
     assert "s3cret" not in str(runs[0].all_findings)
-    assert Path(Builds(runs[1]).requests()["ctl"]["send"]["src"]).read_bytes() == b"source"
+    assert Path(Builds(runs[1]).steps()["ctl"].tarball).read_bytes() == b"source"
 
 
-@pytest.mark.parametrize("record", [None, {"source": "another", "complete": True, "packages": []}])
+@pytest.mark.parametrize("record", [None, BuildRecord("another", [], True)])
 def test_a_prefix_in_use_is_never_overwritten(source, record):
     run, _ = planned({"ctl": host(CTL, runs=False, build=record), "n1": host()}, **source)
 

@@ -1,19 +1,30 @@
 """What a run decides for clusters that share a database, in states that the lab cannot cheaply reach."""
 
-import base64
+import os
 from collections import defaultdict
+from dataclasses import replace
 
 import pytest
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.mailbox import Mailbox
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting import checks
 from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.records import (
     Found,
     Subject,
-    Wanted,
 )
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows import conductor
-from tests import inventories
+from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Live, NodeStatus
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.database import (
+    Consulted,
+    Declared,
+    Served,
+    Setup,
+)
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.trying import Tried
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine.session import Session
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.install import (
+    install_all,
+    runs_of,
+)
+from tests import inventories, playing
 from tests.benchmarks import rehearsal, site
 
 CLUSTER_OF = {"a": "alpha", "a1": "alpha", "b": "beta", "b1": "beta"}
@@ -23,10 +34,10 @@ DAEMONS = ("slurmdbd", "mariadbd", "mysql")
 class Hosts(rehearsal.Hosts):
     """Two clusters of a controller and a node, and a database host."""
 
-    def __init__(self, folder):
+    def __init__(self):
         super().__init__(site.nodes(1))
         self.address = {name: f"10.0.0.{number}" for number, name in enumerate((*CLUSTER_OF, "db"), 1)}
-        self.mailbox, self.histories, self.database = Mailbox(str(folder)), defaultdict(list), Found.new()
+        self.histories, self.database = defaultdict(list), Found.new()
         self.versions, self.down, self.way, self.on_db = {}, set(), "closed", {}
         self.connected, self.empty, self.dying = False, False, []
         self.database.version = rehearsal.VERSION
@@ -38,45 +49,50 @@ class Hosts(rehearsal.Hosts):
         version = self.versions.get(host, rehearsal.VERSION)
         return {**facts, "slurm_installed": {**installed, "programs": programs, "version": version}}
 
-    def read(self, host, order):
+    def take(self, host, step, context):
+        self.steps[host].append(rehearsal.name_of(step))
+        self.orders[host, rehearsal.name_of(step)] = step
+        if host in self.down:
+            raise playing.Unreachable("No route to host")
+        return super().take(host, step, context)
+
+    def live(self, host):
+        return Live({f"{host}1": NodeStatus(f"{host}1", "IDLE", True)}, [])
+
+    def read_deployment(self, host, step):
         self.history = self.histories[host]
-        return {**super().read(host, order), "version": self.versions.get(host, rehearsal.VERSION)}
+        return replace(
+            super().read_deployment(host, step), version=self.versions.get(host, rehearsal.VERSION)
+        )
 
-    def verify(self, host, order):
-        return {"nodes": [(f"{host}1", "IDLE", True, "", "")], "jobs": []}
-
-    def settle(self, host, order):
+    def settle(self, host, step):
         if self.current.get(host) is self.staged[host]:
             self.histories[host].append(self.current[host])
-        return {"generation": len(self.histories[host])}
+        return len(self.histories[host])
 
-    def examine(self, host, order):
-        peers = dict.fromkeys(order["peers"], self.way)
-        return {**super().examine(host, order), "peers": peers, "connected": list(peers) * self.connected}
+    def try_files(self, host, step):
+        return Tried(peers=dict.fromkeys(step.peers, self.way), connected=list(step.peers) * self.connected)
 
-    def consult(self, host, order):
+    def read_database(self, host, step):
         files = self.current[host].files if host in self.current else {}
         conf = files.get("/etc/slurm/slurmdbd.conf")
-        return {
-            "found": self.database.pack() if conf or self.on_db else None,
-            "trouble": "slurmdbd is not running",
-            "key": self.current[host].key if files else base64.b64encode(b"a package's" * 9).decode(),
-            "address": self.address[host],
-            "installed": self.facts(host)["slurm_installed"],
-            "files": {"slurmdbd.conf": conf.content.decode()} if conf else {},
-            "schema": None,
-            **dict.fromkeys(("ours", "running", "enabled", "mariadb"), bool(conf)),
-            **self.on_db,
-        }
+        setup = Setup(
+            key=self.current[host].key if files else b"a package's" * 9,
+            address=self.address[host],
+            installed=self.facts(host)["slurm_installed"],
+            files={"slurmdbd.conf": conf.content.decode()} if conf else {},
+            **dict.fromkeys(("ours", "running", "enabled", "mariadb_runs"), bool(conf)),
+        )
+        return Consulted(replace(setup, **self.on_db), self.database if conf or self.on_db else None)
 
-    def serve(self, host, order):
-        return {"empty": self.empty}
+    def start_database(self, host, step):
+        return Served(empty=self.empty)
 
-    def declare(self, host, order):
-        self.database.records = checks.outcome(Wanted.unpack(order["wanted"]), self.database)
-        for name in order["registering"]:
+    def declare_accounts(self, host, step):
+        self.database.records = checks.outcome(step.wanted, self.database)
+        for name in step.registering:
             self.database.cluster(name).update(RPC="10752", ControlHost=self.address[name[0]])
-        return {"changed": True, "findings": [], "failure": "", "unregistered": [], "lost": self.dying}
+        return Declared(True, lost=self.dying)
 
     def install(self, limit=None, mode="install", **variables):
         """Returns each finding's rule and severity by cluster, and notes the steps that each host took."""
@@ -86,19 +102,10 @@ class Hosts(rehearsal.Hosts):
         assert not findings
         limit, self.steps = set(limit or self.address), defaultdict(list)
         self.orders = {}
-        self.mailbox.reset()
         chosen = [each for each in clusters if limit & each.hosts.keys()]
-        runs = conductor.begin(self.mailbox, chosen, limit, mode, False, 0)
-        order = list(conductor._AFTER)
-        while waiting := {run.awaiting for run in runs} - {None}:
-            step = min(waiting, key=order.index)
-            for host in self.mailbox.hosts(step):
-                self.steps[host].append(step)
-                self.orders[host, step] = self.mailbox.order(step, host)
-                dead = {"unreachable": True, "error": "No route to host"}
-                reply = dead if host in self.down else getattr(self, step)(host, self.orders[host, step])
-                self.mailbox.answer(step, host, reply)
-            conductor.advance(self.mailbox, runs, step)
+        runs = runs_of(chosen, mode, limit)
+        report, _ = playing.play(Session(install_all(runs, os.getpid()), "a"), sorted(limit), self.take)
+        assert report.data, report.findings
         return {
             run.cluster.name: [f"{each.severity} {each.rule}" for each in run.all_findings]
             for run in runs
@@ -115,8 +122,8 @@ class Hosts(rehearsal.Hosts):
 
 
 @pytest.fixture
-def bare(tmp_path):
-    return Hosts(tmp_path)
+def bare():
+    return Hosts()
 
 
 @pytest.fixture
@@ -127,7 +134,7 @@ def hosts(bare):
 
 def test_a_rerun_only_reads_the_database(hosts):
     assert hosts.install() == {}
-    assert (hosts.steps["db"], hosts.switched, len(hosts.keys)) == (["survey", "consult"], set(), 1)
+    assert (hosts.steps["db"], hosts.switched, len(hosts.keys)) == (["survey", "read_database"], set(), 1)
 
 
 def test_the_key_is_replaced_for_all_clusters_or_for_none(hosts):
@@ -281,8 +288,11 @@ def test_controllers_register_anew_with_a_new_database(hosts, rebuilt):
 
     assert hosts.install(slurm_dbd_conf={} if rebuilt else {"StorageLoc": "other"}) == {}
 
-    assert hosts.orders["db", "serve"]["wanted"]
-    assert (hosts.orders["b", "start"]["how"], bool(hosts.orders["b", "start"]["forget_id_in"])) == (
+    assert hosts.orders["db", "start_database"].wanted
+    assert (
+        hosts.orders["b", "start_controller"].how,
+        bool(hosts.orders["b", "start_controller"].forget_id_in),
+    ) == (
         "restart",
         True,
     )
@@ -294,7 +304,7 @@ def test_past_usage_is_set_aside_only_for_an_empty_database(hosts, empty):
 
     assert hosts.install(slurm_dbd_conf={"StorageLoc": "other"}) == {}
 
-    assert [hosts.orders[host, "start"]["forget_usage"] for host in "ab"] == [empty] * 2
+    assert [hosts.orders[host, "start_controller"].forget_usage for host in "ab"] == [empty] * 2
 
 
 def test_a_rollback_returns_to_the_database_from_before(bare):
@@ -304,7 +314,7 @@ def test_a_rollback_returns_to_the_database_from_before(bare):
 
     assert bare.install(mode="rollback", **site) == {}
 
-    assert [bare.orders[host, "start"]["how"] for host in "ab"] == ["restart"] * 2
+    assert [bare.orders[host, "start_controller"].how for host in "ab"] == ["restart"] * 2
 
 
 def test_a_controller_that_dies_of_a_change_to_the_accounts_fails_the_run(hosts):

@@ -1,47 +1,48 @@
 """How a run ends when something breaks at each of its steps in turn."""
 
-import base64
+from dataclasses import replace
 
 import pytest
 
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows import conductor, report
+from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Job, NodeStatus
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.step import Answer, Failure, Left
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.verifying import Verified
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine import courier
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows import install, report
+from tests import playing
 from tests.benchmarks import rehearsal, site
 
 CHANGE = {"slurm_conf": {"SlurmdPort": 6828}}
-DISTURBING = ["stop", "switch", "start", "reload", "verify"]
 
 
 class Hosts(rehearsal.Hosts):
-    """They note their steps, and give the controller's answers in `faults` in place of the real ones."""
+    """They note the controller's steps, and give its replies in `faults` in place of the real ones."""
 
     def __init__(self, members):
         super().__init__(members)
-        self.steps, self.faults, self.stopped = [], {}, False
-        for step in ("stage", "hold", *DISTURBING, "release", "settle", "unlock", "examine"):
-            setattr(self, step, self._noting(step, getattr(self, step)))
+        self.steps, self.orders, self.faults, self.stopped = [], {}, {}, False
 
-    def _noting(self, step, answer):
-        def noting(host, order):
-            if host != site.CONTROLLER or (step == "verify" and "awaited" not in order):
-                reply = answer(host, order)
-            else:
-                self.steps.append(step)
-                self.last_order = order
-                faults = self.faults.get(step)
-                reply = (faults and faults.pop(0)) or answer(host, order)
-                self.stopped = (self.stopped or step == "stop") and step != "start"
-            if order.get("disturbed") and not reply.get("unreachable"):
-                meta = self.current[host].meta
-                running = [name for name in meta["services"] if name != "slurmctld" or not self.stopped]
-                reply = {**reply, "left": {"identity": meta["identity"], "running": running}}
-            return reply
-
-        return noting
+    def take(self, host, step, context):
+        name, fault = rehearsal.name_of(step), None
+        if host == site.CONTROLLER:
+            self.steps.append(name)
+            self.orders[name] = step
+            fault = (self.faults.get(name) or [None]).pop(0)
+            self.stopped = (self.stopped or name == "stop_controller") and name != "start_controller"
+        if isinstance(fault, Exception):
+            raise fault
+        given = Answer(failure=fault) if isinstance(fault, Failure) else Answer(fault)
+        answer = given if fault else super().take(host, step, context)
+        if context.disturbed:
+            meta = self.current[host].meta
+            running = [name for name in meta["services"] if name != "slurmctld" or not self.stopped]
+            answer.left = Left(meta["identity"], running, {})
+        return answer
 
 
 @pytest.fixture
-def cluster(tmp_path):
-    played = rehearsal.Rehearsal(tmp_path, site.nodes(100), Hosts)
+def cluster():
+    played = rehearsal.Rehearsal(site.nodes(100), Hosts)
     played.play()
     played.hosts.steps.clear()
     return played
@@ -49,88 +50,73 @@ def cluster(tmp_path):
 
 def test_a_run_without_a_change_rehearses_nothing(cluster):
     cluster.play()
-    assert "examine" not in cluster.hosts.steps
+    assert "try_files" not in cluster.hosts.steps
 
     cluster.play("preflight")
-    assert cluster.hosts.last_order["script"] is None
+    assert cluster.hosts.orders["try_files"].script is None
 
 
-@pytest.mark.parametrize("step", DISTURBING)
+@pytest.mark.parametrize("step", ["stop", "switch", "start", "reload", "verify"])
 def test_a_fault_on_the_control_node_still_restores_and_unlocks(cluster, monkeypatch, step):
-    real, before = conductor._AFTER[step], cluster.hosts.current[site.CONTROLLER].fingerprints
+    real, before = getattr(install, step), cluster.hosts.current[site.CONTROLLER].fingerprints
 
-    def once(run, replies):
-        monkeypatch.setitem(conductor._AFTER, step, real)
+    def once(*arguments):
+        monkeypatch.setattr(install, step, real)
+        yield from real(*arguments)
         raise KeyError("a secret")
 
-    monkeypatch.setitem(conductor._AFTER, step, once)
+    monkeypatch.setattr(install, step, once)
 
-    lines = report.closing_lines(cluster.play(**CHANGE))
+    run = cluster.play(**CHANGE)
 
-    assert "a fault on the control node: KeyError in once" in lines[0]
-    assert "a secret" not in "".join(lines)
-    assert lines[-1].endswith("The previous files are back in place and verified.")
+    (finding,), lines = run.all_findings, report.closing_lines(run)
+    assert "a fault on the control node: KeyError in once" in finding.message
+    assert "a secret" not in "".join([str(finding), *lines])
+    assert lines[-1].startswith("The previous files are back in place and verified.")
     assert cluster.hosts.current[site.CONTROLLER].fingerprints == before
-    assert cluster.hosts.steps[-1] == "unlock"
+    assert cluster.hosts.steps[-1] == "release_lock"
 
 
-@pytest.mark.parametrize("step", ["stage", "hold", *DISTURBING[:3], "verify", "release"])
+@pytest.mark.parametrize(
+    "step", ["stage", "hold", "stop_controller", "switch", "start_controller", "verify", "release"]
+)
 def test_a_run_without_its_lock_takes_no_further_step(cluster, step):
-    cluster.hosts.faults[step] = [{"error": "this run has lost its lock", "lock_lost": True}]
+    cluster.hosts.faults[step] = [Failure("this run has lost its lock", lock_lost=True)]
 
     run = cluster.play(**CHANGE)
 
     assert run.failed
-    assert cluster.hosts.steps[cluster.hosts.steps.index(step) + 1 :] == ["unlock"]
+    assert cluster.hosts.steps[cluster.hosts.steps.index(step) + 1 :] == ["release_lock"]
     assert "has lost its lock" in report.closing_lines(run)[-1]
 
 
 def test_a_controller_that_can_store_nothing_is_started_again(cluster):
-    full = {"error": "No space left on device"}
+    full = Failure("No space left on device")
     cluster.hosts.faults.update(switch=[full], stage=[None, full])
 
     lines = report.closing_lines(cluster.play(**CHANGE))
 
-    assert f"bench: {site.CONTROLLER} left with the previous files, slurmctld running." in lines
+    assert f"{site.CONTROLLER} left with the previous files, slurmctld running." in lines
     assert "NOT sound" in lines[-1]
 
 
-def test_a_controller_that_stays_away_is_reported_as_last_seen(cluster):
-    away = {"unreachable": True, "error": "No route to host"}
-    cluster.hosts.faults.update(switch=[away], stage=[None, away], hold=[None, away], unlock=[away])
+def test_a_controller_that_stays_away_is_reported_as_last_seen(cluster, monkeypatch):
+    monkeypatch.setattr(courier, "_RETRY_PAUSE", 0.1)
+    away = [playing.Unreachable("No route to host")] * 100
+    cluster.hosts.faults.update(switch=away, stage=[None, *away], confirm_lock=away, release_lock=away)
 
-    lines = report.closing_lines(cluster.play(**CHANGE))
+    lines = report.closing_lines(cluster.play(**CHANGE, slurm_timeout=1))
 
-    assert (
-        f"bench: {site.CONTROLLER} unreachable, last seen with the previous files, slurmctld STOPPED."
-        in lines
-    )
+    assert f"{site.CONTROLLER} unreachable, last seen with the previous files, slurmctld STOPPED." in lines
     assert lines[-2].endswith("left with the new files, slurmd running.")
     assert "Nothing was restored" in lines[-1]
 
 
-def test_no_key_lies_readable_in_the_temporary_folder(cluster):
-    key = cluster.hosts.current[site.CONTROLLER].key
-    cluster.mailbox.save(cluster.play(**CHANGE))
-    cluster.mailbox.post("stage", {"n1": {"key": key}}, {})
-
-    stored = b"".join(path.read_bytes() for path in cluster.folder.rglob("*") if path.is_file())
-
-    assert cluster.mailbox.order("stage", "n1")["key"] == key
-    assert key.encode() not in stored
-    assert base64.b64decode(key) not in stored
-
-
 def test_the_munge_key_stays_while_a_dynamic_node_has_a_job(cluster):
-    real = cluster.hosts.read
-
-    def read(host, order):
-        reply = real(host, order)
-        reply["live"]["nodes"].append(("dyn1", "MIXED+DYNAMIC_NORM", True))
-        reply["live"]["jobs"].append(("9999", "bob", "RUNNING", "batch", "dyn1"))
-        return reply
-
-    cluster.hosts.read = read
+    live = cluster.hosts.live(site.CONTROLLER)
+    live.nodes["dyn1"] = NodeStatus("dyn1", "MIXED+DYNAMIC_NORM", True)
+    live.jobs.append(Job("9999", "bob", "RUNNING", "batch", "dyn1"))
+    cluster.hosts.live = lambda host: live
 
     (finding,) = cluster.play(slurm_munge_key_id="second").all_findings
 
@@ -139,15 +125,15 @@ def test_the_munge_key_stays_while_a_dynamic_node_has_a_job(cluster):
 
 
 def test_a_job_that_the_restore_costs_is_named_and_nothing_is_called_verified(cluster):
-    hosts, newcomer = cluster.hosts, ("9999", "bob", "RUNNING", "fresh", "n000001")
-    seen = rehearsal.Hosts.verify(hosts, site.CONTROLLER, {})
+    hosts, newcomer = cluster.hosts, Job("9999", "bob", "RUNNING", "fresh", "n000001")
+    seen = hosts.live(site.CONTROLLER)
     hosts.faults.update(
-        start=[{"error": "slurmctld refused the new files"}],
-        hold=[None, {**seen, "jobs": [*seen["jobs"], newcomer]}],
-        verify=[{**seen, "jobs": [*seen["jobs"], ("9999", "bob", "NODE_FAIL", "fresh", "")]}],
+        start_controller=[Failure("slurmctld refused the new files")],
+        confirm_lock=[replace(seen, jobs=[*seen.jobs, newcomer])],
+        verify=[Verified(replace(seen, jobs=[*seen.jobs, newcomer._replace(state="NODE_FAIL", nodes="")]))],
     )
 
-    lines = report.closing_lines(cluster.play(**CHANGE))
+    run = cluster.play(**CHANGE)
 
-    assert "The change has cost job 9999 (bob, running)." in lines[1]
-    assert "verified" not in lines[-1]
+    assert "The change has cost job 9999 (bob, running)." in run.all_findings[1].message
+    assert "verified" not in report.closing_lines(run)[-1]

@@ -1,20 +1,12 @@
 import pytest
 
-from ansible_collections.slurmwright.cluster.plugins.action._step import _cause
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine.courier import failure_of
 
 
 @pytest.mark.parametrize(
     ("failed", "cause"),
     [
         pytest.param({"msg": "apt-get failed:\nE: No space left\n"}, "E: No space left", id="plain"),
-        pytest.param(
-            {
-                "msg": "One or more items failed",
-                "results": [{"msg": ""}, {"failed": True, "msg": "uid in use"}],
-            },
-            "uid in use",
-            id="loop",
-        ),
         pytest.param(
             {"msg": "Failed to install some", "results": [], "failures": ["No package slurm available."]},
             "No package slurm available.",
@@ -23,5 +15,5 @@ from ansible_collections.slurmwright.cluster.plugins.action._step import _cause
         pytest.param({"msg": "Depsolve Error", "results": ["a"], "failures": []}, "Depsolve Error", id="dnf"),
     ],
 )
-def test_a_rescued_task_gives_its_cause(failed, cause):
-    assert _cause(failed) == cause
+def test_a_failed_task_gives_its_cause(failed, cause):
+    assert failure_of(failed).cause == cause
