@@ -15,6 +15,7 @@ LONGEST := changes busy vm accounting
 BY_NAME_ONLY := databases dnf source surroundings upgrade
 AT_ONCE ?= 3
 DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
+SUMMARY := ANSIBLE_STDOUT_CALLBACK=slurmwright.cluster.summary
 DEMO_PLAY := ansible-playbook -i $(DEMO_INVENTORY) slurmwright.cluster.install
 
 .PHONY: demo demo-down scenario scenarios lab-packages bench-lab bench-queue
@@ -27,14 +28,14 @@ lab-packages:
 
 demo: lab-packages setup
 	$(LABCTL) up --suite $(SUITE) demo molecule/default/inventory.yml
-	$(VENV)/bin/$(DEMO_PLAY) </dev/null
+	$(SUMMARY) $(VENV)/bin/$(DEMO_PLAY) </dev/null
 	$(LABCTL) shell demo login sinfo
 	$(LABCTL) shell demo login "runuser -l alice -c 'srun --nodes=3 --label hostname'"
 	@echo
 	@echo "The cluster is running. As root:"
 	@echo "  a shell:        $(LABCTL) shell demo login    (then: su - alice)"
 	@echo "  its inventory:  $(DEMO_INVENTORY)"
-	@echo "  apply an edit:  ANSIBLE_COLLECTIONS_PATH=. $(VENV)/bin/$(DEMO_PLAY)"
+	@echo "  apply an edit:  ANSIBLE_COLLECTIONS_PATH=. $(SUMMARY) $(VENV)/bin/$(DEMO_PLAY)"
 	@echo "  remove it all:  make demo-down"
 
 demo-down: setup

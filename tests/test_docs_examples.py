@@ -10,14 +10,15 @@ import yaml
 from ansible.inventory.helpers import get_group_vars
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.offline import render_clusters
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._findings import errors
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._catalog import all_rules
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.faults import Faults
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.inventory import read_inventory
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.variables import VARIABLES
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine.session import Session
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._filtering import plain
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.render import render_all
 from tests.inventories import DECLARED, Variables
 
 ROOT = Path(__file__).parents[1]
@@ -77,15 +78,18 @@ def test_an_inventory_or_a_part_of_one_renders(place, tmp_path):
     clusters = read_inventory(plain(inventory.get_groups_dict()), source, faults)
 
     assert list(map(str, faults.findings())) == []
-    rendering = render_clusters(clusters, dry=True)
-    assert list(map(str, errors(rendering.findings))) == []
-    assert rendering.diff
+    report = Session(render_all(clusters, dry=True), "").report()[0]
+    assert list(map(str, errors(report.findings))) == []
+    assert report.changed
 
 
 def test_tasks_name_real_modules_and_options(tmp_path):
     entries = [entry for text in TASKS.values() for entry in yaml.safe_load(text)]
-    tasks = [task for entry in entries for task in entry.get("tasks", [entry])]
-    (tmp_path / "play.yml").write_text(yaml.safe_dump([{"hosts": "localhost", "tasks": tasks}]))
+    plays = [entry for entry in entries if entry.keys() & {"roles", "ansible.builtin.import_playbook"}]
+    tasks = [task for entry in entries if entry not in plays for task in entry.get("tasks", [entry])]
+    for role in ("storage", "monitoring"):
+        (tmp_path / "roles" / role).mkdir(parents=True)
+    (tmp_path / "play.yml").write_text(yaml.safe_dump([{"hosts": "localhost", "tasks": tasks}, *plays]))
     argv = [Path(sys.executable).with_name("ansible-playbook"), "--syntax-check", "play.yml"]
     env = {"ANSIBLE_COLLECTIONS_PATH": str(ROOT), "HOME": str(tmp_path), "LC_ALL": "C.UTF-8"}
 
@@ -110,7 +114,9 @@ def test_troubleshooting_names_real_rules():
     assert named <= {rule.name for rule in all_rules()}
 
 
-@pytest.mark.parametrize("page", ["first-cluster.md", "everyday.md", "import.md", "moving.md", "pipeline.md"])
+@pytest.mark.parametrize(
+    "page", ["first-cluster.md", "everyday.md", "import.md", "moving.md", "pipeline.md", "site.md"]
+)
 def test_guides_name_real_variables(page):
     # In moving.md, a table's first column has the other role's names.
     text = re.sub(r"(?m)^\|[^|]*", "", PAGES[page]) if page == "moving.md" else PAGES[page]

@@ -23,19 +23,18 @@ from ..plugin_utils._workflows.catalog import WITH_FINDINGS_FILE, Play, workflow
 
 class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
-    _VALID_ARGS = frozenset(("name", "report", "within"))
+    _VALID_ARGS = frozenset(("name", "report", "role"))
 
     def run(self, tmp: object = None, task_vars: Any = None) -> Any:
         super().run(tmp, task_vars)
         name, reporting = str(self._task.args["name"]), self._task.args.get("report")
-        within = self._task.args.get("within", "plays")
         try:
-            # Where no host of a cluster is in the play, the report is the first task to run.
+            # The report is the first task of `render`, and wherever no host of a cluster is in the play.
             if not (reporting and process.has_begun()):
-                self._begin(name, within, task_vars)
+                self._begin(name, task_vars)
                 turn = session.turn("", "")
                 show_notes(turn.notes)
-                refused = turn.finished and within != "report" and errors(session.report()[0].findings)
+                refused = turn.finished and errors(session.report()[0].findings)
                 if not (reporting or refused):
                     return {"changed": False}
             report, notes, diff = session.report()
@@ -45,6 +44,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 (),
                 [],
             )
+        process.end()
         show_notes(notes)
         if name in WITH_FINDINGS_FILE and task_vars.get("slurm_findings_file"):
             self._write_findings(report, task_vars)
@@ -53,8 +53,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         return _ansible.untemplated(result if reporting else {"failed": True, "msg": result["verdict"]})
 
     @seldom_collecting()
-    def _begin(self, name: str, within: str, task_vars: Any) -> None:
-        source, lead = HostVars(task_vars, self._templar), str(task_vars["inventory_hostname"])
+    def _begin(self, name: str, task_vars: Any) -> None:
+        source, lead = HostVars(self, task_vars), str(task_vars["inventory_hostname"])
         play = Play(
             groups={str(group): list(map(str, hosts)) for group, hosts in task_vars["groups"].items()},
             variables=source,
@@ -67,7 +67,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             stray=lambda: check_stray_variables(task_vars, source, self._loader),
             say=display.display,
         )
-        own = Session(workflow(name, play), lead, can_focus=within == "plays")
+        own = Session(workflow(name, play), lead, can_focus=not self._task.args.get("role"))
         process.begin(own, play.pid, _ansible.temporary_folder())
 
     def _write_findings(self, report: Report, task_vars: Any) -> None:

@@ -32,7 +32,7 @@ from ..plugin_utils._engine.process import session
 from ..plugin_utils._engine.session import no_turn
 
 _TASKS = Path(__file__).parents[2] / "roles/slurm/tasks"
-_NOBODY, _ANYBODY = ["!all"], ["localhost", "all"]
+_NOBODY = ["!all"]
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
@@ -49,7 +49,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         except process.Gone:
             found = no_turn(host)
         show_notes(found.notes)
-        others = {"focus": _NOBODY, "lead": _ANYBODY, "file": str(_TASKS / "step.yml")}
+        others = {"focus": _NOBODY, "lead": ["localhost", "all"], "file": str(_TASKS / "step.yml")}
         return [others.get(want, found._replace(notes=())._asdict())]
 
 

@@ -5,7 +5,7 @@ Ansible is imported only inside the functions, since the command needs none.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 
@@ -36,10 +36,20 @@ def is_omitted(value: object) -> bool:
     return by_type or (isinstance(value, str) and value.startswith("__omit_place_holder__"))
 
 
-def raw_variables(hostvars: Any, host: str) -> Mapping[str, Any]:
-    """Not templated. The documented hostvars[host] templates whatever is read."""
-    variables: Mapping[str, Any] = hostvars.raw_get(host)
-    return variables
+def variable_reader(action: Any, task_vars: Any) -> Callable[[str], Mapping[str, Any]]:
+    """A host's variables as its task would see them, not yet templated as the documented hostvars are."""
+    hostvars, task, play = task_vars["hostvars"], action._task, action._task.get_play()
+    if not task._role and all(name.startswith("__slurm") for name in play.vars):
+        return lambda host: hostvars.raw_get(host)  # It knows nothing of the play, and is much the quicker.
+    lists = {
+        name: task_vars[name]
+        for name in ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch")
+    }
+    manager, find = hostvars._variable_manager, hostvars._inventory.get_host
+    return lambda host: {
+        **manager.get_vars(play, find(host), task, _hosts=[host], _hosts_all=[host]),
+        **lists,
+    }
 
 
 def temporary_folder() -> str:

@@ -23,22 +23,14 @@ _MAX_CONSTANTS = 2000
 class HostVars:
     """A value that many hosts share is converted once, and only one with a template in it is templated."""
 
-    def __init__(self, task_vars: Mapping[str, Any], templar: Any) -> None:
+    def __init__(self, action: Any, task_vars: Mapping[str, Any]) -> None:
         self._hostvars = task_vars["hostvars"]
-        self._templar = templar.copy_with_new_env()
+        self._read = _ansible.variable_reader(action, task_vars)
+        self._templar = action._templar.copy_with_new_env()
         self._constants: dict[int, tuple[Any, Any]] = {}
         self._proven: dict[int, str] = {}
         self._host = ""
         self._variables: Mapping[str, Any] = {}
-        self._of_play: dict[str, Any] = {}
-        # Variables of the play, or of an import_playbook, are in no host's hostvars and apply to all.
-        own = self.raw(task_vars["inventory_hostname"])
-        self._host = ""
-        self._of_play = {
-            name: task_vars[name]
-            for name in task_vars
-            if name.startswith("slurm_") and (name not in own or own[name] != task_vars[name])
-        }
 
     def raw(self, host: str) -> Mapping[str, Any]:
         if host != self._host:
@@ -46,7 +38,7 @@ class HostVars:
             # as much as the cluster is large.
             self._host, self._variables = (
                 host,
-                {**_ansible.raw_variables(self._hostvars, host), **self._of_play},
+                self._read(host),
             )
         return self._variables
 

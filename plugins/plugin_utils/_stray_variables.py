@@ -38,7 +38,7 @@ def check_stray_variables(task_vars: Mapping[str, Any], source: Source, loader: 
         _follow(Path(argument), playbooks, loader)
     places = {Path.cwd(), *(each.parent for each in playbooks)}
     for kind in ("group_vars", "host_vars"):
-        read = {(home / kind).resolve() for home in homes}
+        read = {(home / kind).resolve() for home in (*homes, Path(str(task_vars["playbook_dir"])))}
         for folder in sorted({(place / kind).resolve() for place in places} - read):
             entries = os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else ()
             for name in sorted({each for entry in entries for each in (entry, Path(entry).stem)}):

@@ -66,3 +66,29 @@ def test_a_workflow_whose_process_dies_fails_the_run(play):
 
     assert output.count("Renew the lock") == 1
     assert "has died on the control node" in output
+
+
+def test_the_role_reads_variables_with_ansibles_precedence(ansible, tmp_path):
+    files = {
+        "roles/site/defaults/main.yml": {"slurm_node": {"CPUs": 1}, "slurm_version": "24.11"},
+        "group_vars/slurm_compute.yml": {"slurm_node": {"CPUs": "{{ cores }}", "RealMemory": 1000}},
+        "group_vars/all.yml": {"slurm_conf": {"KillWait": 1}},
+        "hosts.yml": {"slurm_controller": {"hosts": {"ctl": None}}, "slurm_compute": {"hosts": {"n1": None}}},
+        "secret.yml": {"cores": 12},
+        "roles/site/tasks/main.yml": [
+            {"slurmwright.cluster._workflow": {"name": "render", "report": True}, "run_once": True}
+        ],
+    }
+    play = {"hosts": "all", "gather_facts": False, "vars_files": ["secret.yml"], "roles": ["site"]}
+    files["site.yml"] = [{**play, "vars": {"slurm_conf": {"KillWait": 2}}}]
+    for name, data in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(yaml.safe_dump(data))
+    (tmp_path / "inventory").mkdir()
+    (tmp_path / "hosts.yml").rename(tmp_path / "inventory/hosts.yml")
+
+    ansible("playbook", "-i", "inventory/hosts.yml", "site.yml")
+
+    conf = (tmp_path / "rendered/cluster/slurm.conf").read_text()
+    assert "KillWait=2\n" in conf
+    assert "CPUs=12 " in conf

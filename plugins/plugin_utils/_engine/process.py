@@ -51,15 +51,19 @@ def has_begun() -> bool:
     return _place().exists()
 
 
-def begin(own: Session, playbook_pid: int, temporary_folder: str) -> None:
-    """Serve a session until ansible-playbook ends or begins another.
-
-    Then remove its temporary folder, where a killed one may have left a module's arguments.
-    """
+def end() -> None:
     with suppress(Gone):
         getattr(session, _QUIT)()
-    _place().parent.mkdir(mode=0o700, exist_ok=has_begun())
-    _place().unlink(missing_ok=True)
+    shutil.rmtree(_place().parent, ignore_errors=True)
+
+
+def begin(own: Session, playbook_pid: int, temporary_folder: str) -> None:
+    """Serve a session until `end`.
+
+    If ansible-playbook is killed first, remove its temporary folder, where a module's arguments may lie.
+    """
+    end()
+    _place().parent.mkdir(mode=0o700)
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(_place()))
         listener.listen(socket.SOMAXCONN)

@@ -3,7 +3,7 @@
 argument_specs:
   main:
     short_description: Install a Slurm cluster, and make every later change to it
-    description: Does all that the playbook slurmwright.cluster.install does, within a play of your own.
+    description: Does all that the playbook install does, within a play of your own.
     author: The Slurmwright maintainers
     options:
       slurm_cluster_name:

@@ -2,7 +2,7 @@
 - name: Read the inventory
   slurmwright.cluster._workflow:
     name: install
-    within: role
+    role: true
   run_once: true
 
 - {name: Steps, ansible.builtin.import_tasks: four_steps.yml}

@@ -1,5 +1,5 @@
 ---
-- name: Report the result
+- name: Report the result  # noqa: var-naming[no-role-prefix]
   slurmwright.cluster._workflow:
     name: "{{ __slurm_workflow }}"
     report: true

@@ -1,6 +1,6 @@
 ---
 # One step of a workflow, whichever is next: on each host that has a part in it, or on one controller.
-- name: "{{ __slurm_task.title }}"
+- name: "{{ __slurm_task.title }}"  # noqa: jinja[invalid]
   slurmwright.cluster._step:
   vars:
     __slurm_task: "{{ lookup('slurmwright.cluster._turn', __slurm_turn) }}"
@@ -10,3 +10,4 @@
   delegate_facts: true
   no_log: "{{ __slurm_task.secret }}"
   become: true
+  become_user: root
