@@ -49,8 +49,9 @@ def rendered(nodes, groups=None, others=None, version="24.11", deployed=None, **
 
 
 def render_clusters(clusters):
-    """The report of the playbook `render`."""
-    return Session(render_all(clusters, False), "localhost").report()[0]
+    """The report of the playbook `render`, and its diff."""
+    report, _, diff = Session(render_all(clusters, False), "localhost").report()
+    return report, diff
 
 
 def conf_of(*arguments, **options):

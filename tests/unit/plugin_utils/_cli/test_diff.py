@@ -139,7 +139,7 @@ def test_a_name_with_a_no_break_space_is_compared_like_any_other(diff):
 def test_rendered_folders_differ_in_every_file_that_the_inventory_describes(tmp_path, capsys):
     def render(side, **variables):
         clusters, _ = read({"n1": DECLARED}, slurm_render_dir=str(tmp_path / side), **variables)
-        return render_clusters(clusters).data["folders"]["cluster"]
+        return render_clusters(clusters)[0].data["folders"]["cluster"]
 
     before = {"slurm_prologs": {"a": "#!/bin/sh\ntrue"}, "slurm_files": {"plugstack.conf.d/x.conf": "a"}}
     old, _ = render("old", **before), render("new", **before)

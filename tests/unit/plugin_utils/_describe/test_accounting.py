@@ -154,14 +154,14 @@ def test_render_catches_a_partitions_undeclared_qos_and_writes_no_password(tmp_p
         )
         return render_clusters(clusters)
 
-    (finding,) = attempt("normal,shrt").findings
-    rendering = attempt("normal,Short")
+    (finding,) = attempt("normal,shrt")[0].findings
+    rendering, diff = attempt("normal,Short")
 
     assert "named by the partition p of beta. Fix: Did you mean short?" in str(finding)
     assert rendering.findings == []
     text = (tmp_path / "alpha/slurmdbd.conf").read_text()
     assert "StorageLoc=slurm_acct_db" in text
-    assert "hunter2" not in text + str(rendering.diff)
+    assert "hunter2" not in text + str(diff)
 
 
 @pytest.mark.parametrize(
