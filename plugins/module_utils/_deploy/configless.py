@@ -14,7 +14,7 @@ from .._store.files import read_files
 
 def fetched() -> dict[str, str]:
     """Digests by name of what a configless daemon has fetched."""
-    cached = read_files(Path("/"), map(str, Path(CONFIGLESS_CACHE).glob("*")))
+    cached = read_files(Path("/"), map(str, here.place(CONFIGLESS_CACHE).glob("*")))
     return {os.path.basename(path): file.digest for path, file in cached.items()}
 
 

@@ -29,7 +29,7 @@ def survey(store: Store, names: Iterable[str]) -> Existing:
     """`names` are further files of the configuration folder that the inventory describes."""
     require_folder(store)
     units, running, first = _units(), processes.daemons(), store.state.current is None
-    local = os.path.exists(here.slurm_conf) and not _leads_to_fetched(here.slurm_conf)
+    local = os.path.exists(here.place(here.slurm_conf)) and not _leads_to_fetched(here.slurm_conf)
     daemons = {}
     for name, process in running.items():
         fetches = bool(process.option("--conf-server")) or (
@@ -105,7 +105,7 @@ def _key_file(munged: int) -> str | None:
 
 
 def _read(names: Iterable[str]) -> Folder:
-    folder = Folder(here.config_dir)
+    folder = Folder(str(here.place(here.config_dir)))
     for name in {*CONFIG_FILES, *names} - {"slurmdbd.conf"}:
         folder.add(name)
     return folder
@@ -136,7 +136,7 @@ def is_sample(files: Mapping[str, str]) -> bool:
 
 def includes_of(folder: Path) -> dict[str, str]:
     """The files that a generation's configuration includes, as they are on the host now."""
-    files = Folder(here.config_dir)
+    files = Folder(str(here.place(here.config_dir)))
     for name in keys.FILES:
         files.add(name, str(folder / name))
     return {name: text for name, text in files.items() if name not in keys.FILES}

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from pathlib import Path
 
 from .._host import firewall
 from .._host.address import address_facts
 from .._host.firewall import Firewall, Opening
+from .._host.installation import current as here
 from .._store.files import PORTS_FILE, private, replace_file
 from .._store.formats import Format
 from .._store.store import STORE_DIR
 
 FORMAT = Format("Remove it")
-_OPENED = Path(STORE_DIR, "opened.json")
+_OPENED = f"{STORE_DIR}/opened.json"
 
 
 def _wanted() -> tuple[set[Opening], str | None]:
     """The openings, and the interface that they are for."""
-    if not Path(PORTS_FILE).exists():
+    if not here.place(PORTS_FILE).exists():
         return set(), None
     try:
-        listed = json.loads(Path(PORTS_FILE).read_bytes())
+        listed = json.loads(here.place(PORTS_FILE).read_bytes())
         wanted = {Opening(ports, source) for ports in listed["ports"] for source in listed["sources"] or [""]}
         return wanted, address_facts(listed["network"])["interface"]
     except (ValueError, LookupError, TypeError):
@@ -30,12 +30,12 @@ def _wanted() -> tuple[set[Opening], str | None]:
 
 
 def _opened() -> set[tuple[str, Opening]]:
-    opened = FORMAT.read(_OPENED)["opened"] if _OPENED.exists() else ()
+    opened = FORMAT.read(here.place(_OPENED))["opened"] if here.place(_OPENED).exists() else ()
     return {(name, Opening(*each)) for name, each in opened}
 
 
 def _note(opened: Iterable[tuple[str, Opening]]) -> None:
-    replace_file(_OPENED, private(FORMAT.dump({"opened": sorted(opened)})))
+    replace_file(here.place(_OPENED), private(FORMAT.dump({"opened": sorted(opened)})))
 
 
 def _closed() -> list[tuple[Firewall, Opening]]:

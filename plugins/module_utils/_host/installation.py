@@ -21,10 +21,15 @@ class Installation:
     prefix: str = ""
     config_dir: str = CONFIG_DIR
     user: str = "slurm"
+    root: Path = Path("/")
+    """Where the host's own files begin. Tests give each host a folder."""
 
     @property
     def slurm_conf(self) -> str:
         return f"{self.config_dir}/slurm.conf"
+
+    def place(self, path: str) -> Path:
+        return self.root / path.lstrip("/")
 
     def adopt(self, told: Mapping[str, Any]) -> None:
         self.prefix, self.user = told.get("prefix") or "", told.get("user") or "slurm"

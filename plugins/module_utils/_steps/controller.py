@@ -216,13 +216,13 @@ def still_old(client: Client, expected: configured.Values) -> bool:
 
 
 def _state() -> SavedState:
-    return SavedState.of(slurm_conf.read(read_folder(here.config_dir)))
+    return SavedState.of(slurm_conf.read(read_folder(here.place(here.config_dir))))
 
 
 @contextmanager
 def _not_scheduling() -> Iterator[None]:
     """A slurmctld that starts meanwhile starts no job until its next reconfigure."""
-    root = Path("/")
+    root = here.root
     kept = read_files(root, [here.slurm_conf])
     line = f"\nSchedulerParameters={NO_SCHEDULING},defer\n".encode()
     put_files(root, {path: replace(file, content=file.content + line) for path, file in kept.items()})

@@ -108,7 +108,7 @@ class KeepHostsFile(Step["tuple[str, str] | None"]):
     """The names whose present lines stay."""
 
     def run(self, context: Context) -> tuple[str, str] | None:
-        file = read_files(Path("/"), [HOSTS_FILE]).get(HOSTS_FILE, File(b""))
+        file = read_files(here.root, [HOSTS_FILE]).get(HOSTS_FILE, File(b""))
         try:
             text = with_block(file.content.decode(errors="surrogateescape"), self.lines, set(self.keep))
         except ValueError as error:
@@ -118,9 +118,9 @@ class KeepHostsFile(Step["tuple[str, str] | None"]):
             return None
         if not context.dry:
             try:
-                put_files(Path("/"), {HOSTS_FILE: File(content, file.mode, file.owner)})
+                put_files(here.root, {HOSTS_FILE: File(content, file.mode, file.owner)})
             except HostError:  # In many containers it is a mount point, which can only be written in place.
-                with open(HOSTS_FILE, "r+b") as stream:
+                with open(here.place(HOSTS_FILE), "r+b") as stream:
                     stream.write(content)
                     stream.truncate()
         return file.content.decode(errors="replace"), content.decode(errors="replace")

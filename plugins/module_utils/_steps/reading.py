@@ -71,9 +71,8 @@ class ReadDeployment(Step[Deployment]):
         on_disk = store.on_disk(here.slurm_conf, MUNGE.key)
         config: dict[str, str] = {}
         with suppress(FileNotFoundError):
-            config = {
-                name: text for name, text in read_folder(here.config_dir).items() if name != DATABASE_CONF
-            }
+            folder = read_folder(here.place(here.config_dir))
+            config = {name: text for name, text in folder.items() if name != DATABASE_CONF}
         config.update(_texts(on_disk, store.meta(state.current).get("bundle", {}).get("config", ())))
         asked = {state.current, *state.history[-2:], *({self.generation} & set(state.history))}
         numbers = [number for number in asked if number]

@@ -61,7 +61,7 @@ class Stage(Step[Staged]):
     def run(self, context: Context) -> Staged:
         scripts = new_scripts({path: self.files[path] for path in self.scripts})
         reply = Staged(check_programs(list(self.programs), "root", self.expected))
-        reply.findings += check_files({**read_files(Path("/"), self.foreign_scripts), **scripts})
+        reply.findings += check_files({**read_files(here.root, self.foreign_scripts), **scripts})
         if context.dry:
             return reply
         if self.canary:

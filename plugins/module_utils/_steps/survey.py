@@ -68,7 +68,7 @@ class Survey(Step[Measured]):
 
     def run(self, context: Context) -> Measured:
         facts = measure(self.network, self.tmp_fs)
-        if not os.path.isdir("/run/systemd/system"):
+        if not here.place("/run/systemd/system").is_dir():
             raise HostError("this host does not run systemd, which Slurm's packages need")
         if self.apt_name != "slurmd" and not (facts["slurm_installed"]["version"] or here.prefix):
             facts["slurm_installed"]["available_version"] = available_version(package=self.apt_name)
@@ -80,7 +80,7 @@ class Survey(Step[Measured]):
 
     def _surroundings(self, store: Store) -> Surroundings:
         tmpdir = login_tmpdir(self.user) if self.login else None
-        release, prefix = os_release(), Path(here.prefix) if here.prefix else None
+        release, prefix = os_release(here.root), Path(here.prefix) if here.prefix else None
         platform = PLATFORMS.get(os_family(release) or "")
         build = building.record_in(prefix) if prefix else None
         wanted = [*self.packages, *(build.packages if build else ())]

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from .._host.installation import current as here
 from .._host.shell import HostError
 from .files import private, replace_file, under
 from .formats import Format
@@ -37,9 +38,9 @@ class Owner:
 
 
 class Lock:
-    def __init__(self, root: Path = Path("/")) -> None:
-        self._place = under(root, LOCK_FILE)
-        self._earlier = under(root, f"{_STEPS_DIR}/lock.json")
+    def __init__(self, root: Path | None = None) -> None:
+        self._place = under(root or here.root, LOCK_FILE)
+        self._earlier = under(root or here.root, f"{_STEPS_DIR}/lock.json")
 
     def holder(self) -> tuple[Owner, float] | None:
         """Who holds the lock, and the seconds that its lease has left."""
@@ -79,9 +80,9 @@ class Lock:
 
 
 @contextmanager
-def alone(root: Path = Path("/")) -> Iterator[None]:
+def alone() -> Iterator[None]:
     """Wait for any other step on this host, such as one that a killed run left behind, to end."""
-    folder = under(root, _STEPS_DIR)
+    folder = here.place(_STEPS_DIR)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:

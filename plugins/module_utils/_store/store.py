@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .._host.installation import current as here
 from .._host.shell import HostError
 from .files import File, fingerprints, private, read_files, replace_file, under
 from .formats import Format
@@ -53,9 +54,9 @@ class Manifest:
 
 
 class Store:
-    def __init__(self, root: Path = Path("/")) -> None:
-        self.root = root
-        self.folder = under(root, STORE_DIR)
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = root or here.root
+        self.folder = under(self.root, STORE_DIR)
         self._state_file = self.folder / "state.json"
         self.state = State(**STATE.read(self._state_file)) if self._state_file.exists() else State()
 
