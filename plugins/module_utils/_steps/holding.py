@@ -121,8 +121,8 @@ class Release(Step[None]):
 
     def run(self, context: Context) -> None:
         store = Store()
-        for token in self.tokens:
-            Path(token).unlink(missing_ok=True)
+        for token in Path(self.tokens[0]).parent.glob(".slurmwright-run-*") if self.tokens else ():
+            token.unlink(missing_ok=True)
         if not self.acting:
             return
         client = working_client(store)
