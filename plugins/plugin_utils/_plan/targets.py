@@ -88,6 +88,8 @@ def _munge_key(run: Run) -> tuple[bytes, str]:
 
 def _earlier(run: Run) -> tuple[Bundle | None, list[Finding]]:
     deployed, number = run.deployed, run["slurm_rollback_to"]
+    if number is None and deployed.journal.get("returning_to") in deployed.generations:
+        number = deployed.journal["returning_to"]  # An interrupted rollback goes on to where it was going.
     if number is None and deployed.current:
         if deployed.current.origin == "rollback":
             number = deployed.current.number  # Rolling back twice must not redo the change, or undo another.

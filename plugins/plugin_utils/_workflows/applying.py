@@ -127,6 +127,7 @@ def _holds(run: Run) -> dict[str, Hold]:
             "effects": sorted(effect.value for effect in plan.effects),
             "cleared": [hazard.change for hazard in plan.hazards],
             "healthy": sorted(health.healthy_before(run)),
+            "returning_to": plan.generation,
         },
         acting=False,
         tokens=list(run.change.tokens.values()),
