@@ -35,6 +35,8 @@ class Format:
                 raise HostError(
                     f"{place} has format {number}, from a newer slurmwright. Upgrade the collection"
                 )
+            if number < 1:
+                raise ValueError
             for migrate in self.migrations[number - 1 :]:
                 data = migrate(data)
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
