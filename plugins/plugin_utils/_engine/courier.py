@@ -42,7 +42,7 @@ class Courier:
         try:
             answer: Answer = wire.loads(result["answer"])
             return replace(answer, sent=sent, received=time.time())
-        except (ArithmeticError, AttributeError, ImportError, LookupError, TypeError, ValueError):
+        except Exception:  # It is no answer of ours, whatever the host has put there.
             return Answer(failure=failure_of(result))
 
     def _converse(self, order: Order) -> Answer:
