@@ -7,8 +7,12 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._steps.step import Task
+from ..module_utils._host.packages import UPGRADE_FIX
+from ..module_utils._steps.preparation import PlanPackages
+from ..module_utils._steps.step import Context, Failure, Task
 from ..plugin_utils import _ansible
+from ..plugin_utils._engine.courier import Courier
+from ..plugin_utils._engine.flow import Order
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -16,35 +20,31 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: object = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        last: dict[str, Any] = {}
-        changed, facts = False, {}
-        for task in _tasks(self._task.args.get("accounts", ()), self._task.args.get("packages", ()), last):
-            last.clear()
-            last.update(_ansible.run_task(self, *task, task_vars))
-            changed |= bool(last.get("changed"))
-            facts.update(last.get("ansible_facts", {}))
-            if last.get("failed"):
-                break
-        return {**last, "changed": changed, "ansible_facts": facts}
+        courier = Courier("", lambda task: _ansible.run_task(self, *task, task_vars), print)
+        failure = courier.run_all(_accounts(self._task.args.get("accounts", ())))
+        if not failure and (names := list(map(str, self._task.args.get("packages", ())))):
+            failure = _install(courier, PlanPackages(names, refresh=not self._task.check_mode))
+        failed = {"failed": True, "msg": failure.cause, "unreachable": failure.unreachable} if failure else {}
+        return {"changed": courier.changed, "ansible_facts": courier.facts, "diff": courier.diff, **failed}
 
 
-def _tasks(accounts: Sequence[Any], packages: Sequence[str], last: Mapping[str, Any]) -> Iterator[Task]:
-    """`last` holds the result of the task before."""
+def _accounts(accounts: Sequence[Mapping[str, Any]]) -> Iterator[Task]:
     for each in accounts:
         common = {"name": each["name"], "system": True}
         yield Task("ansible.builtin.group", {**common, "gid": each["gid"]})
         login = {"home": "/nonexistent", "create_home": False, "shell": "/usr/sbin/nologin"}
         yield Task("ansible.builtin.user", {**common, **login, "uid": each["uid"], "group": each["name"]})
-    if not packages:
-        return
-    yield Task("slurmwright.cluster._package_plan", {"names": packages})
-    common = {"name": last["names"], "state": "present", "lock_timeout": 300}
-    if last["manager"] == "apt":
-        # With something to protect, the plan has refreshed the lists, and holds only for those. Started
-        # without a configuration, slurmd would search DNS for one until systemd gives up.
-        options = {"update_cache": not last["protected"], "install_recommends": False, "policy_rc_d": 101}
-        yield Task("ansible.builtin.apt", {**common, **options})
-    elif last["names"]:
-        # With their other versions out of sight, dnf takes packages that fit the installed ones, or fails.
-        options = {"exclude": last["protected"], "nobest": True, "install_weak_deps": False}
-        yield Task("ansible.builtin.dnf", {**common, **options})
+
+
+def _install(courier: Courier, step: PlanPackages) -> Failure | None:
+    answer = courier.send(Order(step, Context()))
+    if answer.failure or (plan := answer.reply).harm:
+        return answer.failure or Failure(f"{plan.harm}. {UPGRADE_FIX}.")
+    common = {"name": plan.names, "state": "present", "lock_timeout": 300}
+    # With something to protect, the plan has refreshed apt's lists, and holds only for those. Started without
+    # a configuration, slurmd would search DNS for one until systemd gives up.
+    apt = {"update_cache": not plan.protected, "install_recommends": False, "policy_rc_d": 101}
+    # With their other versions out of sight, dnf takes packages that fit the installed ones, or fails.
+    dnf = {"exclude": plan.protected, "nobest": True, "install_weak_deps": False}
+    task = Task(f"ansible.builtin.{plan.manager}", {**common, **(apt if plan.manager == "apt" else dnf)})
+    return courier.run_all([task] if plan.names else [])

@@ -97,11 +97,6 @@ def present(settings: Mapping[str, str | None]) -> Settings:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def write_record(file: str, record: str, name: str, data: object, path: str) -> str:
-    """One line, such as `SwitchName=leaf1 Nodes=n[1-4]`, from keys as typed."""
-    return line({record: text_value(name, path), **present(read_keys(file, record, data, path))})
-
-
 def line(settings: Mapping[str, str]) -> str:
     """Checked values side by side."""
     return " ".join(f"{key}={_quote(value)}" for key, value in settings.items())

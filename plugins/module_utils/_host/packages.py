@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .commands import Runner, run
 from .installed import os_family, os_release
@@ -41,6 +41,15 @@ class Action(NamedTuple):
         )
 
 
+class PackagePlan(NamedTuple):
+    manager: str = ""
+    names: Sequence[str] = ()
+    """What to ask for, with a version where it must be the installed one."""
+    protected: Sequence[str] = ()
+    """The installed packages that must stay as they are."""
+    harm: str = ""
+
+
 def installed(manager: str, more: Collection[str] = (), runner: Runner = run) -> dict[str, str]:
     """Versions by name, of the protected packages and some more."""
     rows = map(str.split, runner(_LISTING[manager], timeout=120).stdout.splitlines())
@@ -51,7 +60,7 @@ def installed(manager: str, more: Collection[str] = (), runner: Runner = run) ->
     }
 
 
-def plan(wanted: Sequence[str], *, refresh: bool) -> dict[str, Any]:
+def plan(wanted: Sequence[str], *, refresh: bool) -> PackagePlan:
     platform = PLATFORMS.get(os_family(os_release()) or "")
     if not platform:
         raise HostError("packages are installed only on Debian, Ubuntu and Enterprise Linux")
@@ -65,7 +74,7 @@ def plan(wanted: Sequence[str], *, refresh: bool) -> dict[str, Any]:
         names = [name for name in wanted if name not in present]
         if names:
             check_with_dnf(names, present, refresh=refresh)
-    return {"manager": platform.manager, "names": names, "protected": sorted(present)}
+    return PackagePlan(platform.manager, names, sorted(present))
 
 
 def check_with_dnf(

@@ -29,19 +29,17 @@ def _send(source: str, destination: str) -> list[Task]:
 
 
 @dataclass(frozen=True)
-class CheckPackages(Step[str]):
-    """The reply says what installing them would upgrade or remove, if anything."""
-
+class PlanPackages(Step[packages.PackagePlan]):
     title, doing, reads_only = "Ask what new packages would upgrade", "looking at its packages", True
 
-    packages: Sequence[str]
+    names: Sequence[str]
+    refresh: bool = False
 
-    def run(self, context: Context) -> str:
+    def run(self, context: Context) -> packages.PackagePlan:
         try:
-            packages.plan(self.packages, refresh=False)
+            return packages.plan(self.names, refresh=self.refresh)
         except packages.UpgradeError as error:
-            return str(error)
-        return ""
+            return packages.PackagePlan(harm=str(error))
 
 
 @dataclass(frozen=True)

@@ -11,48 +11,24 @@ from .sharing import federation_of, tres_of
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_qos",
-        "cluster",
-        "dict",
-        {},
-        "QOS by name, with sacctmgr's keys. They are shared by all clusters of a database.",
+    Variable("slurm_qos", "cluster", "dict", {}).means(
+        "QOS by name, with sacctmgr's keys. They are shared by all clusters of a database."
     ),
-    Variable(
-        "slurm_accounts",
-        "cluster",
-        "dict",
-        {},
-        "The cluster's accounts by name, with sacctmgr's keys and `users`. `root` holds its overall limits.",
+    Variable("slurm_accounts", "cluster", "dict", {}).means(
+        "The cluster's accounts by name, with sacctmgr's keys and `users`. `root` holds its overall limits."
     ),
-    Variable(
-        "slurm_users",
-        "cluster",
-        "dict",
-        {},
+    Variable("slurm_users", "cluster", "dict", {}).means(
         "The cluster's users by name, with sacctmgr's keys and `accounts`. Once any user is declared, only "
-        "users with an association can submit.",
+        "users with an association can submit."
     ),
-    Variable(
-        "slurm_accounting_prune",
-        "cluster",
-        "list",
-        [],
-        "What is deleted unless it is declared: any of `users`, `accounts`, `qos` and `limits`.",
+    Variable("slurm_accounting_prune", "cluster", "list", []).means(
+        "What is deleted unless it is declared: any of `users`, `accounts`, `qos` and `limits`."
     ),
-    Variable(
-        "slurm_federation",
-        "cluster",
-        "raw",
-        None,
-        "The federation that the cluster joins. With false it drains and leaves. Unset, it stays as it is.",
+    Variable("slurm_federation", "cluster", "raw", None).means(
+        "The federation that the cluster joins. With false it drains and leaves. Unset, it stays as it is."
     ),
-    Variable(
-        "slurm_cluster_features",
-        "cluster",
-        "list",
-        None,
-        "The features by which `--cluster-constraint` selects the cluster in its federation.",
+    Variable("slurm_cluster_features", "cluster", "list", None).means(
+        "The features by which `--cluster-constraint` selects the cluster in its federation."
     ),
 )
 

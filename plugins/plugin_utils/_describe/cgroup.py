@@ -9,13 +9,9 @@ from .model import HEADER, Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_cgroup_conf",
-        "cluster",
-        "dict",
-        {},
+    Variable("slurm_cgroup_conf", "cluster", "dict", {}).means(
         "Any key of cgroup.conf; null removes a default. By default cores, memory, swap and "
-        "devices are confined.",
+        "devices are confined."
     ),
 )
 _DEFAULTS = dict.fromkeys(

@@ -39,29 +39,21 @@ _PROGRAMS = {
 }
 _HOW = "Its text, starting with `#!`, or a file on the control node. It is installed on the controllers."
 VARIABLES = (
-    Variable(
-        "slurm_cloud_nodes",
-        "cluster",
-        "dict",
-        {},
+    Variable("slurm_cloud_nodes", "cluster", "dict", {}).means(
         "Nodes that are not in the inventory and that Slurm powers up on demand: node keys by hostlist, with "
-        "at least CPUs and RealMemory. `DEFAULT` holds keys for all.",
+        "at least CPUs and RealMemory. `DEFAULT` holds keys for all."
     ),
-    Variable("slurm_resume_program", "cluster", "str", None, f"Starts the cloud nodes of a hostlist. {_HOW}"),
-    Variable("slurm_suspend_program", "cluster", "str", None, f"Ends the cloud nodes of a hostlist. {_HOW}"),
-    Variable(
-        "slurm_resume_fail_program",
-        "cluster",
-        "str",
-        None,
-        "Runs for cloud nodes that did not come up in time. Given like slurm_resume_program.",
+    Variable("slurm_resume_program", "cluster", "str", None).means(
+        f"Starts the cloud nodes of a hostlist. {_HOW}"
     ),
-    Variable(
-        "slurm_dynamic_nodes",
-        "cluster",
-        "int",
-        0,
-        "How many nodes may join by themselves, with `slurmd -Z`, beside those of the inventory.",
+    Variable("slurm_suspend_program", "cluster", "str", None).means(
+        f"Ends the cloud nodes of a hostlist. {_HOW}"
+    ),
+    Variable("slurm_resume_fail_program", "cluster", "str", None).means(
+        "Runs for cloud nodes that did not come up in time. Given like slurm_resume_program."
+    ),
+    Variable("slurm_dynamic_nodes", "cluster", "int", 0).means(
+        "How many nodes may join by themselves, with `slurmd -Z`, beside those of the inventory."
     ),
 )
 

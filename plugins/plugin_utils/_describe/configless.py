@@ -10,12 +10,8 @@ from .model import Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_configless",
-        "cluster",
-        "bool",
-        False,
-        "Compute hosts, and from Slurm 23.11 login hosts, fetch their configuration from the controller.",
+    Variable("slurm_configless", "cluster", "bool", False).means(
+        "Compute hosts, and from Slurm 23.11 login hosts, fetch their configuration from the controller."
     ),
 )
 _CONTROLLER = re.compile(r"([^(]+)(?:\((.*)\))?")

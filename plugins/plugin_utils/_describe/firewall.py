@@ -17,19 +17,11 @@ from .model import Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_firewall",
-        "cluster",
-        "bool",
-        False,
-        "Open Slurm's ports on the hosts where firewalld or ufw is active.",
+    Variable("slurm_firewall", "cluster", "bool", False).means(
+        "Open Slurm's ports on the hosts where firewalld or ufw is active."
     ),
-    Variable(
-        "slurm_firewall_sources",
-        "host",
-        "list",
-        [],
-        "The networks that may use those ports. Without any, all may.",
+    Variable("slurm_firewall_sources", "host", "list", []).means(
+        "The networks that may use those ports. Without any, all may."
     ),
 )
 _SRUN_PORTS = "60001-63000"

@@ -32,29 +32,17 @@ GRES_OVERSTATED = Rule(
     "nvidia-smi and AMD's driver do not show can be declared with their device files in slurm_gres.",
 )
 VARIABLES = (
-    Variable(
-        "slurm_gres",
-        "host",
-        "list",
-        [],
+    Variable("slurm_gres", "host", "list", []).means(
         "The node's lines of gres.conf, each as its keys. They also give its `Gres`, unless it is declared. "
-        "A line for `gpu` replaces the measured GPUs.",
+        "A line for `gpu` replaces the measured GPUs."
     ),
-    Variable(
-        "slurm_gres_conf",
-        "cluster",
-        "list",
-        [],
+    Variable("slurm_gres_conf", "cluster", "list", []).means(
         "More lines of gres.conf, each as its keys: for all nodes, or with `NodeName` for some, such as "
-        "cloud nodes. They give no node a `Gres`.",
+        "cloud nodes. They give no node a `Gres`."
     ),
-    Variable(
-        "slurm_use_gpus",
-        "host",
-        "bool",
-        None,
+    Variable("slurm_use_gpus", "host", "bool", None).means(
         "Offer the node's measured GPUs to jobs. Unset: yes, unless slurm_defaults is false and the node "
-        "declares its CPUs or memory.",
+        "declares its CPUs or memory."
     ),
 )
 _PLUGINS = {"nvidia": ("nvml", "nvidia_gpu_env"), "amd": ("rsmi", "amd_gpu_env")}

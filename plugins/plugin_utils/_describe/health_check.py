@@ -12,15 +12,11 @@ from .model import HEADER, Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_health_check",
-        "cluster",
-        "bool",
-        None,
-        "Drain a node whose required mount, GPU or memory goes missing. Unset: on if a mount is required.",
+    Variable("slurm_health_check", "cluster", "bool", None).means(
+        "Drain a node whose required mount, GPU or memory goes missing. Unset: on if a mount is required."
     ),
-    Variable(
-        "slurm_required_mounts", "host", "list", [], "Mount points without which the node must run no job."
+    Variable("slurm_required_mounts", "host", "list", []).means(
+        "Mount points without which the node must run no job."
     ),
 )
 _FOLDERS = "/usr/local/bin:/usr/bin:/bin:/opt/slurm/bin"

@@ -16,12 +16,8 @@ from .variable import Variable
 
 _KINDS = {"Prolog": "prolog", "Epilog": "epilog", "TaskProlog": "task_prolog", "TaskEpilog": "task_epilog"}
 VARIABLES = tuple(
-    Variable(
-        f"slurm_{kind}s",
-        "cluster",
-        "dict",
-        {},
-        f"Scripts to run as {key}, in name order: each one's text, or its file on the control node.",
+    Variable(f"slurm_{kind}s", "cluster", "dict", {}).means(
+        f"Scripts to run as {key}, in name order: each one's text, or its file on the control node."
     )
     for key, kind in _KINDS.items()
 )

@@ -25,28 +25,16 @@ TMPDIR_INHERITED = Rule(
     "not there. So with Pyxis and its like we set none, unless slurm_job_tmp is true.",
 )
 VARIABLES = (
-    Variable(
-        "slurm_job_tmp",
-        "cluster",
-        "bool",
-        None,
+    Variable("slurm_job_tmp", "cluster", "bool", None).means(
         "Give every job a private TMPDIR on each of its nodes. Unset: on, unless slurm_defaults is false, "
         "a SPANK plugin runs containers, or "
-        "there are cloud or dynamic nodes to which Slurm cannot send the scripts, as before 23.11.",
+        "there are cloud or dynamic nodes to which Slurm cannot send the scripts, as before 23.11."
     ),
-    Variable(
-        "slurm_job_tmp_base",
-        "cluster",
-        "str",
-        None,
-        "A local folder, for this use alone, that holds them. Without it, `slurm-jobs` in TmpFS or /var/tmp.",
+    Variable("slurm_job_tmp_base", "cluster", "str", None).means(
+        "A local folder, for this use alone, that holds them. Without it, `slurm-jobs` in TmpFS or /var/tmp."
     ),
-    Variable(
-        "slurm_private_tmp",
-        "cluster",
-        "bool",
-        False,
-        "Have Slurm mount a private /tmp and /dev/shm for each job instead, and set TMPDIR to /tmp.",
+    Variable("slurm_private_tmp", "cluster", "bool", False).means(
+        "Have Slurm mount a private /tmp and /dev/shm for each job instead, and set TMPDIR to /tmp."
     ),
 )
 

@@ -11,13 +11,9 @@ from .model import HEADER, Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_log_weeks",
-        "cluster",
-        "int",
-        None,
+    Variable("slurm_log_weeks", "cluster", "int", None).means(
         "Weeks for which logrotate keeps logs that are not in the packages' default places. 0 rotates none. "
-        "Unset: 12, or 0 if slurm_defaults is false.",
+        "Unset: 12, or 0 if slurm_defaults is false."
     ),
 )
 _LOGS = {

@@ -14,12 +14,8 @@ PMIX_UNUSABLE = Rule(
     "does. If nothing asks for PMIx and only some hosts lack it, this is a warning.",
 )
 VARIABLES = (
-    Variable(
-        "slurm_pmix",
-        "cluster",
-        "bool",
-        None,
-        "Make PMIx srun's default. Unset: it is if every host can load it and no node is cloud or dynamic.",
+    Variable("slurm_pmix", "cluster", "bool", None).means(
+        "Make PMIx srun's default. Unset: it is if every host can load it and no node is cloud or dynamic."
     ),
 )
 

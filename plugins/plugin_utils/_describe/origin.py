@@ -12,66 +12,36 @@ from .model import Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_package_set",
-        "host",
-        "str",
-        None,
+    Variable("slurm_package_set", "host", "str", None).means(
         "Whose package names to use: `distribution`, `schedmd` or `openhpc`. Unset: those that the cluster "
-        "has already, or else the distribution's.",
+        "has already, or else the distribution's."
     ),
-    Variable(
-        "slurm_package_names",
-        "host",
-        "dict",
-        {},
-        f"A site's own package, or a list of them, for any of the kinds {', '.join(KINDS)}.",
+    Variable("slurm_package_names", "host", "dict", {}).means(
+        f"A site's own package, or a list of them, for any of the kinds {', '.join(KINDS)}."
     ),
-    Variable(
-        "slurm_prefix",
-        "cluster",
-        "str",
-        None,
-        "The folder with Slurm's `bin` and `sbin`, in place of packages. With a tarball: /opt/slurm.",
+    Variable("slurm_prefix", "cluster", "str", None).means(
+        "The folder with Slurm's `bin` and `sbin`, in place of packages. With a tarball: /opt/slurm."
     ),
-    Variable(
-        "slurm_config_dir",
-        "cluster",
-        "str",
-        None,
-        "The folder of slurm.conf. Unset: the one that the build in slurm_prefix reads, or else /etc/slurm.",
+    Variable("slurm_config_dir", "cluster", "str", None).means(
+        "The folder of slurm.conf. Unset: the one that the build in slurm_prefix reads, or else /etc/slurm."
     ),
-    Variable(
-        "slurm_source_tarball",
-        "cluster",
-        "str",
-        None,
-        "Slurm's source, as a file on the control node or a URL, to be built for slurm_prefix.",
+    Variable("slurm_source_tarball", "cluster", "str", None).means(
+        "Slurm's source, as a file on the control node or a URL, to be built for slurm_prefix."
     ),
-    Variable(
-        "slurm_source_checksum", "cluster", "str", None, "The tarball's, as `sha256:HEX` or `sha512:HEX`."
+    Variable("slurm_source_checksum", "cluster", "str", None).means(
+        "The tarball's, as `sha256:HEX` or `sha512:HEX`."
     ),
-    Variable(
-        "slurm_source_options",
-        "cluster",
-        "list",
-        [],
-        "More arguments for `configure`, such as `--with-nvml=/usr/local/cuda` or `CFLAGS=-O2`.",
+    Variable("slurm_source_options", "cluster", "list", []).means(
+        "More arguments for `configure`, such as `--with-nvml=/usr/local/cuda` or `CFLAGS=-O2`."
     ),
-    Variable("slurm_build_jobs", "host", "int", 0, "How many compilers run at once. 0 is one for each CPU."),
-    Variable(
-        "slurm_build_packages",
-        "host",
-        "list",
-        None,
-        "The packages that a host needs to build Slurm, in place of ours. They decide which plugins it gets.",
+    Variable("slurm_build_jobs", "host", "int", 0).means(
+        "How many compilers run at once. 0 is one for each CPU."
     ),
-    Variable(
-        "slurm_build_cache",
-        "cluster",
-        "str",
-        "~/.cache/slurmwright",
-        "Where the control node keeps tarballs and finished builds.",
+    Variable("slurm_build_packages", "host", "list", None).means(
+        "The packages that a host needs to build Slurm, in place of ours. They decide which plugins it gets."
+    ),
+    Variable("slurm_build_cache", "cluster", "str", "~/.cache/slurmwright").means(
+        "Where the control node keeps tarballs and finished builds."
     ),
 )
 

@@ -12,20 +12,12 @@ from .model import Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_pam_adopt",
-        "cluster",
-        "bool",
-        False,
-        "Refuse SSH to a compute-only host without a job there, and put the session into that job.",
+    Variable("slurm_pam_adopt", "cluster", "bool", False).means(
+        "Refuse SSH to a compute-only host without a job there, and put the session into that job."
     ),
-    Variable(
-        "slurm_pam_admins",
-        "cluster",
-        "list",
-        [],
+    Variable("slurm_pam_admins", "cluster", "list", []).means(
         "Users, and groups as `@name`, who may always log in. So may root, the groups sudo, wheel and admin, "
-        "and each account that Ansible has connected as.",
+        "and each account that Ansible has connected as."
     ),
 )
 

@@ -14,23 +14,15 @@ from .scripts import read_source
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_job_submit",
-        "cluster",
-        "str",
-        None,
-        "job_submit.lua, as its text or its file on the control node. The trial start loads it first.",
+    Variable("slurm_job_submit", "cluster", "str", None).means(
+        "job_submit.lua, as its text or its file on the control node. The trial start loads it first."
     ),
-    Variable(
-        "slurm_spank_plugins",
-        "cluster",
-        "list",
-        [],
-        "The lines of plugstack.conf, each with `path`, and optionally `args` and `required` (true).",
+    Variable("slurm_spank_plugins", "cluster", "list", []).means(
+        "The lines of plugstack.conf, each with `path`, and optionally `args` and `required` (true)."
     ),
 )
 _KEYS = ("path", "args", "required")
-_REQUIRED = Variable("required", "cluster", "bool", True, "")
+_REQUIRED = Variable("required", "cluster", "bool", True).means("")
 
 
 def contribute(model: Model) -> None:

@@ -16,21 +16,14 @@ from .model import Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable("slurm_restd", "host", "bool", False, "Runs slurmrestd on the host, for users with a token."),
-    Variable(
-        "slurm_restd_listen",
-        "host",
-        "str",
-        "127.0.0.1:6820",
-        "The address and port on which it listens. It speaks plain HTTP.",
+    Variable("slurm_restd", "host", "bool", False).means(
+        "Runs slurmrestd on the host, for users with a token."
     ),
-    Variable(
-        "slurm_jwt_key",
-        "cluster",
-        "str",
-        None,
-        "The key that signs tokens, in base64, best from a vault. Without it one is made, and kept.",
-        secret=True,
+    Variable("slurm_restd_listen", "host", "str", "127.0.0.1:6820").means(
+        "The address and port on which it listens. It speaks plain HTTP."
+    ),
+    Variable("slurm_jwt_key", "cluster", "str", None, secret=True).means(
+        "The key that signs tokens, in base64, best from a vault. Without it one is made, and kept."
     ),
 )
 EXPOSED = Rule(

@@ -9,13 +9,9 @@ from .model import Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_files",
-        "cluster",
-        "dict",
-        {},
+    Variable("slurm_files", "cluster", "dict", {}).means(
         "More files for Slurm's configuration folder, as text by name, such as mpi.conf. Everyone can read "
-        "those without a password, and one that starts with `#!` is executable.",
+        "those without a password, and one that starts with `#!` is executable."
     ),
 )
 _NAME = re.compile(r"[A-Za-z0-9_][\w.-]*(/[A-Za-z0-9_][\w.-]*)*", re.ASCII)

@@ -25,36 +25,19 @@ from .model import HEADER, Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_dbd_conf",
-        "cluster",
-        "dict",
-        {},
-        "Any key of slurmdbd.conf but the password; null removes a default.",
+    Variable("slurm_dbd_conf", "cluster", "dict", {}).means(
+        "Any key of slurmdbd.conf but the password; null removes a default."
     ),
-    Variable(
-        "slurm_database_password",
-        "cluster",
-        "raw",
-        None,
+    Variable("slurm_database_password", "cluster", "raw", None, secret=True).means(
         "slurmdbd's password for its database, best from a vault. Without it the host's is kept, or one is "
-        "made.",
-        secret=True,
+        "made."
     ),
-    Variable(
-        "slurm_database_install",
-        "cluster",
-        "bool",
-        None,
+    Variable("slurm_database_install", "cluster", "bool", None).means(
         "Whether MariaDB is installed and tuned on the database host, and slurmdbd's login made in it. "
-        "Without it, that is so unless StorageHost names another host.",
+        "Without it, that is so unless StorageHost names another host."
     ),
-    Variable(
-        "slurm_mariadb_conf",
-        "cluster",
-        "dict",
-        {},
-        "Server settings for that MariaDB, such as `innodb_buffer_pool_size: 16G`; null removes a default.",
+    Variable("slurm_mariadb_conf", "cluster", "dict", {}).means(
+        "Server settings for that MariaDB, such as `innodb_buffer_pool_size: 16G`; null removes a default."
     ),
 )
 

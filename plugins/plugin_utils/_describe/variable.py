@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ...module_utils._config.writer import RenderError, describe, mapping
@@ -21,8 +21,11 @@ class Variable:
     """A cluster's variable has one value, on whichever of its hosts it is set."""
     type: Literal["str", "int", "bool", "dict", "list", "raw"]
     default: Any
-    description: str
     secret: bool = False
+    description: str = ""
+
+    def means(self, description: str) -> Variable:
+        return replace(self, description=description)
 
     def read(self, value: object) -> Any:
         """INI inventories and -e give everything as text, so text that is clearly of the type will do."""

@@ -7,198 +7,105 @@ from .features import FEATURES
 from .variable import Variable
 
 _DESCRIBING = (
-    Variable(
-        "slurm_cluster_name",
-        "host",
-        "str",
-        "cluster",
-        "The cluster that a host belongs to. Hosts with different names form different clusters.",
+    Variable("slurm_cluster_name", "host", "str", "cluster").means(
+        "The cluster that a host belongs to. Hosts with different names form different clusters."
     ),
-    Variable(
-        "slurm_version",
-        "cluster",
-        "raw",
-        None,
-        'The release to write for, such as `"24.11"`, where no host can be asked. Installed Slurm wins.',
+    Variable("slurm_version", "cluster", "raw", None).means(
+        'The release to write for, such as `"24.11"`, where no host can be asked. Installed Slurm wins.'
     ),
-    Variable(
-        "slurm_conf",
-        "cluster",
-        "dict",
-        {},
+    Variable("slurm_conf", "cluster", "dict", {}).means(
         "Any global key of slurm.conf. It replaces a default and null removes one. A list is merged with "
-        "what features need.",
+        "what features need."
     ),
-    Variable(
-        "slurm_defaults",
-        "cluster",
-        "bool",
-        True,
+    Variable("slurm_defaults", "cluster", "bool", True).means(
         "With false, the files hold only what the inventory says: none of our defaults or scripts, and no "
-        "measured key for a node that declares CPUs or memory. Partitions and switches keep their order.",
+        "measured key for a node that declares CPUs or memory. Partitions and switches keep their order."
     ),
-    Variable(
-        "slurm_node_groups",
-        "cluster",
-        "dict",
-        {},
+    Variable("slurm_node_groups", "cluster", "dict", {}).means(
         "Node keys by inventory group. `Features` accumulate; of two groups that disagree on another key, "
-        "the one inside the other wins.",
+        "the one inside the other wins."
     ),
-    Variable(
-        "slurm_node",
-        "host",
-        "dict",
-        {},
+    Variable("slurm_node", "host", "dict", {}).means(
         "Node keys that win over measurement and groups. `NodeName` renames the node. On a controller, "
-        "`NodeAddr` and `NodeHostname` also give its `SlurmctldHost`.",
+        "`NodeAddr` and `NodeHostname` also give its `SlurmctldHost`."
     ),
-    Variable(
-        "slurm_partitions",
-        "cluster",
-        "dict",
-        {"batch": {}},
+    Variable("slurm_partitions", "cluster", "dict", {"batch": {}}).means(
         "Partition keys by name. `groups` and `Nodes` select the members; with neither, all nodes. A single "
-        "partition is the default one. `DEFAULT` holds keys for all.",
+        "partition is the default one. `DEFAULT` holds keys for all."
     ),
-    Variable(
-        "slurm_nodesets",
-        "cluster",
-        "dict",
-        {},
-        "NodeSets by name, each with `groups`, `Nodes` or `Feature`.",
+    Variable("slurm_nodesets", "cluster", "dict", {}).means(
+        "NodeSets by name, each with `groups`, `Nodes` or `Feature`."
     ),
-    Variable(
-        "slurm_down_nodes",
-        "cluster",
-        "dict",
-        {},
-        "The DownNodes lines of slurm.conf: `State` and `Reason` by hostlist.",
+    Variable("slurm_down_nodes", "cluster", "dict", {}).means(
+        "The DownNodes lines of slurm.conf: `State` and `Reason` by hostlist."
     ),
-    Variable(
-        "slurm_power_actions",
-        "cluster",
-        "dict",
-        {},
-        "The PowerAction lines of slurm.conf, from Slurm 26.05: `Location` and `Program` by name.",
+    Variable("slurm_power_actions", "cluster", "dict", {}).means(
+        "The PowerAction lines of slurm.conf, from Slurm 26.05: `Location` and `Program` by name."
     ),
-    Variable(
-        "slurm_network",
-        "host",
-        "str",
-        None,
-        "A CIDR or an interface name that picks the host's address. Without it, the default route does.",
+    Variable("slurm_network", "host", "str", None).means(
+        "A CIDR or an interface name that picks the host's address. Without it, the default route does."
     ),
-    Variable(
-        "slurm_memory_reserve",
-        "host",
-        "raw",
-        None,
-        'Memory kept from jobs: MiB, `"2G"` or `"5%"`. Without it, 5% and at most 8 GiB, rounded.',
+    Variable("slurm_memory_reserve", "host", "raw", None).means(
+        'Memory kept from jobs: MiB, `"2G"` or `"5%"`. Without it, 5% and at most 8 GiB, rounded.'
     ),
-    Variable(
-        "slurm_remeasure",
-        "cluster",
-        "list",
-        [],
-        "Hosts, as names or hostlists, that are to be defined anew although they have lost hardware.",
+    Variable("slurm_remeasure", "cluster", "list", []).means(
+        "Hosts, as names or hostlists, that are to be defined anew although they have lost hardware."
     ),
-    Variable(
-        "slurm_ignore_rules",
-        "cluster",
-        "list",
-        [],
-        "Names of rules whose findings are dropped. This is also how a refused change is let through.",
+    Variable("slurm_ignore_rules", "cluster", "list", []).means(
+        "Names of rules whose findings are dropped. This is also how a refused change is let through."
     ),
-    Variable("slurm_render_dir", "cluster", "str", "rendered", "Where `render` writes a folder per cluster."),
-    Variable(
-        "slurm_findings_file",
-        "cluster",
-        "str",
-        None,
+    Variable("slurm_render_dir", "cluster", "str", "rendered").means(
+        "Where `render` writes a folder per cluster."
+    ),
+    Variable("slurm_findings_file", "cluster", "str", None).means(
         "A file on the control node for the findings of `render`, `preflight`, `install` or `rollback`, each "
-        "at its line of the inventory. Give it with `-e`.",
+        "at its line of the inventory. Give it with `-e`."
     ),
-    Variable(
-        "slurm_findings_format",
-        "cluster",
-        "str",
-        "json",
-        "That file's format: text, json, sarif, junit, gitlab or github.",
+    Variable("slurm_findings_format", "cluster", "str", "json").means(
+        "That file's format: text, json, sarif, junit, gitlab or github."
     ),
 )
 
 _INSTALLING = (
-    Variable("slurm_packages", "host", "list", [], "More packages to install, such as an MPI or a plugin."),
-    Variable(
-        "slurm_uid",
-        "cluster",
-        "int",
-        None,
-        "User and group ID for new `slurm` accounts. Without it, that of the hosts that have one, or 64030.",
+    Variable("slurm_packages", "host", "list", []).means(
+        "More packages to install, such as an MPI or a plugin."
     ),
-    Variable(
-        "slurm_munge_uid",
-        "cluster",
-        "int",
-        None,
-        "User and group ID for new `munge` accounts. Without it, that of the hosts that have one, or 64031.",
+    Variable("slurm_uid", "cluster", "int", None).means(
+        "User and group ID for new `slurm` accounts. Without it, that of the hosts that have one, or 64030."
     ),
-    Variable(
-        "slurm_munge_key",
-        "cluster",
-        "str",
-        None,
-        "The munge key in base64, best from a vault. Without it the controller's is kept, or one is made.",
-        secret=True,
+    Variable("slurm_munge_uid", "cluster", "int", None).means(
+        "User and group ID for new `munge` accounts. Without it, that of the hosts that have one, or 64031."
     ),
-    Variable(
-        "slurm_munge_key_id",
-        "cluster",
-        "str",
-        "",
-        "Any label. Setting a new one replaces the munge key with a newly generated one.",
+    Variable("slurm_munge_key", "cluster", "str", None, secret=True).means(
+        "The munge key in base64, best from a vault. Without it the controller's is kept, or one is made."
+    ),
+    Variable("slurm_munge_key_id", "cluster", "str", "").means(
+        "Any label. Setting a new one replaces the munge key with a newly generated one."
     ),
 )
 
 _CHANGING = (
-    Variable(
-        "slurm_timeout",
-        "cluster",
-        "int",
-        120,
-        "Seconds that a daemon may take to answer, and that nodes may take to register.",
+    Variable("slurm_timeout", "cluster", "int", 120).means(
+        "Seconds that a daemon may take to answer, and that nodes may take to register."
     ),
-    Variable(
-        "slurm_drain_timeout",
-        "cluster",
-        "int",
-        0,
-        "Seconds to wait for the jobs on nodes that a change would harm, having drained them. 0 refuses.",
+    Variable("slurm_drain_timeout", "cluster", "int", 0).means(
+        "Seconds to wait for the jobs on nodes that a change would harm, having drained them. 0 refuses."
     ),
-    Variable(
-        "slurm_keep_found_files",
-        "cluster",
-        "bool",
-        True,
-        "Leave hand-kept files as they are for as long as they mean what the inventory says.",
+    Variable("slurm_keep_found_files", "cluster", "bool", True).means(
+        "Leave hand-kept files as they are for as long as they mean what the inventory says."
     ),
-    Variable("slurm_generations", "cluster", "int", 5, "How many generations of its files each host keeps."),
-    Variable(
-        "slurm_rollback_to",
-        "cluster",
-        "int",
-        None,
-        "The controller's generation that `rollback` returns to. Without it, the one before the last change.",
+    Variable("slurm_generations", "cluster", "int", 5).means(
+        "How many generations of its files each host keeps."
     ),
-    Variable(
-        "slurm_lock_timeout",
-        "cluster",
-        "int",
-        900,
-        "Seconds after which the lock of a run that gives no sign of life is stale.",
+    Variable("slurm_rollback_to", "cluster", "int", None).means(
+        "The controller's generation that `rollback` returns to. Without it, the one before the last change."
     ),
-    Variable("slurm_break_lock", "cluster", "str", "", "The ID of a run whose lock is to be taken over now."),
+    Variable("slurm_lock_timeout", "cluster", "int", 900).means(
+        "Seconds after which the lock of a run that gives no sign of life is stale."
+    ),
+    Variable("slurm_break_lock", "cluster", "str", "").means(
+        "The ID of a run whose lock is to be taken over now."
+    ),
 )
 
 VARIABLES = {

@@ -12,19 +12,11 @@ from .model import HEADER, Model
 from .variable import Variable
 
 VARIABLES = (
-    Variable(
-        "slurm_cluster_wrappers",
-        "host",
-        "bool",
-        False,
-        "Puts wrappers on the host's PATH that pass SLURM_CLUSTERS to sacct and the others that ignore it.",
+    Variable("slurm_cluster_wrappers", "host", "bool", False).means(
+        "Puts wrappers on the host's PATH that pass SLURM_CLUSTERS to sacct and the others that ignore it."
     ),
-    Variable(
-        "slurm_cluster_wrappers_dir",
-        "cluster",
-        "str",
-        "/usr/local/bin",
-        "Their folder, which must come before that of Slurm's own commands on PATH.",
+    Variable("slurm_cluster_wrappers_dir", "cluster", "str", "/usr/local/bin").means(
+        "Their folder, which must come before that of Slurm's own commands on PATH."
     ),
 )
 

@@ -22,12 +22,13 @@ class Courier:
         self._host, self._run, self._say = host, run, say
         self.changed = False
         self.facts: dict[str, Any] = {}
+        self.diff: list[Any] = []
 
     def deliver(self, order: Order) -> Answer:
         step = order.step
-        answer = Answer(failure=self._run_all(step.before()))
+        answer = Answer(failure=self.run_all(step.before()))
         answer = answer if answer.failure else self._converse(order)
-        answer.failure = answer.failure or self._run_all(step.after())
+        answer.failure = answer.failure or self.run_all(step.after())
         if not answer.failure:
             self.changed |= step.changed(answer.reply)
             self.facts.update(step.facts(answer.reply))
@@ -61,11 +62,12 @@ class Courier:
                 return answer
             self._say(f"Waiting up to {context.patience:.0f} s more for {awaited}")
 
-    def _run_all(self, tasks: Iterable[Task]) -> Failure | None:
+    def run_all(self, tasks: Iterable[Task]) -> Failure | None:
         for task in tasks:
             result = self._run(task)
             self.changed |= bool(result.get("changed"))
             self.facts.update(result.get("ansible_facts", {}))
+            self.diff += [result["diff"]] if result.get("diff") else []
             if result.get("failed"):
                 return failure_of(result)
         return None

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from ...module_utils._findings import Finding, Rule, Severity
 from ...module_utils._host.auth import MUNGE
 from ...module_utils._host.platforms import PROTECTED
-from ...module_utils._steps.preparation import CheckPackages, Prepare
+from ...module_utils._steps.preparation import PlanPackages, Prepare
 from .._describe.cluster import Host
 from .._describe.faults import Faults, hostlist
 from .._run import surveying
@@ -130,10 +130,10 @@ def unmet(step: Prepare) -> str:
     return f"{', '.join(str(each['name']) for each in step.accounts) or 'the build'} is still missing"
 
 
-def package_checks(run: Run, steps: Mapping[str, Prepare]) -> dict[str, CheckPackages]:
+def package_checks(run: Run, steps: Mapping[str, Prepare]) -> dict[str, PlanPackages]:
     """For the hosts that have something to protect, before any host installs a package."""
     return {
-        name: CheckPackages(each.packages)
+        name: PlanPackages(each.packages)
         for name, each in steps.items()
         if each.packages and any(map(PROTECTED.match, run.cluster.hosts[name].survey.packages))
     }

@@ -39,9 +39,11 @@ def plan(run: Run) -> Flow[None]:
     if run.plan.prepared:
         blame(run, Prepare.doing, {host: Failure(preparation.unmet(one)) for host, one in needs.items()})
     else:
-        harms = (yield from each(run, preparation.package_checks(run, needs))).ok.items()
+        plans = (yield from each(run, preparation.package_checks(run, needs))).ok.items()
         upgrade = preparation.UPGRADE.finding
-        run.note(folded({host: [upgrade(f"{harm}.", f"{UPGRADE_FIX}.")] for host, harm in harms if harm}))
+        run.note(
+            folded({host: [upgrade(f"{one.harm}.", f"{UPGRADE_FIX}.")] for host, one in plans if one.harm})
+        )
     stop_if_failed(run)
 
 

@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.building import Archive
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.platforms import KINDS, PLATFORMS
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.surroundings import BuildRecord
-from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.preparation import CheckPackages
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.preparation import PlanPackages
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.step import Answer
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan import preparation
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan.builds import Builds
@@ -103,7 +103,7 @@ def test_the_account_that_is_made_is_slurm_user(user, made):
 def test_only_hosts_with_something_to_protect_are_asked_before_an_install():
     hosts = {"ctl": host(), "n1": host("munged scontrol", packages=["slurm-client"])}
     run, planning = planned(hosts)
-    assert planning.steps == {"n1": CheckPackages(["slurmd"])}
+    assert planning.steps == {"n1": PlanPackages(["slurmd"])}
 
     planning.answer({"n1": Answer("Installing slurmd would take slurm-client from 1 to 2")})
 
