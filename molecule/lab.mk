@@ -18,7 +18,7 @@ DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
 SUMMARY := ANSIBLE_STDOUT_CALLBACK=slurmwright.cluster.summary
 DEMO_PLAY := ansible-playbook -i $(DEMO_INVENTORY) slurmwright.cluster.install
 
-.PHONY: demo demo-down scenario scenarios lab-packages bench-lab bench-queue
+.PHONY: demo demo-down scenario scenarios lab-packages bench-lab bench-queue bench-canary
 
 lab-packages:
 	@[ "$$(id -u)" = 0 ] || { echo "The lab makes namespaces and mounts: run this as root." >&2; exit 1; }
@@ -48,6 +48,9 @@ bench-lab: lab-packages setup
 
 bench-queue: lab-packages setup
 	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule $(VENV)/bin/python -m tests.benchmarks.full_queue
+
+bench-canary: lab-packages setup
+	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule $(VENV)/bin/python -m tests.benchmarks.canary
 
 scenario: lab-packages setup
 	@[ -f molecule/$(NAME)/molecule.yml ] || { echo "NAME must be one of: $(SCENARIOS)" >&2; exit 1; }

@@ -171,7 +171,8 @@ def test_files_that_slurmd_refuses_are_rolled_back(site):
 
     result = site.play(fails=True, variables=fault)
 
-    assert re.search(r"n\[1-2\]: error: .*slurmd (died|refused|did not).*/nowhere/plugin.so", result.output)
+    assert re.search(r"(?m)^n2: error: .*slurmd (died|refused|did not).*/nowhere/plugin.so", result.output)
+    assert "/nowhere/plugin.so" not in site.run("cat /var/log/slurm/slurmd.log", "n1"), "n2 went first"
     assert "The previous files are back in place and verified." in result.output
     assert files() == before
     assert site.setting("KillWait") == "30"

@@ -41,7 +41,21 @@ class Change(NamedTuple):
     """A name in the configuration folder, or a whole path."""
     key: str = ""
 
+    @property
+    def is_for_nodes(self) -> bool:
+        """Whether it alters how slurmd launches a job, in a way that the controller need not know of."""
+        if self.file == "slurm.conf":
+            return self.key in _OF_LAUNCHES.split()
+        return service_of(self.file) == "slurmd" or self.file.startswith(tuple(_OF_NODES.split()))
 
+    @property
+    def redefines_nodes(self) -> bool:
+        return self.file == "gres.conf" or (self.file, self.key) == ("slurm.conf", "NodeName")
+
+
+_OF_LAUNCHES = """LaunchParameters MpiDefault MpiParams PlugStackConfig ProctrackType SlurmdParameters
+    TaskPlugin TaskPluginParam"""
+_OF_NODES = "acct_gather.conf cgroup.conf job_container.conf mpi.conf namespace.yaml oci.conf plugstack.conf"
 _ALWAYS = {
     **dict.fromkeys(
         ("AuthType", "AuthInfo", "ClusterName", "SlurmctldPort", "SlurmdPort", "SlurmUser", "SlurmdUser"),

@@ -98,7 +98,7 @@ def _nodes(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release) ->
     if added := after.nodes.keys() - before.nodes.keys():
         plan.add(f"adds {fold_sorted(added)}", effects.of_membership(release) | EVERYWHERE)
     if removed := frozenset(before.nodes.keys() - after.nodes.keys()):
-        plan.add(f"removes {fold_sorted(removed)}", effects.of_membership(release))
+        plan.add(f"removes {fold_sorted(removed)}", effects.of_membership(release), _FILE, "NodeName")
         text = f"This removes {fold_sorted(removed)}"
         plan.hazards.append(Hazard(NODE_REMOVED.name, text, "Their jobs would fail.", Scope.WANTING, removed))
 
@@ -110,11 +110,14 @@ def _nodes(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release) ->
         takes: Effects = effects.of_node_key(key, release)
         if len(variants) > _VARIANTS_SHOWN:
             plan.add(
-                f"{fold_sorted(name for each in variants.values() for name in each)} {key} changes", takes
+                f"{fold_sorted(name for each in variants.values() for name in each)} {key} changes",
+                takes,
+                _FILE,
+                "NodeName",
             )
         for change, names in variants.items():
             if len(variants) <= _VARIANTS_SHOWN:
-                plan.add(f"{fold_sorted(names)} {change.text}", takes)
+                plan.add(f"{fold_sorted(names)} {change.text}", takes, _FILE, "NodeName")
             if key in ("Sockets", "CoresPerSocket") or (key == "Gres" and _loses_gres(change)):
                 reshaped.setdefault(Scope.WITH_GRES if key == "Gres" else Scope.RUNNING, set()).update(names)
     for scope, where in reshaped.items():

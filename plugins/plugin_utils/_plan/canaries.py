@@ -10,6 +10,7 @@ from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule, Severity
 from ...module_utils._host.auth import MUNGE
 from ...module_utils._steps.verifying import Verified
+from .._change.effects import Effect
 from .._database.service import uses_slurmdbd
 from .._describe.faults import Faults, hostlist
 from .._run.run import Run
@@ -58,6 +59,22 @@ def choose(run: Run) -> list[str]:
             if services != [MUNGE.service, "slurmdbd"]:
                 kinds.setdefault((kind, _is_running(run, host)), host)
     return list(kinds.values()) if run.plan.changes else []
+
+
+def going_first(run: Run) -> list[str]:
+    """The canaries that load new files before any other host has them, where a node can do so alone."""
+    plan = run.plan
+    together = plan.effects & {Effect.STOP_FIRST, Effect.EVERYWHERE} or any(
+        each.redefines_nodes for each in plan.changes
+    )
+    if run.change.restoring or together or not any(each.is_for_nodes for each in plan.changes):
+        return []
+
+    def can(host: str) -> bool:
+        own, shared = run.target.assignments[host], run.cluster.hosts[host].survey.existing.shared
+        return own.services[1:] == ["slurmd"] and not (own.fetch or shared) and _is_running(run, host)
+
+    return [host for host in run.change.canaries if host in run.taking_part and can(host)]
 
 
 def _is_running(run: Run, host: str) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ...module_utils._canary.canary import SUBMISSION
 from ...module_utils._config.hostlist import fold_sorted
-from ...module_utils._findings import Finding, Rule
+from ...module_utils._findings import Finding, Rule, errors
 from ...module_utils._host.programs import node_programs
 from ...module_utils._host.services import DAEMONS
 from ...module_utils._steps.controller import Care, Started
@@ -168,6 +168,17 @@ def _confirm_way_back(run: Run) -> Flow[None]:
         raise Stopped
 
 
+def go_first(run: Run) -> Flow[None]:
+    """One node of each kind, which afterwards takes the same steps again with the others."""
+    if hosts := canaries.going_first(run):
+        run.change.disturbed = True
+        _go_on_without(run, (yield from in_turn(run, _switches(run, hosts))).failed)
+        reloads = _reloads(run, requested=False)
+        replies = yield from in_turn(run, {host: reloads[host] for host in hosts})
+        if replies.failed or run.note(errors(canaries.judge(run, replies.ok))):
+            raise Stopped
+
+
 def stop(run: Run) -> Flow[None]:
     run.change.disturbed, steps = True, controllers.stops(run)
     run.change.stopped += [host for host in steps if host not in run.change.stopped]
@@ -175,11 +186,14 @@ def stop(run: Run) -> Flow[None]:
 
 
 def switch(run: Run) -> Flow[None]:
+    _go_on_without(run, (yield from each(run, _switches(run, run.taking_part))).failed)
+
+
+def _switches(run: Run, hosts: Iterable[str]) -> dict[str, Switch]:
     early = Effect.STOP_FIRST in run.plan.effects and bool(controllers.taking_part(run))
     undo, assignments = run.change.restoring or run.mode == "rollback", run.target.assignments
-    owns = ((host, assignments[host]) for host in run.taking_part)
-    steps = {host: Switch(own.remove, own.logs, early, undo, bool(own.fetch)) for host, own in owns}
-    _go_on_without(run, (yield from each(run, steps)).failed)
+    owns = ((host, assignments[host]) for host in hosts)
+    return {host: Switch(own.remove, own.logs, early, undo, bool(own.fetch)) for host, own in owns}
 
 
 def start(run: Run, database: Served) -> Flow[Mapping[str, Started]]:
@@ -195,7 +209,7 @@ def start(run: Run, database: Served) -> Flow[Mapping[str, Started]]:
     return replies.ok
 
 
-def reload(run: Run, started: Mapping[str, Started]) -> Flow[None]:
+def _reloads(run: Run, *, requested: bool) -> dict[str, Reload]:
     effects, steps = run.plan.effects, {}
     for host in run.taking_part:
         own = run.target.assignments[host]
@@ -203,14 +217,18 @@ def reload(run: Run, started: Mapping[str, Started]) -> Flow[None]:
             steps[host] = Reload(
                 restart=Effect.RESTART_NODES in effects or controllers.is_behind(run, host),
                 reload=bool(effects & BOTH),
-                requested=any(reply.reconfigured for reply in started.values()),
+                requested=requested,
                 reexecutes=controllers.reexecutes(run, host),
                 fetch=own.fetch,
             )
     for host, canary in canaries.orders(run, switched=True):
         if host in steps or host != _verifier(run):
             steps[host] = replace(steps.get(host, Reload()), canary=canary)
-    replies = yield from each(run, steps)
+    return steps
+
+
+def reload(run: Run, started: Mapping[str, Started]) -> Flow[None]:
+    replies = yield from each(run, _reloads(run, requested=any(one.reconfigured for one in started.values())))
     _go_on_without(run, replies.failed)
     yield from say(run, *canaries.launch_lines(replies.ok))
     if _judge(run, canaries.judge(run, replies.ok)):

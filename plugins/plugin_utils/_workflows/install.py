@@ -9,7 +9,7 @@ from .._describe.cluster import Cluster
 from .._engine.flow import Flow, Report, together
 from .._run.accounting import share_databases
 from .._run.run import Mode, Run
-from .applying import hold, release, reload, settle, stage, start, stop, switch, turn_back, verify
+from .applying import go_first, hold, release, reload, settle, stage, start, stop, switch, turn_back, verify
 from .asking import give_up
 from .database import declare_accounts, read_database, start_database
 from .doctor import diagnose_planned
@@ -37,6 +37,7 @@ def install(run: Run, playbook_pid: int) -> Flow[None]:
             try:
                 yield from stage(run)
                 yield from hold(run)
+                yield from go_first(run)
                 yield from stop(run)
                 yield from switch(run)
                 database = yield from start_database(run)
