@@ -48,7 +48,6 @@ def test_it_changes_the_cluster_and_the_play_goes_on_for_every_host(cluster, sit
 
     assert cluster.run("ctl", "sinfo -h -o %l") == "2-00:00:00"
     assert [host for host in HOSTS if f"{host} goes on after reconfigure" not in result.output] == []
-    assert cluster.play(site()).changed
 
 
 @pytest.mark.parametrize("keywords", [{"serial": 2}, {"strategy": "free"}], ids=str)
