@@ -1,0 +1,271 @@
+"""What keeps a run from doing harm: the lock, refusals, the order of stops and the way back."""
+
+import os
+
+import pytest
+
+from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import DRAIN_REASON
+from ansible_collections.slurmwright.cluster.plugins.module_utils._store.lock import LOCK_FILE, Lock, Owner
+from tests import playing
+from tests.workflows.checks import RESTORED, VERIFIED, assert_sound, in_force, locked, outcome, rules
+from tests.workflows.site import Killed, Site, kill, once_at
+from tests.workflows.standin import Job
+
+OLD, NEW = {"KillWait": 8}, {"KillWait": 9}
+PARTITIONS = {"batch": {"Default": True}, "spare": {}}
+WITHOUT_SPARE = {"conf": OLD, "slurm_partitions": {"batch": {"Default": True}}}
+RESHAPED = {
+    "conf": OLD,
+    "slurm_partitions": PARTITIONS,
+    "slurm_node": {"Sockets": 1, "CoresPerSocket": 8, "ThreadsPerCore": 2, "CPUs": 16},
+}
+RIVAL = Owner("run-rival", "bob on elsewhere", "another machine", "1@1", 600)
+
+
+def kept(tmp_path_factory, **clusters):
+    site = Site(tmp_path_factory.mktemp("site"), **clusters)
+    assert site.run(conf=OLD, slurm_partitions=PARTITIONS).findings == []
+    return site.keep(tmp_path_factory.mktemp("aside") / "site")
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    return kept(tmp_path_factory, alpha="ctl ctl2 n1")
+
+
+@pytest.fixture
+def site(installed):
+    return installed()
+
+
+@pytest.fixture
+def slurm(site):
+    return site.clusters["alpha"]
+
+
+def change(site, conf=NEW, **options):
+    return site.run(conf=conf, slurm_partitions=PARTITIONS, **options)
+
+
+def taken(site):
+    return {step for step, _ in site.steps}
+
+
+@pytest.mark.parametrize("options", [{"conf": OLD}, {"check": True}, {"mode": "rollback"}], ids=str)
+def test_a_run_with_nothing_to_do_or_in_check_mode_writes_nothing(site, options):
+    was = {path: path.stat().st_mtime_ns for path in site.folder.rglob("*") if path.is_file()}
+    running = in_force(site)
+
+    report = change(site, **options)
+
+    assert rules(report) == ["generation-missing"] * ("mode" in options)
+    assert report.changed == ("check" in options)
+    assert {path: path.stat().st_mtime_ns for path in site.folder.rglob("*") if path.is_file()} == was
+    assert in_force(site) == running
+
+
+def test_the_block_in_the_hosts_file_comes_and_goes(site):
+    place = site.machines["n1"].place("/etc/hosts")
+    place.write_text("127.0.0.1 localhost\n")
+
+    assert change(site, OLD, slurm_hosts_file=True).findings == []
+    assert "10.0.0.2 ctl2" in " ".join(place.read_text().split())
+
+    assert change(site, OLD, slurm_hosts_file=False).findings == []
+    assert place.read_text() == "127.0.0.1 localhost\n"
+
+
+def test_a_step_cannot_write_outside_the_sites_folder(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(Lock, "take", lambda lock, owner: (tmp_path / "outside").write_text(""))
+
+    with pytest.raises(AssertionError, match="has a fault"):
+        change(site)
+
+    assert not (tmp_path / "outside").exists()
+
+
+def test_backups_stop_before_the_primary(site, slurm):
+    assert outcome(change(site, {"SlurmctldPort": 7000})) == VERIFIED
+
+    assert [host for step, host in site.steps if step == "stop_controller"] == ["ctl2", "ctl"]
+    assert slurm.takeovers == []
+
+
+@pytest.mark.parametrize("host", ["ctl", "ctl2", "n1"])
+@pytest.mark.parametrize("key", ["KillWait", "SlurmctldPort"], ids=["reconfigure", "stop-first"])
+def test_files_that_a_daemon_refuses_are_taken_back(site, host, key):
+    site.machines[host].refuses = f"{key}=7000"
+
+    report = change(site, {key: 7000})
+
+    assert (rules(report), report.findings[0].host, outcome(report)) == (["host-failed"], host, RESTORED)
+    assert_sound(site, OLD)
+
+
+def test_a_run_that_is_killed_while_restoring_is_finished_by_a_rollback(site):
+    site.machines["n1"].refuses = "KillWait=9"
+
+    def kill_at_the_second_switch(*point):
+        if point == ("switch", "n1") and site.steps.count(point) == 2:
+            kill()
+
+    with pytest.raises(Killed):
+        change(site, before=kill_at_the_second_switch)
+
+    assert outcome(change(site, mode="rollback")) == VERIFIED
+    assert_sound(site, OLD)
+
+
+def test_a_node_that_goes_away_at_the_switch_is_named_and_catches_up_later(site):
+    def away(step, host):
+        if host == "n1" and "switch" in taken(site):
+            raise playing.Unreachable("No route to host")
+
+    report = change(site, before=away)
+
+    assert "alpha: n1 unreachable, last seen with the previous files, slurmd running." in report.lines
+    assert "NOT sound" in outcome(report)
+    assert outcome(change(site)) == VERIFIED
+    assert_sound(site, NEW)
+
+
+@pytest.mark.parametrize("host", ["ctl", "ctl2"])
+def test_a_rivals_lock_stops_the_run_and_stays(site, host):
+    lock, was = Lock(site.machines[host].root), in_force(site)
+    lock.take(RIVAL)
+
+    report = change(site)
+
+    assert rules(report) == ["cluster-locked"]
+    assert "-e slurm_break_lock=run-rival" in report.findings[0].fix
+    assert taken(site) == {"take_lock", "release_lock"}
+    assert (in_force(site), locked(site), lock.holder()[0]) == (was, [host], RIVAL)
+
+
+@pytest.mark.parametrize("how", ["broken", "expired"])
+def test_a_rivals_lock_can_be_taken_over(site, how):
+    Lock(site.machines["ctl"].root).take(RIVAL)
+    if how == "expired":
+        os.utime(site.machines["ctl"].place(LOCK_FILE), (0, 0))
+
+    assert outcome(change(site, slurm_break_lock="run-rival" if how == "broken" else "")) == VERIFIED
+    assert_sound(site, NEW)
+
+
+@pytest.mark.parametrize(
+    "step", ["read_deployment", "stage", "hold", "switch", "start_controller", "verify", "release"]
+)
+def test_a_run_that_loses_its_lock_goes_no_further_and_leaves_the_new_one(site, step):
+    lock = Lock(site.machines["ctl"].root)
+
+    report = change(site, before=once_at(step, "ctl", lambda: lock.take(RIVAL)))
+
+    assert outcome(report).startswith("The run has lost its lock")
+    assert {name for name, _ in site.steps[site.steps.index((step, "ctl")) :]} == {step, "release_lock"}
+    assert (locked(site), lock.holder()[0]) == (["ctl"], RIVAL)
+    assert change(site, slurm_break_lock="run-rival").findings == []
+    assert_sound(site, NEW)
+
+
+def test_a_change_that_costs_a_job_is_taken_back_and_not_called_verified(site, slurm):
+    slurm.jobs["7"], slurm.deadly = Job("n1"), "KillWait=9"
+
+    report = change(site)
+
+    assert rules(report) == ["job-lost"]
+    assert "job 7 (alice, running)" in report.findings[0].message
+    assert "verified" not in outcome(report)
+    assert_sound(site, OLD)
+
+
+def test_the_plan_refuses_to_remove_a_partition_with_a_job(site, slurm):
+    slurm.jobs["7"], was = Job("n1", "spare"), in_force(site)
+
+    for check in (True, False):
+        report = site.run(**WITHOUT_SPARE, check=check)
+
+        assert (rules(report), outcome(report)) == (["partition-removed"], "Nothing was changed.")
+        assert "stage" not in taken(site)
+    assert (in_force(site), slurm.jobs["7"].state) == (was, "RUNNING")
+
+
+def test_a_job_that_arrives_after_the_plan_is_seen_before_the_switch(site, slurm):
+    was = in_force(site)
+
+    report = site.run(
+        **WITHOUT_SPARE, after=once_at("stage", "n1", lambda: slurm.jobs.update({"7": Job("n1", "spare")}))
+    )
+
+    assert (rules(report), outcome(report)) == (["partition-removed"], "Nothing was switched.")
+    assert (in_force(site), slurm.jobs["7"].state) == (was, "RUNNING")
+    assert_sound(site, OLD)
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_a_node_is_drained_for_as_long_as_its_job_is_waited_for(site, slurm, ends):
+    slurm.jobs["7"], drains = Job("n1"), []
+
+    def look(step, host):
+        if (step, host) == ("hold", "ctl"):
+            drains.append(dict(slurm.drains))
+            slurm.jobs["7"].state = "COMPLETED" if ends else "RUNNING"
+
+    report = site.run(**RESHAPED, slurm_drain_timeout=25, after=look)
+
+    assert drains[1:]
+    assert all(each == {"n1": DRAIN_REASON} for each in drains)
+    assert outcome(report) == (VERIFIED if ends else "Nothing was switched.")
+    assert_sound(site, OLD)
+
+
+@pytest.mark.parametrize("wanted", [WITHOUT_SPARE, RESHAPED], ids=["partition", "node"])
+def test_what_a_killed_run_has_closed_is_reopened_even_if_the_change_is_given_up(site, slurm, wanted):
+    with pytest.raises(Killed):
+        site.run(**wanted, before=once_at("switch", "ctl", kill))
+    assert slurm.drains or slurm.partitions["spare"] == "DRAIN"
+
+    assert outcome(change(site, OLD)) == VERIFIED
+    assert_sound(site, OLD)
+
+
+def test_what_an_operator_has_closed_stays_so_across_a_failed_change(site, slurm):
+    slurm.drains["n1"], slurm.partitions["spare"] = "bad memory", "DOWN"
+
+    report = change(site, after=once_at("verify", "ctl", lambda: "the disk is full"))
+
+    assert outcome(report) == RESTORED
+    assert (slurm.drains, slurm.partitions["spare"], slurm.reservations) == (
+        {"n1": "bad memory"},
+        "DOWN",
+        set(),
+    )
+
+
+@pytest.fixture(scope="module")
+def two(tmp_path_factory):
+    return kept(tmp_path_factory, alpha="ctl n1", beta="ctl2 n2")
+
+
+def test_two_clusters_take_each_step_together(two):
+    site = two()
+
+    report = change(site)
+
+    assert [outcome(report, name) for name in site.clusters] == [VERIFIED] * 2
+    names = [step for step, _ in site.steps]
+    assert names == sorted(names, key=names.index)
+    for name in site.clusters:
+        assert_sound(site, {**NEW, "ClusterName": name}, name)
+
+
+@pytest.mark.parametrize(
+    "point", [("take_lock", "ctl"), ("stage", "n1"), ("switch", "n1"), ("verify", "ctl")], ids=str
+)
+def test_a_cluster_that_fails_does_not_hold_up_another(two, point):
+    site = two()
+
+    report = change(site, before=once_at(*point, lambda: "the disk is full"))
+
+    assert (rules(report), outcome(report, "beta")) == (["host-failed"], VERIFIED)
+    assert_sound(site, OLD, "alpha")
+    assert_sound(site, NEW, "beta")
