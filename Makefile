@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)
 export PYTHONPATH := $(CURDIR)
 
-.PHONY: test setup lint types unit compat docs released bench
+.PHONY: test setup lint types unit compat docs released bench faults
 .NOTPARALLEL:
 
 # The checks use one core, and the lab's images are built meanwhile. Their output comes last.
@@ -42,6 +42,10 @@ types: setup
 
 unit: setup
 	$(VENV)/bin/pytest
+
+# Puts each fault of tests/faults.py into a copy of the collection, and expects a check to fail.
+faults: setup
+	$(VENV)/bin/python -m tests.faults
 
 compat: setup
 	$(PYTHON) -m venv .cache/ansible-$(ANSIBLE)
