@@ -9,7 +9,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._store.lock im
 from tests import playing
 from tests.workflows.checks import RESTORED, VERIFIED, assert_sound, in_force, locked, outcome, rules
 from tests.workflows.site import Killed, Site, kill, once_at
-from tests.workflows.standin import Job
+from tests.workflows.standin import SLURM_CONF, Job
 
 OLD, NEW = {"KillWait": 8}, {"KillWait": 9}
 PARTITIONS = {"batch": {"Default": True}, "spare": {}}
@@ -239,6 +239,35 @@ def test_what_an_operator_has_closed_stays_so_across_a_failed_change(site, slurm
         "DOWN",
         set(),
     )
+
+
+@pytest.fixture(scope="module")
+def alike(tmp_path_factory):
+    return kept(tmp_path_factory, alpha="ctl n1 n2")
+
+
+def test_a_change_to_launches_that_the_first_node_refuses_reaches_no_other_host(alike):
+    site, seen = alike(), set()
+    site.machines["n1"].refuses = "MpiDefault=pmi2"
+
+    def look(step, host):
+        seen.update([host] * ("MpiDefault=pmi2" in site.machines[host].place(SLURM_CONF).read_text()))
+
+    report = change(site, {"MpiDefault": "pmi2"}, after=look)
+
+    assert (rules(report), outcome(report), seen) == (["host-failed"], RESTORED, {"n1"})
+    assert_sound(site, OLD)
+
+
+@pytest.mark.parametrize("point", [("reload", "n1"), ("switch", "ctl")], ids=str)
+def test_a_run_that_is_killed_while_one_node_is_ahead_is_finished(alike, point):
+    site, conf = alike(), {"MpiDefault": "pmi2"}
+    with pytest.raises(Killed):
+        change(site, conf, before=once_at(*point, kill))
+    assert [host for step, host in site.steps[:-1] if step == "switch"] == ["n1"]
+
+    assert change(site, conf).findings == []
+    assert_sound(site, conf)
 
 
 @pytest.fixture(scope="module")
