@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.building import Archive
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.packages import PackagePlan
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.platforms import KINDS, PLATFORMS
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.surroundings import BuildRecord
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.preparation import PlanPackages
@@ -105,7 +106,7 @@ def test_only_hosts_with_something_to_protect_are_asked_before_an_install():
     run, planning = planned(hosts)
     assert planning.steps == {"n1": PlanPackages(["slurmd"])}
 
-    planning.answer({"n1": Answer("Installing slurmd would take slurm-client from 1 to 2")})
+    planning.answer({"n1": Answer(PackagePlan(harm="Installing slurmd would take slurm-client from 1 to 2"))})
 
     assert faults(run) == [("package-would-upgrade", "n1")]
 
