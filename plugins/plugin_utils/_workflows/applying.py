@@ -180,9 +180,10 @@ def go_first(run: Run) -> Flow[None]:
 
 
 def stop(run: Run) -> Flow[None]:
-    run.change.disturbed, steps = True, controllers.stops(run)
-    run.change.stopped += [host for host in steps if host not in run.change.stopped]
-    _go_on_without(run, (yield from in_turn(run, steps)).failed)
+    run.change.disturbed = True
+    for host, step in controllers.stops(run).items():  # A backup that has not stopped would take over.
+        run.change.stopped += [host] * (host not in run.change.stopped)
+        _go_on_without(run, (yield from in_turn(run, {host: step})).failed)
 
 
 def switch(run: Run) -> Flow[None]:
