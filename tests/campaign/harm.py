@@ -68,7 +68,19 @@ def preempted(before: Reading, after: Reading) -> set[str]:
     }
 
 
-def reopened(untouched: Reading, before: Reading, after: Reading, typed: Values) -> Iterator[Harm]:
+def _state(after: Reading, place: Place, plan: Sequence[str]) -> str | None:
+    """With ReturnToService=2 Slurm lifts DOWN whenever a node answers, so a drain that was named stands in."""
+    state = after.get(place)
+    named = any(line.partition("also drains ")[2] and place[1] in hosts(line) for line in plan)
+    returning = after.get(("setting", "", "ReturnToService")) == "2"
+    return (
+        f"DOWN,{state}" if place[0] == "node" and returning and named and "DRAIN" in (state or "") else state
+    )
+
+
+def reopened(
+    untouched: Reading, before: Reading, after: Reading, typed: Values, plan: Sequence[str]
+) -> Iterator[Harm]:
     """`untouched` is the cluster before any action, and `typed` is what the new files say."""
     closed = set()
     for kind, name in sorted(before.records.keys() & after.records.keys()):
@@ -77,7 +89,7 @@ def reopened(untouched: Reading, before: Reading, after: Reading, typed: Values)
             place
         ):
             continue
-        old, new = before.get(place) or "", after.get(place) or ""
+        old, new = before.get(place) or "", _state(after, place, plan) or ""
         reasons = [each.records[kind, name].get("Reason", "") for each in (before, after)]
         if old in ("DOWN", "INACTIVE") or (kind == "node" and old not in ("", "REBOOT_REQUESTED")):
             closed.add(name)
@@ -97,7 +109,7 @@ def reopened(untouched: Reading, before: Reading, after: Reading, typed: Values)
 
 
 def unapplied(
-    untouched: Reading, before: Reading, after: Reading, typed: Values, reloaded: bool
+    untouched: Reading, before: Reading, after: Reading, typed: Values, plan: Sequence[str], reloaded: bool
 ) -> Iterator[Harm]:
     """If no daemon was `reloaded`, run-time edits may stay."""
     for place, value in typed.items():
@@ -105,7 +117,7 @@ def unapplied(
         live, changed = after.get(place), value != untouched.get(place)
         if (kind, key) == ("node", "State"):
             wrong = changed and not set(filter(None, (value or "").split(","))) <= set(
-                (live or "").split(",")
+                (_state(after, place, plan) or "").split(",")
             )
         elif key == "State" or not reloaded:
             wrong = live != value and (changed or before.get(place) == untouched.get(place))

@@ -107,12 +107,11 @@ class InstalledCluster:
         after = read_everything(self.shell, since)
         values = self._expected(old, old if run.failed else case.new, case)
         outcome.harm += harm.lost(before, after)
-        outcome.harm += harm.reopened(untouched, before, after, values)
+        outcome.harm += harm.reopened(untouched, before, after, values, outcome.named)
         if run.failed:
             return
-        outcome.harm += harm.unapplied(
-            untouched, before, after, values, "reconfigure" in run.output or "start slurmctld" in run.output
-        )
+        reloaded = "reconfigure" in run.output or "start slurmctld" in run.output
+        outcome.harm += harm.unapplied(untouched, before, after, values, outcome.named, reloaded)
         outcome.harm += harm.unnamed(untouched, before, after, values, case.actions, outcome.named)
         excused = harm.preempted(before, after) | harm.lost_jobs(before, after).keys()
         ended = queue.run_out(self.shell, after, excused, since)

@@ -90,8 +90,8 @@ def _try(case: Case, outcome: Outcome) -> None:
     except Rejected as error:
         outcome.harm.append(Harm("unapplied", f"slurmctld does not start afresh on the new files: {error}"))
         return
-    outcome.harm += harm.reopened(untouched, before, after, typed)
-    outcome.harm += harm.unapplied(untouched, before, after, typed, reloaded)
+    outcome.harm += harm.reopened(untouched, before, after, typed, outcome.named)
+    outcome.harm += harm.unapplied(untouched, before, after, typed, outcome.named, reloaded)
     outcome.harm += harm.unnamed(untouched, before, after, typed, case.actions, outcome.named)
     if unfinished := harm.unfinished(before, after, ended, submitted(case.workload, case.actions), excused):
         able = _finish_without_the_change(case)

@@ -7,10 +7,13 @@ from dataclasses import replace
 
 from ...module_utils._config.hostlist import expand, fold_sorted
 from ...module_utils._config.slurm_conf import SlurmConf
+from ...module_utils._config.values import leading_integer
 from ...module_utils._deploy.keeping import Keep
 from ...module_utils._rehearsal.outcome import Outcome
 from ...module_utils._slurm.configured import PARTITION
 from ...module_utils._slurm.live import DRAIN_REASON, Live
+
+_HELD_DOWN = "DOWN+DRAIN"
 
 
 def states(conf: SlurmConf) -> dict[str, str]:
@@ -26,23 +29,20 @@ def going_forward(
     olds: Sequence[SlurmConf], new: SlurmConf, live: Live | None, lifted: Collection[str]
 ) -> Keep:
     """`olds` are the files that slurmctld may have loaded, the likeliest first."""
-    typed, was = states(new), states(olds[0])
+    typed, was, closing = states(new), states(olds[0]), _closing(new, live)
     return Keep(
         typed=typed,
         forced={name: state for name, state in typed.items() if was.get(name, state) != state},
         closed=live.closed if live else {},
         reopen=_reopened(olds, new),
         fragile=fold_sorted(_fragile(new, live, lifted) - _reopened(olds, new).keys()),
-        # Up to 23.02 a reconfigure passes over some of these.
-        nodes={
-            name: [state, reason or "Set in slurm.conf"]
-            for name, (state, reason) in new.out_of_service.items()
-            if live and name in live.nodes and state != "FUTURE" and state not in live.nodes[name].flags
-        },
+        nodes=closing,
         arriving=fold_sorted(
-            name for name in new.nodes if live and name not in live.nodes and name not in new.out_of_service
+            name
+            for name in new.nodes
+            if live and name not in live.nodes and (name in closing or name not in new.out_of_service)
         ),
-        returning=new.get("ReturnToService") == "2",
+        returning=_returning(new),
     )
 
 
@@ -71,10 +71,14 @@ def edit_lines(keep: Keep, live: Live, old: SlurmConf) -> list[str]:
     ]
     for state in ("DOWN", "DRAIN", "FAIL"):
         if resumed := [
-            name for name, each in keep.nodes.items() if each[0] == state and name in old.out_of_service
+            name
+            for name, (wanted, _) in keep.nodes.items()
+            if wanted.startswith(state) and name in old.out_of_service and name in live.nodes
+            if live.nodes[name].flags.isdisjoint(wanted.split("+"))
         ]:
             lines.append(f"undoes a run-time edit: {fold_sorted(resumed)} State -> {state}")
     down = [name for name in expand(keep.fragile) if keep.returning and live.nodes[name].decided == {"DOWN"}]
+    down += [name for name, (wanted, _) in keep.nodes.items() if wanted == _HELD_DOWN]
     if down:
         lines.append(
             f"also drains {fold_sorted(down)}, which is down and would return with ReturnToService=2"
@@ -90,6 +94,24 @@ def overrides_files(new: SlurmConf, live: Live | None, outcome: Outcome | None) 
         return True
     members = any(subject.startswith(PARTITION) for subject in outcome.expected)
     return members or not new.nodes.keys() <= live.nodes.keys() <= {*new.nodes, *_dynamic(live)}
+
+
+def _returning(conf: SlurmConf) -> bool:
+    return leading_integer(conf.get("ReturnToService")) == 2
+
+
+def _closing(new: SlurmConf, live: Live | None) -> dict[str, list[str]]:
+    """The nodes that the files take out of service, and that a reload may not leave so.
+
+    Up to 23.02 a reconfigure passes over some. With ReturnToService=2 only a drain keeps one from returning.
+    """
+    found, nodes = {}, live.nodes if live else {}
+    for name, (state, reason) in new.out_of_service.items():
+        wanted = _HELD_DOWN if state == "DOWN" and _returning(new) else state
+        flags = nodes[name].flags if name in nodes else {state}
+        if state != "FUTURE" and not flags >= set(wanted.split("+")):
+            found[name] = [wanted, reason or "Set in slurm.conf"]
+    return found
 
 
 def _dynamic(live: Live) -> list[str]:
@@ -109,7 +131,7 @@ def _fragile(new: SlurmConf, live: Live | None, lifted: Collection[str]) -> set[
     """Beside what a rehearsal has shown: a State in the files wins over the saved one, and with
     ReturnToService=2 any node that is down comes back when it registers."""
     found, nodes = {*lifted}, live.nodes if live else {}
-    returning = new.get("ReturnToService") == "2"
+    returning = _returning(new)
     for name in nodes.keys() & new.nodes.keys():
         if new.nodes[name].get("State").upper() not in ("", "UNKNOWN", "CLOUD") or (
             returning and "DOWN" in nodes[name].decided
