@@ -66,7 +66,7 @@ _GLOBAL = {
 }
 NODE = {"RealMemory": "1", "State": "UNKNOWN", "TmpDisk": "0", "Weight": "1"}
 PARTITION = {
-    **dict.fromkeys(("AllocNodes", "AllowAccounts", "AllowGroups", "AllowQos"), "ALL"),
+    **dict.fromkeys(("AllowAccounts", "AllowGroups", "AllowQos"), "ALL"),
     **dict.fromkeys(
         ("Default", "ExclusiveUser", "Hidden", "LLN", "OverSubscribe", "ReqResv", "RootOnly"), "NO"
     ),

@@ -29,12 +29,22 @@ def add_partitions(model: Model) -> None:
     for settings in real:
         if "Nodes" not in inherited:
             settings.setdefault("Nodes", "ALL")
+    _open_to_all(real, inherited)
     if len(real) == 1:
         real[0].setdefault("Default", "YES")
     for kind, variable in (("DownNodes", "slurm_down_nodes"), ("PowerAction", "slurm_power_actions")):
         with model.faults.caught():
             given = model.cluster.variables[variable]
             model.records[kind] = read_records(kind, given, variable, lenient=model.lenient)
+
+
+def _open_to_all(real: list[Settings], inherited: Settings) -> None:
+    """On a partition's own line Slurm takes AllocNodes=ALL for a host's name, and then lets no one submit."""
+    if any(each.get("AllocNodes", "").upper() == "ALL" for each in real):
+        common = inherited.pop("AllocNodes", "ALL")
+        for settings in real:
+            if settings.setdefault("AllocNodes", common).upper() == "ALL":
+                del settings["AllocNodes"]
 
 
 def _records(model: Model, kind: str, variable: str) -> dict[str, Settings]:

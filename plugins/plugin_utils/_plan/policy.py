@@ -59,6 +59,9 @@ class Policy:
         """`live` are the partitions as a controller reports them, which then win over the files."""
         typed = live or {name: each.values for name, each in conf.partitions.items()}
         partitions = {name: dict(_restrictions(own)) for name, own in typed.items()}
+        for name, each in () if live else conf.partitions.items():
+            if hosts := each.record.get("AllocNodes"):  # Only on a DEFAULT line is ALL no host's name.
+                partitions[name]["AllocNodes"] = hosts
         words = set(conf.options("AccountingStorageEnforce"))
         enforced = {"limits"} if words & {"limits", "safe", "all", "2"} else set()
         enforced |= {"qos"} if words & {"qos", "all"} else set()

@@ -291,3 +291,16 @@ def test_a_container_plugin_that_a_host_has_counts_while_that_host_is_away():
     second, _ = rendered({"n1": {}}, deployed=stored.measured)
 
     assert "TaskProlog" not in first.config["slurm.conf"] + second.config["slurm.conf"]
+
+
+@pytest.mark.parametrize(("common", "other"), [({}, ""), ({"AllocNodes": "ctl1"}, "ctl1")])
+def test_a_partition_that_takes_jobs_from_all_hosts_names_none(common, other):
+    partitions = {
+        "DEFAULT": {"LLN": True, **common},
+        "open": {"AllocNodes": "ALL"},
+        "other": {"Default": True},
+    }
+
+    conf = conf_of(NODES, slurm_partitions=partitions)
+
+    assert [conf.partitions[name].get("AllocNodes") for name in ("open", "other")] == ["", other]

@@ -50,6 +50,7 @@ def policy(partition="", enforce="limits,qos", **given):
         (policy("AllowAccounts=chemistry"), "batch would not allow the account physics"),
         (policy("DenyAccounts=science"), "batch would not allow the account physics"),
         (policy("AllocNodes=head[1-2]"), "batch would take no jobs from login"),
+        (policy("AllocNodes=ALL"), "batch would take no jobs from login"),
         (policy(long={"MaxTRESMinsPerJob": "cpu=60"}), "the QOS long would have MaxTRESMinsPerJob cpu=60"),
         (
             policy(long={"MaxTRESRunMinsPerUser": "cpu=60"}),
