@@ -69,7 +69,7 @@ def preempted(before: Reading, after: Reading) -> set[str]:
 
 
 def _state(after: Reading, place: Place, plan: Sequence[str]) -> str | None:
-    """With ReturnToService=2 Slurm lifts DOWN whenever a node answers, so a drain that was named stands in."""
+    """With ReturnToService=2 Slurm lifts DOWN whenever a node answers, so a named drain stands in."""
     state = after.get(place)
     named = any(line.partition("also drains ")[2] and place[1] in hosts(line) for line in plan)
     returning = after.get(("setting", "", "ReturnToService")) == "2"

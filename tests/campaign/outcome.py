@@ -11,7 +11,9 @@ from .actions import LIVE_PARTITION
 from .harm import Harm
 from .readings import JobReading
 
-_PRECAUTION = re.compile(r".*-changed|controller-moved|node-reshaped|plain-job-cannot-start")
+_PRECAUTION = re.compile(
+    r".*-changed|controller-moved|heterogeneous-job-at-risk|node-reshaped|plain-job-cannot-start"
+)
 
 
 @dataclass

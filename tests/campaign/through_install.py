@@ -96,7 +96,7 @@ class InstalledCluster:
             part
             for line in run.output.splitlines()
             for part in re.split(r";|\\n", line)
-            if _is_about_an_edit(part, case)
+            if _is_about_an_edit(part, case) or "also drains" in part
         ]
         if run.failed:
             touched = "back in place" in run.output or not run.errors

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from .._config import values
 from .._config.hostlist import expand, fold_sorted
+from .._config.slurm_conf import SlurmConf
 from .._slurm.live import Job, Live, Reservation
 from .outcome import Outcome
 
@@ -86,6 +87,17 @@ def _loss(reservation: Reservation, then: Reservation | None) -> str:
     if len(has) < len(had) and not (has and reservation.has("ALL_NODES", "PART_NODES")):
         return f"lose {fold_sorted(had - has)}"
     return f"lose its licences {reservation.licenses}" if reservation.licenses and not then.licenses else ""
+
+
+def never_woken(conf: SlurmConf) -> set[str]:
+    """The partitions that power a node down after its job, although power saving is off."""
+    times = [conf.get("SuspendTime"), *(each.get("SuspendTime") for each in conf.partition_lines)]
+    timed = any(each.upper() not in ("", "NONE", "INFINITE", "UNLIMITED", "-1") for each in times)
+    if conf.document.of_kind("PowerAction") or (
+        timed and conf.get("SuspendProgram") and conf.get("ResumeProgram")
+    ):
+        return set()
+    return {name for name, own in conf.partitions.items() if values.boolean(own.get("PowerDownOnIdle", "NO"))}
 
 
 def of_nodes(before: Live, after: Live) -> list[str]:

@@ -39,8 +39,12 @@ class Outcome:
     lost: dict[str, str] = field(default_factory=dict)
     """By job, what would become of it."""
     stranded: dict[str, Stranded] = field(default_factory=dict)
+    contested: list[str] = field(default_factory=list)
+    """The components of heterogeneous jobs in which one could come to take the nodes of another."""
     unusable: dict[str, str] = field(default_factory=dict)
     """By partition, why a job that asks for nothing could no longer start there."""
+    never_woken: list[str] = field(default_factory=list)
+    """The partitions in which a node would run one job, and then wait for ever to be powered down."""
     reservations: dict[str, str] = field(default_factory=dict)
     """By name, what would become of it."""
     lifted: list[str] = field(default_factory=list)

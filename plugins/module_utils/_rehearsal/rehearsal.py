@@ -23,7 +23,7 @@ from .._slurm import configured
 from .._slurm.live import Client, Job, Live
 from .._slurm.saved_state import SavedState
 from .._trial import daemon
-from . import losses, replay, requests, typed
+from . import heterogeneous, losses, replay, requests, typed
 from .outcome import Outcome, Stranded
 from .stage import NotStarted, People, Stage, Unavailable
 
@@ -52,6 +52,8 @@ def rehearse(script: Script, conf_dir: str, client: Client | None) -> Outcome:
     new = Stage(script.new, conf_dir, script.absent, script.coming)
     old = Stage(script.old, conf_dir, (), script.coming) if script.old else new
     outcome = Outcome(unsavable=SavedState.of(old.conf).trouble() if client else "")
+    so_before = losses.never_woken(old.conf) if script.old else set()
+    outcome.never_woken = sorted(losses.never_woken(new.conf) - so_before)
     try:
         if client and script.usage:
             outcome.usage = usage.parse(client.scontrol("show", "assoc_mgr", "flags=assoc,qos"))
@@ -172,10 +174,17 @@ class _Rehearsal:
         whole: dict[str, list[Job]] = {}
         for job in (job for job in jobs.values() if fields[job.id]["HetJobID"] not in ("", "0")):
             whole.setdefault(fields[job.id]["HetJobID"], []).append(job)
-        for parts in whole.values():
-            if requests.crowded(parts, after) and not requests.crowded(parts, live):
+        self._note_heterogeneous(whole.values(), live, after)
+
+    def _note_heterogeneous(self, whole: Collection[list[Job]], live: Live, after: Live) -> None:
+        for parts in whole:
+            if heterogeneous.crowded(parts, after) and not heterogeneous.crowded(parts, live):
                 why = Stranded("Its components need more nodes of their own", parts[0].partitions, 0, "")
                 self.outcome.stranded = {**{job.id: why for job in parts}, **self.outcome.stranded}
+        if contested := heterogeneous.contested(whole, after):
+            before = (heterogeneous.contested(contested, side) for side in (live, self.saved))
+            known = {job.id for each in before for parts in each for job in parts}
+            self.outcome.contested = [job.id for parts in contested for job in parts if job.id not in known]
 
     def _note_refused(self, refused: Mapping[str, Stranded]) -> None:
         for job, each in refused.items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from .._config import values
@@ -116,7 +116,7 @@ def _shape(job: Job, fields: Mapping[str, str], waived: Collection[str]) -> Iter
     )
     per_gpu, per_task = _gpus(fields["cpus-per-tres"]), _gpus(fields["tres-per-task"])
     # NumNodes begins with Slurm's estimate, and shows the job's upper limit only until a start is planned.
-    fewest = _fewest_nodes(job)
+    fewest = fewest_nodes(job)
     most = fields.get("NumNodes", "").partition("-")[2] or (max(fewest, tasks) if fewest > 1 else "")
     nodes = f"{fewest}-{most}" if most else ""
     layout = (each.strip("*") for each in fields["SCT"].split(":"))
@@ -148,20 +148,8 @@ def _shape(job: Job, fields: Mapping[str, str], waived: Collection[str]) -> Iter
         yield "--exclusive"
 
 
-def _fewest_nodes(job: Job) -> int:
+def fewest_nodes(job: Job) -> int:
     return int(asked[1]) if (asked := re.search(r"\bnode=(\d+)", job.tres)) else 1
-
-
-def crowded(components: Sequence[Job], side: Live) -> bool:
-    """Whether a heterogeneous job lacks nodes. Slurm gives each component its own, but accepts each alone."""
-
-    def members(job: Job) -> frozenset[str]:
-        listed = (side.partitions.get(name, {}).get("Nodes", "") for name in job.partitions.split(","))
-        return frozenset(name for each in listed for name in expand(each.replace("(null)", "")))
-
-    needs = [(members(job), _fewest_nodes(job)) for job in components]
-    pools = {*(nodes for nodes, _ in needs), frozenset().union(*(nodes for nodes, _ in needs))}
-    return any(sum(count for nodes, count in needs if nodes <= pool) > len(pool) for pool in pools)
 
 
 def without_unknown(constraint: str, features: Collection[str]) -> str:

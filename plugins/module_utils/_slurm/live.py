@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._config.hostlist import expand, fold_sorted
+from .._config.values import leading_integer
 from .._host.shell import HostError, run
 
 DRAIN_REASON = "slurmwright: configuration change"
@@ -103,6 +104,7 @@ class Job(NamedTuple):
     submitted_on: str = ""
     batch: bool = True
     held: bool = False
+    priority: int = 0
 
     @property
     def on_nodes(self) -> bool:
@@ -249,6 +251,7 @@ def _job(row: Mapping[str, str]) -> Job:
         submitted_on=row["AllocNodes"],
         batch=row["BatchFlag"] != "0",
         held=row["PriorityLong"] == "0",
+        priority=leading_integer(row["PriorityLong"]),
     )
 
 

@@ -31,6 +31,14 @@ JOB_STRANDED = Rule(
     "the accounts and limits as they will be. Only jobs that could start before the change count. A closed "
     "partition or a drained node strands no job.",
 )
+JOB_AT_RISK = Rule(
+    "heterogeneous-job-at-risk",
+    "error",
+    "After a change, one component of a waiting heterogeneous job could take the nodes that another needs.",
+    "Slurm plans the components in turn, by tier and priority, and never takes a choice back. The job can "
+    "then wait for ever on an idle cluster, and block the jobs behind it. Whether it does depends on what "
+    "else runs, so no rehearsal can rule it out. A job for which this was so before does not count.",
+)
 RESERVATION_LOST = Rule(
     "reservation-would-be-lost",
     "error",
@@ -42,7 +50,8 @@ PARTITION_UNUSABLE = Rule(
     "error",
     "A job that asks for nothing could never start in a partition.",
     "Its default memory or CPUs are more than any of the partition's nodes has for jobs. The "
-    "rehearsal's slurmctld is asked, and a partition in which this was so before does not count.",
+    "rehearsal's slurmctld is asked. Or the partition has PowerDownOnIdle while power saving is off, so that "
+    "a node never returns from its first job. A partition in which this was so before does not count.",
 )
 REHEARSAL_FAILED = Rule(
     "rehearsal-failed",
@@ -112,6 +121,13 @@ def judge(outcome: Outcome, live: Live, new: SlurmConf, hazards: Sequence[Hazard
         *lost({jobs[job]: fate for job, fate in outcome.lost.items() if job in jobs}),
         *stranded(_said({jobs[job]: each for job, each in outcome.stranded.items() if job in jobs}, new)),
     ]
+    if contested := [jobs[job] for job in outcome.contested if job in jobs and job not in outcome.stranded]:
+        message = (
+            "A component of a heterogeneous job could take the nodes that a later one needs, and then "
+            f"neither starts. At stake: {name_jobs(contested)}."
+        )
+        fix = "Wait until those jobs have started."
+        findings.append(JOB_AT_RISK.finding(message, _or_ignore(fix, JOB_AT_RISK)))
     for name, fate in outcome.reservations.items():
         message = f"The reservation {live.reservations.get(name, name)} would {fate}."
         fix = _or_ignore("Move or delete it with scontrol first.", RESERVATION_LOST)
@@ -133,6 +149,10 @@ def of_plain_jobs(outcome: Outcome) -> Iterator[Finding]:
     for name, objection in outcome.unusable.items():
         message = f"A job that asks for nothing could never start in {name}. Slurm says: {objection}."
         fix = "Keep the default memory within RealMemory less MemSpecLimit, and within MaxMemPerNode."
+        yield PARTITION_UNUSABLE.finding(message, fix, file="slurm.conf")
+    for name in outcome.never_woken:
+        message = f"A node would never return from a job of {name}: PowerDownOnIdle is on, power saving off."
+        fix = "Remove PowerDownOnIdle, or set SuspendProgram, ResumeProgram and SuspendTime."
         yield PARTITION_UNUSABLE.finding(message, fix, file="slurm.conf")
 
 

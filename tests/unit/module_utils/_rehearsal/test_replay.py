@@ -98,13 +98,3 @@ def test_sifting_judges_every_job_rightly_with_few_questions(most_minutes, most_
 )
 def test_an_alternative_that_no_node_has_any_more_is_left_out(constraint, asked_again):
     assert requests.without_unknown(constraint, {"a", "b"}) == asked_again
-
-
-@pytest.mark.parametrize(("batch", "lacks"), [("n[1-2]", False), ("n2", True)])
-def test_the_components_of_a_heterogeneous_job_need_nodes_of_their_own(batch, lacks):
-    parts = [Job("7", "al", "PENDING", "batch", ""), Job("8", "al", "PENDING", "gpu", "")]
-
-    assert (
-        requests.crowded(parts, Live({}, [], {}, {"batch": {"Nodes": batch}, "gpu": {"Nodes": "n2"}}))
-        == lacks
-    )

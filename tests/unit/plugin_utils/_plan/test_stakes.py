@@ -104,3 +104,58 @@ def test_going_back_reopens_what_the_failed_files_took_out_and_keeps_an_earlier_
 
     assert keep.reopen == {"n1": "typed", "n2": "typed"}
     assert keep.nodes == {"n1": ["IDLE+DRAIN", "fans"]}
+
+
+DRAINS = "also drains n1, which is down and would return with ReturnToService=2"
+
+
+@pytest.mark.parametrize(
+    ("returning", "n1", "state", "lines"),
+    [
+        (2, "IDLE", "DOWN+DRAIN", [DRAINS]),
+        (2, "DOWN", "DOWN+DRAIN", [DRAINS]),
+        (2, "DOWN+DRAIN", None, []),
+        (1, "IDLE", "DOWN", []),
+        (1, "DOWN", None, []),
+    ],
+)
+def test_a_node_that_the_files_set_down_is_drained_if_it_would_return(returning, n1, state, lines):
+    new, cluster = conf(f"ReturnToService={returning}\nDownNodes=n1 Reason=typed"), live(n1=n1)
+
+    keep = keeping.going_forward([conf()], new, cluster, ())
+
+    assert keep.nodes == ({"n1": [state, "typed"]} if state else {})
+    assert keeping.edit_lines(keep, cluster, conf()) == lines
+
+
+def test_a_new_node_that_is_down_and_would_return_takes_no_job():
+    keep = keeping.going_forward([conf()], conf("ReturnToService=2\nNodeName=n3 State=DOWN"), live(), ())
+
+    assert (keep.arriving, keep.nodes["n3"][0]) == ("n3", "DOWN+DRAIN")
+
+
+PROGRAMS = "SuspendProgram=/bin/s\nResumeProgram=/bin/r"
+
+
+@pytest.mark.parametrize(
+    ("text", "partition", "refused"),
+    [
+        ("", "PowerDownOnIdle=yes", True),
+        (PROGRAMS, "PowerDownOnIdle=YES SuspendTime=INFINITE", True),
+        ("SuspendTime=600", "PowerDownOnIdle=YES", True),
+        (PROGRAMS, "PowerDownOnIdle=YES SuspendTime=600", False),
+        (f"{PROGRAMS}\nSuspendTime=600", "PowerDownOnIdle=YES", False),
+        ("", "PowerDownOnIdle=NO", False),
+    ],
+)
+def test_powering_down_after_a_job_needs_power_saving(text, partition, refused):
+    outcome = Outcome(never_woken=sorted(losses.never_woken(conf(text, partition))))
+
+    assert [each.rule for each in stakes.of_plain_jobs(outcome)] == ["plain-job-cannot-start"] * refused
+
+
+def test_a_heterogeneous_job_at_risk_is_refused_by_name():
+    (finding,) = stakes.judge(Outcome(contested=["2"]), live(RUNNING, WAITING), conf(), [])
+
+    assert (finding.rule, finding.severity) == ("heterogeneous-job-at-risk", "error")
+    assert finding.message.endswith("At stake: job 2 (bo, pending).")
