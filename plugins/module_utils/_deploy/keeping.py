@@ -2,10 +2,14 @@
 
 Slurm has no way to reload and to keep a partition closed but ReconfigFlags, which not every restart heeds. A
 reservation does outlast every reload, so one covers the partition's nodes until it is closed again.
+
+Another covers all nodes for the moment of the reload. slurmctld drops the launches that it has yet to send,
+and those jobs would count as running without a process.
 """
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +21,8 @@ from .._slurm.live import DRAIN_REASON, FENCE, Client, NodeStatus
 
 _NOT_SCHEDULING = ("DOWN", "INACTIVE")
 _OF_PARTITION, _OF_NODES, _OF_NEW_NODES = (FENCE + each for each in ("partition_", "nodes", "new_nodes"))
+_OF_RELOAD = FENCE + "reload"
+_LAUNCH_SECONDS = 0.5
 _FLAGS = "Flags=MAINT,IGNORE_JOBS"
 _SLURMS_REASONS = ("Set in slurm.conf", "Not responding", DRAIN_REASON)
 
@@ -103,6 +109,11 @@ class Keeper:
             for job in held:
                 client.answers("hold", job)
 
+        if _OF_RELOAD not in {each.name for each in reservations} and client.queue(["JobID"]):
+            with suppress(HostError):  # There may be no node. It ends by itself, in case the run is killed.
+                _fence(client, _OF_RELOAD, "Nodes=ALL", _FLAGS, minutes="2")
+                time.sleep(_LAUNCH_SECONDS)
+
     def reinstate(self, client: Client) -> None:
         """As soon as slurmctld answers again."""
         if self._keep.arriving:
@@ -112,7 +123,7 @@ class Keeper:
         for name, state in client.partitions().items():
             if state != wanted.get(name, state):
                 client.scontrol("update", f"PartitionName={name}", f"State={wanted[name]}")
-        lift_fences(client, _OF_PARTITION)
+        lift_fences(client, _OF_PARTITION, _OF_RELOAD)
         # Slurm leaves a node out of service when the line that took it out is gone.
         reopen = self._keep.reopen
         out = (node for node in client.nodes() if node.decided - {"REBOOT_REQUESTED"}) if reopen else ()
@@ -134,14 +145,14 @@ class Keeper:
             self._save()
 
 
-def _fence(client: Client, name: str, *what: str) -> None:
-    always = ("StartTime=now", "Duration=UNLIMITED", "Users=root")
+def _fence(client: Client, name: str, *what: str, minutes: str = "UNLIMITED") -> None:
+    always = ("StartTime=now", f"Duration={minutes}", "Users=root")
     client.scontrol("create", "reservation", f"ReservationName={name}", *always, *what)
 
 
-def lift_fences(client: Client, prefix: str = _OF_NEW_NODES) -> None:
+def lift_fences(client: Client, *prefixes: str) -> None:
     for each in client.reservations():
-        if each.name.startswith(prefix):
+        if each.name.startswith(prefixes or (_OF_NEW_NODES, _OF_RELOAD)):
             client.scontrol("delete", f"ReservationName={each.name}")
 
 
