@@ -53,6 +53,14 @@ CONTAINER_CHANGED = Rule(
     f"The next srun of a job that is running fails, or no longer finds the job's files. {_LIVE} With "
     "slurm_drain_timeout it drains the nodes and waits.",
 )
+PROLOG_CHANGED = Rule(
+    "prolog-flags-changed",
+    "warning",
+    "A change turns on Alloc in PrologFlags, or a flag that implies it, as slurm_pam_adopt does.",
+    "A node on which a running job has had no step yet waits in vain for the job's prolog. The step fails, "
+    f"the node is drained, and the job is requeued and held. {_LIVE} With slurm_drain_timeout it drains the "
+    "nodes and waits.",
+)
 
 
 def _setting_rule(name: str, key: str, consequence: str) -> tuple[str, tuple[Rule, str]]:

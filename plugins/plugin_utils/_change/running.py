@@ -8,7 +8,18 @@ from ...module_utils._config import values
 from ...module_utils._config.document import load
 from ...module_utils._config.hostlist import fold_sorted
 from ...module_utils._config.slurm_conf import SlurmConf
-from .hazards import CONTAINER_CHANGED, CONTAINER_KEYS, NODE_SET_DOWN, PORT_CHANGED, Hazard, Scope
+from .hazards import (
+    CONTAINER_CHANGED,
+    CONTAINER_KEYS,
+    NODE_SET_DOWN,
+    PORT_CHANGED,
+    PROLOG_CHANGED,
+    Hazard,
+    Scope,
+)
+
+_AT_ALLOCATION = frozenset(("alloc", "contain", "forcerequeueonfail", "nohold", "runinjob", "x11"))
+"""The PrologFlags that imply Alloc."""
 
 
 def hazards(
@@ -41,6 +52,12 @@ def hazards(
     elif kinds[0] and _base_paths(old) - _base_paths(new):
         change = "This moves jobs' private /tmp"
         yield Hazard(CONTAINER_CHANGED.name, change, harm, Scope.STARTED, frozenset(before.nodes))
+    elif _AT_ALLOCATION.isdisjoint(before.options("PrologFlags")) and (
+        flags := _AT_ALLOCATION.intersection(after.options("PrologFlags"))
+    ):
+        change = f"With {min(flags)} in PrologFlags, nodes expect a job's prolog when it is allocated"
+        harm = "A running job's first step on a further node would fail, and drain that node."
+        yield Hazard(PROLOG_CHANGED.name, change, harm, Scope.STARTED, frozenset(before.nodes))
 
 
 def _down(conf: SlurmConf) -> set[str]:

@@ -181,6 +181,8 @@ def test_hazards_know_the_jobs_at_stake(edit, rule, at_stake):
         ("DownNodes=gpu08 Reason=fans", "node-set-down", "1"),
         ("SlurmctldPort=6818-6820", "controller-port-changed", "14"),
         ("JobContainerType=job_container/tmpfs", "job-container-changed", "14"),
+        ("PrologFlags=NoHold,Serial", "prolog-flags-changed", "14"),
+        ("PrologFlags=contain", "prolog-flags-changed", "14"),
     ],
 )
 def test_some_hazards_threaten_only_jobs_that_have_started(line, rule, at_stake):
@@ -192,6 +194,15 @@ def test_some_hazards_threaten_only_jobs_that_have_started(line, rule, at_stake)
 @pytest.mark.parametrize("line", ["DownNodes=gpu08 State=DRAIN Reason=fans", "SlurmctldPort=6810-6817"])
 def test_draining_and_further_ports_threaten_no_job(line):
     assert not plan("", line).hazards
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("Alloc", "Contain"), ("Contain", "Serial"), ("Serial", "DeferBatch")]
+)
+def test_other_changes_to_prolog_flags_threaten_no_job(old, new):
+    before, after = ({"slurm.conf": f"{BASE}PrologFlags={flags}\n"} for flags in (old, new))
+
+    assert not plan(old=before, new=after).hazards
 
 
 @pytest.mark.parametrize(
