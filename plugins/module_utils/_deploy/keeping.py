@@ -23,6 +23,7 @@ _NOT_SCHEDULING = ("DOWN", "INACTIVE")
 _OF_PARTITION, _OF_NODES, _OF_NEW_NODES = (FENCE + each for each in ("partition_", "nodes", "new_nodes"))
 _OF_RELOAD = FENCE + "reload"
 _LAUNCH_SECONDS = 0.5
+_WHY_HELD = ("JobID", "PriorityLong", "Reason")
 _FLAGS = "Flags=MAINT,IGNORE_JOBS"
 _SLURMS_REASONS = ("Set in slurm.conf", "Not responding", DRAIN_REASON)
 
@@ -109,7 +110,9 @@ class Keeper:
             for job in held:
                 client.answers("hold", job)
 
-        if _OF_RELOAD not in {each.name for each in reservations} and client.queue(["JobID"]):
+        if _OF_RELOAD not in {each.name for each in reservations} and (queue := client.queue(_WHY_HELD)):
+            self.note.setdefault("unfit", _unfit(queue))
+            self._save()
             with suppress(HostError):  # There may be no node. It ends by itself, in case the run is killed.
                 _fence(client, _OF_RELOAD, "Nodes=ALL", _FLAGS, minutes="2")
                 time.sleep(_LAUNCH_SECONDS)
@@ -130,6 +133,10 @@ class Keeper:
         client.resume((each for each in out if _is_from_files(each, reopen.get(each.name))), if_down=True)
         for job in self.note.pop("held", ()):
             client.answers("release", job)
+        # While the head of the queue is fenced off, Slurm judges the jobs behind it, and by the old limits.
+        if (earlier := self.note.pop("unfit", None)) is not None:
+            for job in set(_unfit(client.queue(_WHY_HELD))).difference(earlier):
+                client.answers("release", job)
         self.note.pop("closed", None)
         self._save()
 
@@ -143,6 +150,11 @@ class Keeper:
         lift_fences(client, _OF_NODES)
         if self.note.pop("nodes", None):
             self._save()
+
+
+def _unfit(queue: list[dict[str, str]]) -> list[str]:
+    """The jobs that Slurm has held because no node suits them."""
+    return [row["JobID"] for row in queue if (row["PriorityLong"], row["Reason"]) == ("0", "BadConstraints")]
 
 
 def _fence(client: Client, name: str, *what: str, minutes: str = "UNLIMITED") -> None:

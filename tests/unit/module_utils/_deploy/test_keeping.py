@@ -8,7 +8,11 @@ class Controller(Client):
     """One open partition, and the reservations that it has been told to make."""
 
     def __init__(self, jobs):
-        self.queued, self.reserved = [{"JobID": job} for job in jobs], {}
+        self.reasons, self.reserved, self.released = jobs, {}, []
+
+    def answers(self, verb, job):
+        assert verb == "release"
+        self.released.append(job)
 
     def scontrol(self, verb, *arguments):
         pairs = dict(each.split("=") for each in arguments if "=" in each)
@@ -17,7 +21,8 @@ class Controller(Client):
             self.reserved[pairs["ReservationName"]] = pairs
 
     def queue(self, names):
-        return self.queued
+        rows = ((job, "9" if why == "Priority" else "0", why) for job, why in self.reasons.items())
+        return [dict(zip(names, row)) for row in rows]
 
     def partition_values(self):
         return {"batch": {"State": "UP", "TotalNodes": "2"}}
@@ -32,7 +37,7 @@ def keeper():
 
 
 def test_no_job_starts_during_a_reload_and_a_killed_run_blocks_none_for_long(keeper):
-    controller = Controller(["7"])
+    controller = Controller({"7": "Priority"})
 
     keeper.protect(controller)
     keeper.protect(controller)
@@ -44,8 +49,18 @@ def test_no_job_starts_during_a_reload_and_a_killed_run_blocks_none_for_long(kee
 
 
 def test_a_cluster_without_jobs_gets_no_reservation(keeper):
-    controller = Controller([])
+    controller = Controller({})
 
     keeper.protect(controller)
 
     assert not controller.reserved
+
+
+def test_only_a_job_that_slurm_has_held_meanwhile_is_released(keeper):
+    controller = Controller({"7": "Priority", "8": "BadConstraints", "9": "Priority"})
+
+    keeper.protect(controller)
+    controller.reasons.update({"7": "BadConstraints", "9": "JobHeldUser"})
+    keeper.reinstate(controller)
+
+    assert (controller.released, keeper.note.get("unfit")) == (["7"], None)
