@@ -17,7 +17,15 @@
         lock_timeout: 300
         # Started without a configuration, slurmd would search DNS for one until systemd gives up.
         policy_rc_d: 101
+      register: __packages_apt
       when: __packages_plan.manager == 'apt'
+
+    # The policy above has denied this too. D-Bus then shuts out a new polkitd, and firewalld hangs on it.
+    - name: Let D-Bus see the accounts that the packages have made  # noqa: no-handler
+      ansible.builtin.command: invoke-rc.d dbus reload
+      when: __packages_apt is changed
+      changed_when: false
+      failed_when: false
 
     - name: Install the RPMs
       ansible.builtin.dnf:
