@@ -14,6 +14,8 @@ slurm_compute:
   hosts:
     ctl:
       slurm_restd: true
+      slurm_packages: [firewalld]
+    n1:
 machines:
   hosts:
     guest:

@@ -13,6 +13,13 @@ NVIDIA_SMI = f"""\
 mkdir -p {CAPS}; mknod /dev/nvidia0 c 1 3; mknod {CAPS}/cap1 c 1 5; mknod {CAPS}/cap2 c 1 7
 """
 MIG = [{"Name": "gpu", "MultipleFiles": f"/dev/nvidia0,{CAPS}/cap{number}"} for number in (1, 2)]
+IPSET = """set -e; firewall-cmd --permanent --new-ipset=nodes --type=hash:ip
+firewall-cmd --permanent --ipset=nodes --add-entry={}
+firewall-cmd --permanent --zone=work --add-source=ipset:nodes; firewall-cmd --reload"""
+DELETIONS = {
+    "slurm_accounts": {"science": {"users": []}},
+    "slurm_users": {"alice": {"state": "absent"}, "daemon": {"state": "absent"}},
+}
 SCHEDMD = "[Service]\nEnvironment=SLURMRESTD_LISTEN=:6820\n"
 
 
@@ -55,23 +62,33 @@ def test_slurmrestd_listens_on_loopback_alone_under_schedmds_unit(cluster):
 
 
 @pytest.fixture(scope="module")
-def changed(cluster, alice):
+def queued(alice):
+    alice("sbatch --hold -o /dev/null --wrap true")
+
+
+def test_preflight_names_the_user_who_has_a_job(cluster, queued):
+    output = cluster.play("preflight", variables=DELETIONS).output
+
+    said = [line for line in output.splitlines() if "deletion-postponed" in line]
+    assert said
+    assert all("alice" in line and "daemon" not in line for line in said)
+
+
+@pytest.fixture(scope="module")
+def changed(cluster, queued):
     """One run, to save time: it opens the firewall, adds MIG instances and deletes two users."""
     put(cluster, "/usr/local/bin/nvidia-smi", NVIDIA_SMI)
-    cluster.run("ctl", "apt-get -qq -y install firewalld && systemctl start firewalld")
-    wait_until(lambda: not cluster.attempt("ctl", "firewall-cmd --add-port=6000-7000/tcp").returncode, 120)
+    cluster.run("ctl", "systemctl start firewalld")
+    wait_until(lambda: not cluster.attempt("ctl", "firewall-cmd --state").returncode, 120)
+    cluster.run("ctl", IPSET.format(cluster.lab.hosts["n1"].address))
+    cluster.run("ctl", "firewall-cmd --zone=public --add-port=6000-7000/tcp")
     cluster.run("ctl", f"firewall-cmd --zone=internal --add-source={cluster.lab.hosts['guest'].address}")
-    alice("sbatch --hold -o /dev/null --wrap true")
-    absent = {"state": "absent"}
-    return cluster.play(
+    yield cluster.play(
         "install",
-        variables={
-            "slurm_firewall": True,
-            "slurm_accounts": {"science": {"users": []}},
-            "slurm_users": {"alice": absent, "daemon": absent},
-        },
+        variables={"slurm_firewall": True, **DELETIONS},
         host_variables={"ctl": {"slurm_gres": MIG}},
     )
+    cluster.run("ctl", "systemctl stop firewalld")
 
 
 def test_a_user_with_a_job_stays_and_the_other_goes(cluster, changed):
@@ -79,8 +96,9 @@ def test_a_user_with_a_job_stays_and_the_other_goes(cluster, changed):
     assert cluster.run("ctl", "sacctmgr -nP show user format=User").split() == ["alice", "root"]
 
 
-def test_a_zone_that_is_bound_by_source_gets_the_ports(cluster, changed):
-    assert not cluster.attempt("guest", "timeout 5 bash -c ': >/dev/tcp/ctl/6817'").returncode
+@pytest.mark.parametrize("host", ["guest", "n1"], ids=["address", "ipset"])
+def test_a_zone_that_is_bound_by_source_gets_the_ports(cluster, changed, host):
+    assert not cluster.attempt(host, "timeout 5 bash -c ': >/dev/tcp/ctl/6817'").returncode
 
 
 def test_slurmd_starts_without_the_devices_of_two_mig_instances(cluster, alice, changed):
@@ -104,5 +122,6 @@ def test_a_task_runs_under_another_root_and_the_sites_ports_stay_whole(cluster, 
 
     assert "tmpdir-inherited" in result.output or cluster.release == "22.05"
     assert "etc" not in alice("env JAIL=/jail srun -w ctl --mem=10 ls /").split()
-    assert cluster.run("ctl", "firewall-cmd --list-ports; firewall-cmd --list-rich-rules") == "6000-7000/tcp"
-    assert not cluster.run("ctl", "firewall-cmd --zone=internal --list-rich-rules")
+    assert cluster.run("ctl", "firewall-cmd --zone=public --list-ports") == "6000-7000/tcp"
+    for zone in ("public", "internal", "work"):
+        assert not cluster.run("ctl", f"firewall-cmd --zone={zone} --list-rich-rules")
