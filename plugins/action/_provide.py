@@ -47,4 +47,8 @@ def _install(courier: Courier, step: PlanPackages) -> Failure | None:
     # With their other versions out of sight, dnf takes packages that fit the installed ones, or fails.
     dnf = {"exclude": plan.protected, "nobest": True, "install_weak_deps": False}
     task = Task(f"ansible.builtin.{plan.manager}", {**common, **(apt if plan.manager == "apt" else dnf)})
-    return courier.run_all([task] if plan.names else [])
+    failure = courier.run_all([task] if plan.names else [])
+    if courier.changed and step.refresh and plan.manager == "apt":
+        # The policy has denied this too. D-Bus would shut out a new polkitd, and firewalld hang on that.
+        courier.run_all([Task("ansible.builtin.command", {"argv": ["invoke-rc.d", "dbus", "reload"]})])
+    return failure
