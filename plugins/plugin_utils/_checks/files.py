@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ...module_utils._config import releases
-from ...module_utils._config.hostlist import expand
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.writer import did_you_mean
 from ...module_utils._findings import RULES, Finding, errors
@@ -56,9 +55,7 @@ def check_nodes(
     findings = check_hardware(conf, facts, release)
     if not deployed or not errors(findings):
         return findings, set()
-    short = {
-        name for each in errors(check_hardware(deployed, facts, release)) for name in expand(each.host or "")
-    }
+    short = {name for each in errors(check_hardware(deployed, facts, release)) for name in each.hosts}
     short = {name for name in short if _hardware(conf, name) == _hardware(deployed, name)}
     known = check_hardware(conf, {name: facts[name] for name in short}, release)
     new = check_hardware(conf, {name: each for name, each in facts.items() if name not in short}, release)

@@ -69,8 +69,7 @@ def check(run: Run) -> tuple[list[Finding], set[str]]:
                 message = f"The device {', '.join(missing)} does not exist, so slurmd would not start."
                 fix = "Repair the device or its driver, or correct slurm_gres."
                 found.append(FILE_MISSING.finding(message, fix, severity="warning" if known else None))
-        for finding in found:
-            faults.add(finding, name)
+        faults.extend(found, name)
     return faults.findings(), damaged
 
 

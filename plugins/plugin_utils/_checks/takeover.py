@@ -220,14 +220,13 @@ def check(run: Run) -> list[Finding]:
             message = f"{', '.join(names)} here says something else than on {source}, and would be replaced."
             fix = "Put the difference into the inventory, then ignore this rule for one run."
             severity: Severity = "error" if _found(run, host).daemons else "warning"
-            faults.add(FILE_DIFFERS.finding(message, fix, severity=severity), host)
+            faults.report(FILE_DIFFERS, message, fix, host, severity=severity)
     for host in run.reached:
-        for finding in _of_daemons(run, host):
-            faults.add(finding, host)
+        faults.extend(_of_daemons(run, host), host)
         if _has_fetched_other_files(run, host):
             message = f"What it has fetched is not the text of the files on {run.deployed.source}."
             fix = "Run `scontrol reconfigure` first, or set slurm_keep_found_files to false."
-            faults.add(FILE_DIFFERS.finding(message, fix), host)
+            faults.report(FILE_DIFFERS, message, fix, host)
     return [*faults.findings(), *_of_shared_folder(run)]
 
 

@@ -49,7 +49,7 @@ def choose(cluster: Cluster, faults: Faults, on_controller: str = "") -> str | N
     actual = on_controller or next(iter(installed(controllers)), None)
     if actual and declared and str(releases.parse(actual)) != declared:
         message = f"slurm_version is {declared}, but the controller has {actual}, which is what counts."
-        faults.add(VERSION_DIFFERS.finding(message, "Correct slurm_version, or remove it."))
+        faults.report(VERSION_DIFFERS, message, "Correct slurm_version, or remove it.")
     others = (*installed(controllers, "available_version"), *installed(cluster.hosts.values()))
     return actual or declared or next(iter(others), None)
 

@@ -63,7 +63,7 @@ def contribute(model: Model) -> None:
         fix = (
             "Declare its users, or set AccountingStorageEnforce in slurm_conf to [associations, limits, qos]."
         )
-        model.faults.add(NOT_ENFORCED.finding(message, fix))
+        model.faults.report(NOT_ENFORCED, message, fix)
 
 
 def _add_defaults(model: Model, database: Database) -> None:

@@ -154,7 +154,7 @@ def _allow_dynamic(model: Model) -> bool:
             fix = "Name each under a switch's Nodes, and run `scontrol reconfigure` after it joins."
             if model.release < (23, 2):
                 fix = "Do without the topology or without dynamic nodes, or upgrade Slurm."
-            model.faults.add(DYNAMIC_UNPLACED.finding(message, fix))
+            model.faults.report(DYNAMIC_UNPLACED, message, fix)
     return values.leading_integer(model.setting("MaxNodeCount")) > len(model.nodes)
 
 
@@ -184,4 +184,4 @@ def _save_power(model: Model, static: list[str], dynamic: bool) -> None:
         message = f"Slurm {model.release} would run the suspend program for idle dynamic nodes too."
         fix = "Put them into a partition of their own, and name that in SuspendExcParts."
         if not model.setting("SuspendExcParts"):
-            model.faults.add(DYNAMIC_SUSPENDED.finding(message, fix))
+            model.faults.report(DYNAMIC_SUSPENDED, message, fix)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ...module_utils._config.hostlist import HostlistError, fold_sorted
 from ...module_utils._config.writer import RenderError
-from ...module_utils._findings import Finding, Rule
+from ...module_utils._findings import Finding, Rule, Severity
 from ...module_utils._rules.folding import fold_variants
+from ...module_utils._topology.report import hostlist as hostlist
 
 VALUE_INVALID = Rule(
     "inventory-value-invalid",
@@ -18,15 +18,6 @@ VALUE_INVALID = Rule(
     "The finding names the path of the value. Nothing can be rendered until it is corrected, so this rule "
     "cannot be ignored.",
 )
-
-
-def hostlist(names: Iterable[str]) -> str:
-    """Names for a message. An inventory's names need not be fit for a hostlist."""
-    unique = set(names)
-    try:
-        return fold_sorted(unique)
-    except HostlistError:
-        return ", ".join(sorted(unique))
 
 
 class Faults:
@@ -38,9 +29,14 @@ class Faults:
     def add(self, finding: Finding, *hosts: str) -> None:
         self._hosts.setdefault(finding, []).extend(hosts)
 
-    def extend(self, findings: Iterable[Finding]) -> None:
+    def report(
+        self, rule: Rule, message: str, fix: str, *hosts: str, severity: Severity | None = None
+    ) -> None:
+        self.add(rule.finding(message, fix, severity=severity), *hosts)
+
+    def extend(self, findings: Iterable[Finding], *hosts: str) -> None:
         for finding in findings:
-            self.add(finding)
+            self.add(finding, *hosts)
 
     @contextmanager
     def caught(self, *hosts: str) -> Iterator[None]:
@@ -48,8 +44,9 @@ class Faults:
         try:
             yield
         except RenderError as error:
-            fix = error.fix or "Correct the value."
-            self.add(VALUE_INVALID.finding(f"{error.path}: {error.message}", fix), *hosts)
+            self.report(
+                VALUE_INVALID, f"{error.path}: {error.message}", error.fix or "Correct the value.", *hosts
+            )
 
     def has(self, *rules: Rule) -> bool:
         names = {rule.name for rule in rules}

@@ -104,7 +104,7 @@ def read_inventory(groups: Mapping[str, Sequence[str]], source: Source, faults: 
     if not clusters and not faults.has(GROUP_UNKNOWN):
         fix = f"Pass one with -i, with hosts in the groups {CONTROLLER} and {COMPUTE}. "
         fix += "If you did, Ansible has said above why it could not read it; a YAML file's name ends in .yml."
-        faults.add(GROUP_EMPTY.finding("The inventory describes no cluster.", fix))
+        faults.report(GROUP_EMPTY, "The inventory describes no cluster.", fix)
     return clusters
 
 
@@ -121,7 +121,7 @@ def _adopt_unnamed(
         shared[name] = {**shared[unnamed], **shared[name]}
     if named[1:] and (logins := [name for name, host in members.items() if LOGIN in host.groups]):
         message = f"It names no cluster, so its commands go to {named[0]} by default."
-        faults.add(DEFAULT_CLUSTER.finding(message, "Give it that slurm_cluster_name, or another."), *logins)
+        faults.report(DEFAULT_CLUSTER, message, "Give it that slurm_cluster_name, or another.", *logins)
 
 
 def _is_new(raw: Any, seen: list[tuple[str, Any]]) -> bool:
@@ -148,11 +148,11 @@ def _read_host(
                 facts[key] = source.resolve(name, key, raw)
         elif guess := _misspelt(key):
             message = f"The variable {key} is not one of ours, so it has no effect."
-            faults.add(VARIABLE_UNKNOWN.finding(message, f"Did you mean {guess}?"), name)
+            faults.report(VARIABLE_UNKNOWN, message, f"Did you mean {guess}?", name)
         elif key.startswith("slurm_"):
             message = f"The variable {key} is not one of ours, so it has no effect here."
             fix = did_you_mean(key, VARIABLES, "Remove it, unless something else reads it.")
-            faults.add(VARIABLE_UNKNOWN.finding(message, fix, severity="warning"), name)
+            faults.report(VARIABLE_UNKNOWN, message, fix, name, severity="warning")
     for key, raw in raws.get("ansible_facts", {}).items():
         if key not in facts and _FACTS.fullmatch(key):
             facts[key] = source.resolve(name, key, raw)
@@ -199,7 +199,7 @@ def _check_group_names(groups: Mapping[str, Sequence[str]], faults: Faults) -> N
         guess = None if group in ROLES else near
         if guess and not set(members) <= set(groups.get(guess, ())):
             message = f"The group {group} has no meaning here, so its hosts do not get that role."
-            faults.add(GROUP_UNKNOWN.finding(message, f"Did you mean {guess}?"))
+            faults.report(GROUP_UNKNOWN, message, f"Did you mean {guess}?")
 
 
 def _check_cluster(cluster: Cluster, count: int, faults: Faults) -> None:
@@ -210,4 +210,4 @@ def _check_cluster(cluster: Cluster, count: int, faults: Faults) -> None:
     if not cluster.role(CONTROLLER) and not faults.has(GROUP_UNKNOWN):
         fix = f"Put a host in the group {CONTROLLER}"
         fix += ", or give these hosts the slurm_cluster_name of their cluster." if count > 1 else "."
-        faults.add(GROUP_EMPTY.finding(f"The cluster {cluster.name} has no controller.", fix), *cluster.hosts)
+        faults.report(GROUP_EMPTY, f"The cluster {cluster.name} has no controller.", fix, *cluster.hosts)

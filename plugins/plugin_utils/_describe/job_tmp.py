@@ -85,7 +85,7 @@ def contribute(model: Model) -> None:
     if containers and variables["slurm_job_tmp"] is None:
         message = f"Jobs keep the submitter's TMPDIR, as our script would end those of {containers[0]}."
         fix = "Set slurm_job_tmp to false, or to true once every container mounts the TaskProlog's folder."
-        model.faults.add(TMPDIR_INHERITED.finding(message, fix))
+        model.faults.report(TMPDIR_INHERITED, message, fix)
     if containers and not variables["slurm_private_tmp"]:
         return
     base = model.bundle.job_tmp_base = base_of(variables, model.setting("TmpFS"))

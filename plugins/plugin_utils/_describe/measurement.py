@@ -141,7 +141,7 @@ def _wobble(total_mb: int) -> int:
 def _steadied(host: str, before: Measurement, now: Measurement, faults: Faults) -> Measurement:
     def lost(what: str) -> None:
         fix = "Repair it. To define it with what is left, run once with -e slurm_remeasure=HOSTS."
-        faults.add(HARDWARE_LOST.finding(f"Has {what} before. Its definition is kept.", fix), host)
+        faults.report(HARDWARE_LOST, f"Has {what} before. Its definition is kept.", fix, host)
 
     if before.cpu and now.cpu and int(now.cpu["cpus"]) < int(before.cpu["cpus"]):
         lost(f"{now.cpu['cpus']} CPUs, against {before.cpu['cpus']}")
@@ -194,4 +194,4 @@ def check_outliers(hosts: Iterable[Host], measured: Mapping[str, Measurement], f
             if total < usual * 0.9:
                 message = f"Has about {total / 1024:.0f} GiB of memory; most of its group have {usual} MiB."
                 fix = "Look for failed memory. If it is meant, declare RealMemory or use a group of its own."
-                faults.add(MEMORY_OUTLIER.finding(message, fix), name)
+                faults.report(MEMORY_OUTLIER, message, fix, name)

@@ -40,4 +40,4 @@ def contribute(model: Model) -> None:
             f"PMIx does not work here: {installed.get('pmix_problem') or 'it did not when last measured'}."
         )
         fix = "Name the package that has it in slurm_packages, or set slurm_pmix to false."
-        model.faults.add(PMIX_UNUSABLE.finding(message, fix, severity=None if asked else "warning"), host)
+        model.faults.report(PMIX_UNUSABLE, message, fix, host, severity=None if asked else "warning")

@@ -155,7 +155,7 @@ def _identity(model: Model, host: Host, name: str, declared: Declared) -> Settin
         else:
             problem = str(fact.get("problem") or "It has no usable address.")
             fix = "Set slurm_network, or NodeAddr in the host's slurm_node."
-            model.faults.add(FACT_MISSING.finding(problem, fix), host.name)
+            model.faults.report(FACT_MISSING, problem, fix, host.name)
     found = {"NodeHostname": measured.hostname if measured.hostname != name else None, "NodeAddr": address}
     chosen = present({key: declared.get(key, value) for key, value in found.items()})
     if (
@@ -195,7 +195,7 @@ def _hardware(model: Model, host: str, declared: Declared) -> Settings:
         fix = (
             f"Declare {wanted} in slurm_node or slurm_node_groups, or let the host be reached for its facts."
         )
-        model.faults.add(FACT_MISSING.finding(message, fix), host)
+        model.faults.report(FACT_MISSING, message, fix, host)
     return hardware
 
 

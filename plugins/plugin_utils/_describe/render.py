@@ -90,4 +90,4 @@ def _describe(model: Model, deployed: Mapping[str, Measurement]) -> None:
     add_memory_default(model)
     if not model.nodes and not model.setting("MaxNodeCount"):
         message = f"The cluster {cluster.name} has no node."
-        faults.add(GROUP_EMPTY.finding(message, f"Put a host in the group {COMPUTE}."))
+        faults.report(GROUP_EMPTY, message, f"Put a host in the group {COMPUTE}.")

@@ -66,9 +66,7 @@ def contribute(model: Model) -> None:
     for (address, port), chosen in by_place.items():
         if not is_loopback(address):
             fix = f"Put a proxy with TLS before it, or add {EXPOSED.name} to slurm_ignore_rules."
-            model.faults.add(
-                EXPOSED.finding(f"slurmrestd takes tokens in the clear on {address}.", fix), *chosen
-            )
+            model.faults.report(EXPOSED, f"slurmrestd takes tokens in the clear on {address}.", fix, *chosen)
         # The packages' units run it as root, which it refuses, and on every address. SchedMD's asks for
         # that in SLURMRESTD_LISTEN, which adds to the command line.
         text = (

@@ -45,12 +45,12 @@ def link(clusters: Sequence[Cluster], faults: Faults) -> None:
         elif declared:
             message = f"{declared[0]} is set for the cluster {cluster.name}, which has no accounting."
             fix = f"Put a host in {DATABASE}, or name someone else's slurmdbd in AccountingStorageHost."
-            faults.add(NO_DATABASE.finding(message, fix))
+            faults.report(NO_DATABASE, message, fix)
     if not any(database.host and database.clusters for database in databases):
         for name in (name for name in OF_SERVER if any(each.variables[name] for each in clusters)):
             message = f"{name} is set, but no cluster uses a slurmdbd on a host in {DATABASE}."
             fix = "Put a host there. With slurm_defaults false, give AccountingStorageType in slurm_conf too."
-            faults.add(NO_DATABASE.finding(message, fix, severity="warning"))
+            faults.report(NO_DATABASE, message, fix, severity="warning")
     for database in databases:
         with faults.caught():
             _check_home(database)
@@ -68,8 +68,9 @@ def _assign(clusters: Sequence[Cluster], faults: Faults) -> list[Database]:
         first, *spare = cluster.role(DATABASE)
         ours.append(Database(cluster.hosts[first], cluster))
         if spare:
-            finding = SPARE_DATABASE.finding(f"Only {first} gets slurmdbd.", f"Take it out of {DATABASE}.")
-            faults.add(finding, *spare)
+            faults.report(
+                SPARE_DATABASE, f"Only {first} gets slurmdbd.", f"Take it out of {DATABASE}.", *spare
+            )
     foreign: dict[tuple[str, str], Database] = {}
     for cluster in clusters:
         named = cluster.typed("AccountingStorageHost")

@@ -53,21 +53,17 @@ def _check_hostnames(picture: Picture, faults: Faults) -> None:
         known = {*picture.names(host), *picture.probes[host].aliases, "localhost"}
         if not name and picture.live:
             message = "No node has this host's name or address, so its slurmd can't join."
-            faults.add(
-                HOST_NOT_A_NODE.finding(message, "Add a NodeName line, or correct the host name."), host
-            )
+            faults.report(HOST_NOT_A_NODE, message, "Add a NodeName line, or correct the host name.", host)
         elif node and node.hostname not in known and picture.looks[host].named != name:
             own = picture.names(host)[0]
             message = f"Its host name is {own}, but its node expects {node.hostname}, so slurmd can't start."
-            faults.add(HOST_NOT_A_NODE.finding(message, f"Rename it, or set NodeHostname={own}."), host)
+            faults.report(HOST_NOT_A_NODE, message, f"Rename it, or set NodeHostname={own}.", host)
     wanted = {name for entry in conf.controllers for name in entry.name.split(",")}
     for host in picture.controllers:
         if wanted and wanted.isdisjoint((*picture.names(host), "localhost")):
             own = picture.names(host)[0]
             message = f"Its host name is {own}, which no SlurmctldHost has, so slurmctld can't start."
-            faults.add(
-                HOST_NOT_A_CONTROLLER.finding(message, f"Rename it, or set SlurmctldHost={own}."), host
-            )
+            faults.report(HOST_NOT_A_CONTROLLER, message, f"Rename it, or set SlurmctldHost={own}.", host)
 
 
 @cache
@@ -99,23 +95,20 @@ def _check_addresses(picture: Picture, faults: Faults) -> None:
             message = (
                 f"Slurm has the loopback address {given} for it, so other hosts would talk to themselves."
             )
-            faults.add(
-                NAME_IS_LOOPBACK.finding(message, "Give its real address in slurm.conf."), endpoint.label
-            )
+            faults.report(NAME_IS_LOOPBACK, message, "Give its real address in slurm.conf.", endpoint.label)
         elif given and endpoint.owned and given not in endpoint.owned and not _is_loopback(given):
             owner = f", which is {hostlist(owners[given])}'s" if given in owners else ""
             message = f"Slurm looks for it at {given}{owner}, but it has {', '.join(endpoint.owned)}."
-            finding = ADDRESS_WRONG.finding(
-                message,
-                "Correct the address in slurm.conf, or on the host.",
-                severity="warning" if not owner and _works(picture, endpoint) else None,
+            fix = "Correct the address in slurm.conf, or on the host."
+            harmless = not owner and _works(picture, endpoint)
+            faults.report(
+                ADDRESS_WRONG, message, fix, endpoint.label, severity="warning" if harmless else None
             )
-            faults.add(finding, endpoint.label)
         elif address in owners and owners[address][1:]:
             shared[address] = owners[address]
     for address, hosts in shared.items():
         message = f"These hosts all have the address {address}, which Slurm uses for one of them."
-        faults.add(ADDRESS_SHARED.finding(message, "Give each an address of its own."), *hosts)
+        faults.report(ADDRESS_SHARED, message, "Give each an address of its own.", *hosts)
 
 
 def _works(picture: Picture, endpoint: Endpoint) -> bool:
@@ -209,14 +202,12 @@ def _check_ports(picture: Picture, faults: Faults) -> None:
         if picture.planned and picture.cluster.variables["slurm_firewall"]:
             message = f"{what} can't be reached from {_few(blocked)} now: {symptom}."
             fix = "`install` opens it in firewalld and ufw. Run `doctor` afterwards."
-            faults.add(PORT_BLOCKED.finding(message, fix, severity="warning"), label)
+            faults.report(PORT_BLOCKED, message, fix, label, severity="warning")
         elif len(blocked) == len(by_source):
-            faults.add(
-                PORT_BLOCKED.finding(f"{what} can't be reached from other hosts: {symptom}.", fix), label
-            )
+            faults.report(PORT_BLOCKED, f"{what} can't be reached from other hosts: {symptom}.", fix, label)
         else:
             message = f"{what} can't be reached from {_few(blocked)}: {symptom}."
             # Others get through, so the filter may be at either end.
-            faults.add(
-                PORT_BLOCKED.finding(message, f"{fix} Look at the firewalls of both ends."), label, *blocked
+            faults.report(
+                PORT_BLOCKED, message, f"{fix} Look at the firewalls of both ends.", label, *blocked
             )

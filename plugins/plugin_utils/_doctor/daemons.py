@@ -47,8 +47,7 @@ def check_daemons(picture: Picture) -> list[Finding]:
     }
     faults.extend(check_hardware(picture.slurm_conf, facts, str(releases.resolve(version(picture))[0])))
     for host, look in picture.looks.items():
-        for finding in look.findings:
-            faults.add(finding, host)
+        faults.extend(look.findings, host)
     return faults.findings()
 
 
@@ -81,16 +80,16 @@ def check_controllers(picture: Picture) -> list[Finding]:
         if not look.texts:
             message = "No slurm.conf can be found on this controller, so nothing can be compared with it."
             fix = "Run `install`, or set SLURM_CONF in the environment of the play."
-            faults.add(CONFIG_DIFFERS.finding(message, fix), host)
+            faults.report(CONFIG_DIFFERS, message, fix, host)
         elif not look.live:
             faults.add(_ended("slurmctld", look), host)
         elif problem := look.live.problem:
             message = f"slurmctld runs, but {problem.rstrip('.')}."
-            faults.add(DAEMON_DOWN.finding(message, "Mend the other findings, then read its log."), host)
+            faults.report(DAEMON_DOWN, message, "Mend the other findings, then read its log.", host)
         elif not look.live.file_is_loaded and host == picture.reference:
             message = "slurmctld runs with another slurm.conf than the one on its disk."
             fix = "Check the file with `slurmwright check`, then run `install` or `scontrol reconfigure`."
-            faults.add(CONFIG_NOT_LOADED.finding(message, fix), host)
+            faults.report(CONFIG_NOT_LOADED, message, fix, host)
     return faults.findings()
 
 
@@ -117,7 +116,7 @@ def _check_running(picture: Picture, faults: Faults) -> None:
         if look and endpoint.daemon in look.started and endpoint.port not in look.listening:
             message = f"{endpoint.daemon} runs, but does not listen on port {endpoint.port}."
             fix = f"A new port takes a restart: run `systemctl restart {endpoint.daemon}`."
-            faults.add(DAEMON_DOWN.finding(message, fix), endpoint.label)
+            faults.report(DAEMON_DOWN, message, fix, endpoint.label)
 
 
 def _check_files(picture: Picture, faults: Faults) -> None:
@@ -133,16 +132,14 @@ def _check_files(picture: Picture, faults: Faults) -> None:
             continue
         if not look.configs and not configless:
             message = "It has no slurm.conf, so neither daemons nor clients work there."
-            faults.add(CONFIG_DIFFERS.finding(message, "Run `install`, or copy the controller's."), host)
+            faults.report(CONFIG_DIFFERS, message, "Run `install`, or copy the controller's.", host)
         for found in {each.path: each for each in look.configs.values()}.values():
             if finding := _difference(found, wanted):
                 faults.add(finding, host)
         read = look.configs.get("slurmd")
         if read and not read.fetched and read.changed > _loaded(picture, host) + _CLOCK_TICK:
             message = "slurmd has not read its configuration since that was changed, so it may lack nodes."
-            faults.add(
-                CONFIG_NOT_LOADED.finding(message, "Run `systemctl restart slurmd`; jobs survive."), host
-            )
+            faults.report(CONFIG_NOT_LOADED, message, "Run `systemctl restart slurmd`; jobs survive.", host)
 
 
 def _difference(found: Summary, wanted: Summary) -> Finding | None:
@@ -182,9 +179,8 @@ def _check_versions(picture: Picture, faults: Faults) -> None:
         daemon = running if host == picture.reference else node.version if node else None
         if installed and daemon and not daemon.startswith(installed) and picture.looks[host].started:
             message = f"Slurm {installed} is installed, but its daemon is still {daemon}."
-            faults.add(
-                VERSION_SKEW.finding(message, "Restart it: slurmdbd first, then slurmctld, then slurmd."),
-                host,
+            faults.report(
+                VERSION_SKEW, message, "Restart it: slurmdbd first, then slurmctld, then slurmd.", host
             )
         if installed and host != picture.reference and (finding := _skew(installed, running)):
             faults.add(finding, host)

@@ -85,5 +85,5 @@ def _unexamined(picture: Picture) -> list[Finding]:
             if not picture.conf and host in picture.cluster.role(CONTROLLER):
                 message += " Without a controller's files, the other hosts could not be judged."
             fix = "See that it is up, and that `ansible --become -m ping` reaches it."
-            faults.add(HOST_NOT_EXAMINED.finding(message, fix), host)
+            faults.report(HOST_NOT_EXAMINED, message, fix, host)
     return faults.findings()

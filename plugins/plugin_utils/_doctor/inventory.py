@@ -46,5 +46,5 @@ def read_clusters(groups: Mapping[str, Sequence[str]], source: Source) -> tuple[
         for variable in ("slurm_doctor_mpi", "slurm_doctor_clusters"):
             if cluster.variables[variable] and not cluster.variables["slurm_doctor_user"]:
                 message = f"{variable}: Its jobs need a user to run as."
-                faults.add(VALUE_INVALID.finding(message, "Set slurm_doctor_user too."))
+                faults.report(VALUE_INVALID, message, "Set slurm_doctor_user too.")
     return clusters, errors(faults.findings())

@@ -20,12 +20,10 @@ def check_submission(picture: Picture) -> list[Finding]:
     faults = Faults()
     for host, look in picture.looks.items() if picture.live else ():
         if fault := look.submission:
-            faults.add(
-                SUBMISSION_FAILED.finding(f"`sbatch --test-only` {fault}.", "Correct what it names."), host
-            )
+            faults.report(SUBMISSION_FAILED, f"`sbatch --test-only` {fault}.", "Correct what it names.", host)
         if thrown := look.lua_error:
             message = f"job_submit.lua throws an error, so Slurm lets every such job through: {thrown}."
-            faults.add(SUBMISSION_FAILED.finding(message, "Correct the script."), host)
+            faults.report(SUBMISSION_FAILED, message, "Correct the script.", host)
     return faults.findings()
 
 

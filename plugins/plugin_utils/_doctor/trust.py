@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 
 from ...module_utils._config.values import leading_integer
-from ...module_utils._findings import Finding
+from ...module_utils._findings import Finding, Severity
 from ...module_utils._host.auth import MUNGE, uses_munge
 from .._describe.faults import Faults
 from .._plan.preparation import ACCOUNT_DIFFERS
@@ -35,24 +35,21 @@ def _check_keys(picture: Picture, faults: Faults) -> None:
     for host in keys.keys() - refused:
         if keys[host] != common and uses_munge(method):
             message = "Its munge.key is not the cluster's, so it will be cut off when munged next starts."
-            faults.add(
-                KEY_DIFFERS.finding(message, "Copy the cluster's key there.", severity="warning"), host
-            )
+            faults.report(KEY_DIFFERS, message, "Copy the cluster's key there.", host, severity="warning")
         elif keys[host] != common and method.endswith("slurm"):
             fix = "Copy the cluster's key there, and restart its daemon."
-            faults.add(KEY_DIFFERS.finding("Its slurm.key is not the cluster's.", fix), host)
+            faults.report(KEY_DIFFERS, "Its slurm.key is not the cluster's.", fix, host)
 
 
 def _check_munge(picture: Picture, members: list[str], faults: Faults) -> set[str]:
     """Returns the hosts whose munged has another key."""
     for host in members:
         if problem := picture.looks[host].munge_problem:
-            finding = MUNGE_DOWN.finding(
-                f"munge does not work: {problem.rstrip('.')}.",
-                "Run `systemctl restart munge`; if that fails, `journalctl -u munge` says why.",
-                severity="warning" if picture.planned else None,  # An install starts it.
+            fix = "Run `systemctl restart munge`; if that fails, `journalctl -u munge` says why."
+            severity: Severity = "warning" if picture.planned else "error"  # An install starts it.
+            faults.report(
+                MUNGE_DOWN, f"munge does not work: {problem.rstrip('.')}.", fix, host, severity=severity
             )
-            faults.add(finding, host)
     answers = {host: picture.probes[host].accepts for host in members}
     makers = [maker for maker in next(iter(answers.values()), ()) if maker in answers]
     if not makers:
@@ -62,7 +59,7 @@ def _check_munge(picture: Picture, members: list[str], faults: Faults) -> set[st
     if refused:
         message = "Its munged has another key than the rest of the cluster, so every message is refused."
         fix = f"Copy {MUNGE.key} from {maker}, then run `systemctl restart munge`."
-        faults.add(KEY_DIFFERS.finding(message, fix), *refused)
+        faults.report(KEY_DIFFERS, message, fix, *refused)
     return refused
 
 
@@ -77,12 +74,9 @@ def _check_clocks(picture: Picture, faults: Faults) -> None:
             amount = f"{certain / 60:.0f} min" if certain >= 120 else f"{certain:.0f} s"
             effect = ", so munge refuses its messages" if certain >= lifetime else ""
             side = "ahead of" if least > latest else "behind"
-            finding = CLOCK_SKEW.finding(
-                f"Its clock is about {amount} {side} the cluster's{effect}.",
-                "Let chrony or systemd-timesyncd keep its time.",
-                severity="error" if effect else None,
-            )
-            faults.add(finding, host)
+            message = f"Its clock is about {amount} {side} the cluster's{effect}."
+            fix = "Let chrony or systemd-timesyncd keep its time."
+            faults.report(CLOCK_SKEW, message, fix, host, severity="error" if effect else None)
 
 
 def _check_accounts(picture: Picture, faults: Faults) -> None:
@@ -93,8 +87,8 @@ def _check_accounts(picture: Picture, faults: Faults) -> None:
         for host in found:
             if host not in ids and (role != "slurm_doctor_user" or host in picture.node_of):
                 fix = f"Create it{f' with the ID {common}' if common else ''}."
-                faults.add(ACCOUNT_DIFFERS.finding(f"The account {name} ({role}) does not exist.", fix), host)
+                faults.report(ACCOUNT_DIFFERS, f"The account {name} ({role}) does not exist.", fix, host)
             elif ids.get(host, common) != common:
                 message = f"The account {name} ({role}) has the UID {ids[host]}; the cluster's is {common}."
                 fix = f"Stop its daemon, run `usermod -u {common} {name}` and give it its files again."
-                faults.add(ACCOUNT_DIFFERS.finding(message, fix), host)
+                faults.report(ACCOUNT_DIFFERS, message, fix, host)

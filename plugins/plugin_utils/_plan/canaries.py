@@ -134,7 +134,7 @@ def judge_staged(run: Run, results: Mapping[str, Baseline]) -> list[Finding]:
             # The files of a rollback have been in force.
             if fault and fault != was and not (was and key == HEALTH) and run.mode != "rollback":
                 fix = f"Correct it. If it needs a real job, add {SCRIPT_FAILS.name} to slurm_ignore_rules."
-                faults.add(SCRIPT_FAILS.finding(f"The new {key} {fault}.", fix), host)
+                faults.report(SCRIPT_FAILS, f"The new {key} {fault}.", fix, host)
     return faults.findings()
 
 
@@ -150,7 +150,7 @@ def judge(run: Run, results: Mapping[str, Mapping[str, str]]) -> list[Finding]:
             severity: Severity = "warning" if known or accepted else "error"
             message = f"{_DOING.get(part, f'The {part}')} {fault}.{' It failed before too.' * bool(known)}"
             rule = CANARY_FAILED if part in _DOING else SCRIPT_FAILS
-            faults.add(rule.finding(message, "Correct what it names.", severity=severity), host)
+            faults.report(rule, message, "Correct what it names.", host, severity=severity)
     return faults.findings()
 
 

@@ -93,7 +93,7 @@ def judge(run: Run, reply: Verified) -> list[Finding]:
                 else "Slurm has taken it out of service"
             )
             fix = "Run `doctor` for the cause." if unheard else "Correct what the reason names."
-            faults.add(NODE_HARMED.finding(f"{what}: it is {node}.", fix), name)
+            faults.report(NODE_HARMED, f"{what}: it is {node}.", fix, name)
         elif _worth_a_warning(node) and not _is_just_resumed(run, node):
             faults.add(_unhealthy(node), name)
     if unknown := must - after.nodes.keys():

@@ -173,12 +173,12 @@ def _of_hosts(run: Run, deployed: bool) -> list[Finding]:
         if edited := run.status[host].edited:
             message = f"{', '.join(edited)} changed by hand since the last run."
             fix = "Put the change into the inventory if it is to stay. A copy is kept in a generation."
-            faults.add(EDITED.finding(message, fix), host)
+            faults.report(EDITED, message, fix, host)
         if not deployed and "slurmd" in run.status[host].running and run.status[host].identity:
             source = run.deployed.source
             message = f"slurmd runs here, but {source} has no slurm.conf. Starting it would kill all jobs."
             fix = f"Restore the controller's state, then add {NO_HISTORY.name} to slurm_ignore_rules once."
-            faults.add(NO_HISTORY.finding(message, fix), host)
+            faults.report(NO_HISTORY, message, fix, host)
     return faults.findings()
 
 

@@ -81,8 +81,7 @@ def check(run: Run) -> list[Finding]:
         if parts := [_PARTS.get(kind, f"sbin/{kind}") for kind in lacking]:
             message = f"The Slurm in {run.cluster.prefix} lacks {' and '.join(parts)}."
             found.append(PREFIX_INCOMPLETE.finding(message, "Mount or complete it, or correct slurm_prefix."))
-        for finding in found:
-            faults.add(finding, name)
+        faults.extend(found, name)
     return [*faults.findings(), *builds.check_tarball()]
 
 
