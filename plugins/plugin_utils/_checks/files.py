@@ -13,10 +13,9 @@ from ...module_utils._rules.config import check_config
 from ...module_utils._rules.hardware import check_hardware
 from .._catalog import all_rules
 from .._describe.bundle import Bundle
-from .._describe.cluster import Cluster
+from .._describe.cluster import Cluster, installed_versions
 from .._describe.faults import VALUE_INVALID
 from .._describe.render import ignored_rules
-from . import versions
 
 
 def check_ignored_names(cluster: Cluster) -> Iterator[Finding]:
@@ -32,7 +31,7 @@ def check_ignored_names(cluster: Cluster) -> Iterator[Finding]:
 def check_files(cluster: Cluster, files: Mapping[str, str], version: str) -> list[Finding]:
     """For the controller's release. Hosts on another release must be able to read the files too."""
     findings = check_config(files, version, ignored_rules(cluster))
-    others = {releases.parse(each) for each in versions.installed(cluster.hosts.values())}
+    others = {releases.parse(each) for each in installed_versions(cluster.hosts.values())}
     for release in sorted(others - {releases.parse(version)}) if not errors(findings) else ():
         found = errors(check_config(files, str(release), ignored_rules(cluster)))
         findings += [

@@ -77,7 +77,7 @@ def check(run: Run) -> Iterator[Finding]:
 
 
 def _was_controller(run: Run, host: str) -> bool:
-    own = run.cluster.hosts[host].facts["slurm_address"]["hostname"]
+    own = run.cluster.hosts[host].network["hostname"]
     return any(each.name.partition(".")[0] == own for conf in run.deployed.confs for each in conf.controllers)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from ...module_utils._config.writer import RenderError
 from ...module_utils._findings import Finding, Rule
 from .._database.connection import needs_starting
 from .._database.service import uses_slurmdbd
-from .._describe.cluster import CONTROLLER, DATABASE, ROLES, Cluster, Host
+from .._describe.cluster import CONTROLLER, DATABASE, ROLES, Cluster, installed_versions
 from .._describe.faults import Faults
 from .._run.run import Run
 
@@ -31,11 +31,6 @@ OUT_OF_ORDER = Rule(
 )
 
 
-def installed(hosts: Iterable[Host], fact: str = "version") -> list[str]:
-    versions = (host.facts.get("slurm_installed", {}).get(fact) for host in hosts)
-    return list(dict.fromkeys(str(version) for version in versions if version))
-
-
 def choose(cluster: Cluster, faults: Faults, on_controller: str = "") -> str | None:
     """The controller's release, else the declared one, else what hosts have or would get. None if unknown."""
     declared = None
@@ -46,20 +41,21 @@ def choose(cluster: Cluster, faults: Faults, on_controller: str = "") -> str | N
         except ValueError as error:
             raise RenderError("slurm_version", f"{error}.", "Put it in quotes.") from None
     controllers = [cluster.hosts[name] for name in cluster.role(CONTROLLER)]
-    actual = on_controller or next(iter(installed(controllers)), None)
+    actual = on_controller or next(iter(installed_versions(controllers)), None)
     if actual and declared and str(releases.parse(actual)) != declared:
         message = f"slurm_version is {declared}, but the controller has {actual}, which is what counts."
         faults.report(VERSION_DIFFERS, message, "Correct slurm_version, or remove it.")
-    others = (*installed(controllers, "available_version"), *installed(cluster.hosts.values()))
+    others = (
+        *installed_versions(controllers, "available_version"),
+        *installed_versions(cluster.hosts.values()),
+    )
     return actual or declared or next(iter(others), None)
 
 
 def check_order(run: Run) -> list[Finding]:
     """By what hosts have or, if they are bare, would get."""
     faults, accounting = Faults(), run.accounting
-    having = {
-        name: _of_host(run.cluster.hosts[name].facts.get("slurm_installed", {})) for name in run.reached
-    }
+    having = {name: _of_host(run.cluster.hosts[name].installed) for name in run.reached}
     having[run.deployed.source] = having.get(run.deployed.source) or run.deployed.version
     above = {f"slurmctld on {name}": having[name] for name in run.controllers if having.get(name)}
     database = {}

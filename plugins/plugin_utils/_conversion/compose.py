@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ...module_utils._config.hostlist import expand, fold, natural_key
@@ -29,28 +28,27 @@ _FIRST = (
 )
 _RANK = {key: rank for rank, key in enumerate(_FIRST)}
 _Value = TypeVar("_Value")
+Records = Mapping[str, Settings]
+"""The keys of each single node or other record, by its name or DEFAULT."""
 
 
-@dataclass
-class Contents:
-    settings: Settings = field(default_factory=dict)
-    includes: list[str] = field(default_factory=list)
-    nodes: dict[str, Settings] = field(default_factory=dict)
-    """By the name of a single node, or DEFAULT."""
-    records: dict[str, dict[str, Settings]] = field(default_factory=dict)
-    """The other lines, by kind and name."""
-
-
-def compose(contents: Contents, *, sort: bool = True) -> str:
-    """Without `sort`, partitions and the like keep their order, in which Slurm's commands list them."""
+def compose(
+    settings: Settings,
+    nodes: Records,
+    others: Mapping[str, Records],
+    includes: Sequence[str] = (),
+    *,
+    sort: bool = True,
+) -> str:
+    """`others` are by kind. Without `sort` they keep their order, in which Slurm's commands list them."""
     order = _default_first if sort else DEFAULT.__ne__
     sections = [
-        lines(in_order(contents.settings)),
-        [f"Include {path}" for path in contents.includes],
-        node_lines(contents.nodes),
+        lines(in_order(settings)),
+        [f"Include {path}" for path in includes],
+        node_lines(nodes),
         *(
             [line({kind: name, **in_order(records[name])}) for name in sorted(records, key=order)]
-            for kind, records in sorted(contents.records.items())
+            for kind, records in sorted(others.items())
         ),
     ]
     return "\n".join("".join(f"{each}\n" for each in section) for section in sections if section)
@@ -80,7 +78,7 @@ def split_nodes(names: Sequence[str], settings: Settings, path: str) -> dict[str
     return nodes
 
 
-def node_lines(nodes: Mapping[str, Settings]) -> list[str]:
+def node_lines(nodes: Records) -> list[str]:
     alike: dict[object, list[str]] = {}
     turns = _turns(nodes)
     for name in sorted(nodes, key=lambda each: (turns[each], natural_key(each))):
@@ -96,7 +94,7 @@ def node_lines(nodes: Mapping[str, Settings]) -> list[str]:
     return written
 
 
-def _turns(nodes: Mapping[str, Settings]) -> dict[str, int]:
+def _turns(nodes: Records) -> dict[str, int]:
     """Slurm exits if localhost is the first node, or if a name is an earlier node's NodeHostname."""
     turns = {DEFAULT: -1}
     for start in nodes:

@@ -22,7 +22,7 @@ from ...module_utils._config.writer import (
     read_keys,
     text_value,
 )
-from .compose import DEFAULT, PER_NODE, Contents, compose, split_nodes
+from .compose import DEFAULT, PER_NODE, compose, split_nodes
 
 FILE = "slurm.conf"
 RECORDS = {
@@ -39,13 +39,13 @@ _DECIMAL = re.compile(r"0|[1-9][0-9]{0,19}")
 
 def to_slurm_conf(data: object, *, lenient: bool = False) -> str:
     given = dict(mapping(data, "the input"))
-    contents = Contents(includes=_includes(given.pop(_INCLUDES, None)))
-    for section, kind in RECORDS.items():
-        records = mapping(given.pop(section, None), section)
-        if kind == "NodeName":
-            contents.nodes = read_nodes(records, section, lenient=lenient)
-        else:
-            contents.records[kind] = read_records(kind, records, section, lenient=lenient)
+    includes = _includes(given.pop(_INCLUDES, None))
+    nodes = read_nodes(mapping(given.pop("nodes", None), "nodes"), "nodes", lenient=lenient)
+    others = {
+        kind: read_records(kind, mapping(given.pop(section, None), section), section, lenient=lenient)
+        for section, kind in RECORDS.items()
+        if section != "nodes"
+    }
     for name, value in given.items():
         key = keys.lookup(FILE, GLOBAL, name)
         if key and key.kind is Kind.RECORD:
@@ -53,8 +53,7 @@ def to_slurm_conf(data: object, *, lenient: bool = False) -> str:
             raise RenderError(name, f"{key.name} starts a record.", f"Put these under `{section}`, by name.")
         if not key and isinstance(value, Mapping) and keys.closest(name, RECORDS):
             raise RenderError(name, f"{name} is no kind of record.", did_you_mean(name, RECORDS, ""))
-    contents.settings = present(read_keys(FILE, GLOBAL, given, "", lenient=lenient))
-    return compose(contents)
+    return compose(present(read_keys(FILE, GLOBAL, given, "", lenient=lenient)), nodes, others, includes)
 
 
 def read_nodes(records: Mapping[str, object], path: str, *, lenient: bool = False) -> dict[str, Settings]:

@@ -1,4 +1,4 @@
-"""What a cluster's plan owes to its database, and whether the two can work together."""
+"""What its database adds to a cluster's plan, and whether the two can work together."""
 
 from __future__ import annotations
 
@@ -202,7 +202,8 @@ def _name(run: Run, accounting: Accounting) -> Iterator[Finding]:
     before = run.deployed.conf
     if not registered or (before and uses_slurmdbd(before)):
         return
-    facts = (run.cluster.hosts[host].facts.get("slurm_address", {}) for host in run.controllers)
-    if all(registered not in each.get("candidates", ()) for each in facts):
+    if all(
+        registered not in run.cluster.hosts[host].network.get("candidates", ()) for host in run.controllers
+    ):
         message = f"slurmdbd already has a cluster {run.cluster.name}, whose controller is at {registered}."
         yield NAME_TAKEN.finding(message, "Choose another slurm_cluster_name.")

@@ -52,11 +52,8 @@ def to_probe(run: Run) -> dict[str, tuple[str, int]]:
     if run not in accounting.declaring:
         return places
     federation = federation_of(run.cluster)
-    known = (
-        {each.name: own for each, own in accounting.found.records.items() if each.kind == "cluster"}
-        if accounting.found
-        else {}
-    )
+    records = accounting.found.records if accounting.found else {}
+    known = {each.name: own for each, own in records.items() if each.kind == "cluster"}
     members = {name for name, own in known.items() if own.get("Federation") == federation}
     joining = {
         each.cluster.name.lower(): each
@@ -69,11 +66,9 @@ def to_probe(run: Run) -> dict[str, tuple[str, int]]:
         if (own := known.get(name, {})).get("ControlHost"):
             places[f"the controller of {name}"] = (own["ControlHost"], int(own.get("ControlPort", 6817)))
         elif other := joining.get(name):
-            facts = other.cluster.hosts[other.controllers[0]].facts.get("slurm_address", {})
             port = values.leading_integer(other.cluster.typed("SlurmctldPort") or "") or 6817
-            places.update(
-                {f"the controller of {name}": (facts["address"], port)} if facts.get("address") else {}
-            )
+            if address := other.cluster.hosts[other.controllers[0]].network.get("address"):
+                places[f"the controller of {name}"] = (address, port)
     return places
 
 

@@ -108,12 +108,8 @@ def check_service(run: Run, accounting: Accounting) -> Iterator[Finding]:
         yield STRANDED.finding(message, fix)
     named = run.target.conf.get("AccountingStorageHost", "localhost")
     proven = old and before and before.get("AccountingStorageHost", "localhost") == named
-    addresses = (
-        "localhost",
-        setup.address,
-        *database.host.facts.get("slurm_address", {}).get("candidates", ()),
-    )
-    hostname = database.host.facts.get("slurm_address", {}).get("hostname")
+    addresses = ("localhost", setup.address, *database.host.network.get("candidates", ()))
+    hostname = database.host.network.get("hostname")
     if not (proven or database.is_called(named) or named in addresses or named.partition(".")[0] == hostname):
         message = f"AccountingStorageHost is {named}, but slurmdbd is set up on {database.host.name}."
         yield OTHER_HOST.finding(message, "Remove that key, or take the host out of slurm_database.")

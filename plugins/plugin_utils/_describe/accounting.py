@@ -87,7 +87,7 @@ def _add_defaults(model: Model, database: Database) -> None:
 def _address(model: Model, database: Database) -> str:
     """Never the loopback address: slurmdbd hands others the address from which a controller calls."""
     assert database.host
-    measured = database.host.facts.get("slurm_address") or {}
+    measured = database.host.network
     address = database.declared_address or database.address or measured.get("address")
     if not address and measured and len(database.clusters) == len(model.cluster.hosts) == 1:
         return "localhost"

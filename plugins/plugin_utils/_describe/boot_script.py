@@ -11,15 +11,12 @@ import shlex
 
 from ...module_utils._config import values
 from ...module_utils._host.installation import CONFIG_DIR
-from ...module_utils._store.files import HOOKS, File
+from ...module_utils._store.files import HOOKS
 from .cloud import FOLDER
 from .cluster import CONTROLLER
 from .configless import conf_server
 from .gres import MAKE_DEVICES
 from .model import HEADER, Model
-from .variable import Variable
-
-VARIABLES: tuple[Variable, ...] = ()
 
 _GENERATOR = r"""
 usage() {
@@ -112,12 +109,10 @@ END
 def contribute(model: Model) -> None:
     if model.self_configuring:
         hooks = {name: text for name, text in model.bundle.config.items() if name.startswith(f"{HOOKS}/")}
-        folder, user = model.cluster.config_dir, model.setting("SlurmUser") or "root"
+        folder, user = model.cluster.config_dir, model.slurm_user
         gpus = "gpu" in values.items(model.setting("GresTypes"))
         script = generator(conf_server(model), user, hooks, folder, model.cluster.prefix, gpus=gpus)
-        model.add_file(
-            f"{folder}/{FOLDER}/boot-script", File(script.encode(), 0o755), model.cluster.role(CONTROLLER)
-        )
+        model.add_file(f"{folder}/{FOLDER}/boot-script", script, model.cluster.role(CONTROLLER), 0o755)
 
 
 def generator(

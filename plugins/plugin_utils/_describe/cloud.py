@@ -6,7 +6,6 @@ from ...module_utils._config import values
 from ...module_utils._config.hostlist import fold_sorted
 from ...module_utils._config.writer import RenderError, Settings
 from ...module_utils._findings import Rule
-from ...module_utils._store.files import File
 from .._conversion.compose import DEFAULT
 from .._conversion.data import read_nodes
 from .cluster import CONTROLLER
@@ -92,12 +91,10 @@ def _cloud_nodes(model: Model) -> dict[str, Settings]:
     defaults = read_nodes(shared, "slurm_cloud_nodes", lenient=model.lenient).get(DEFAULT, {})
     found: dict[str, Settings] = {}
     for expression, keys in declared.items():
+        if expression in shared:
+            continue
         path = f"slurm_cloud_nodes.{expression}"
-        nodes = (
-            {}
-            if expression in shared
-            else read_nodes({expression: keys}, "slurm_cloud_nodes", lenient=model.lenient)
-        )
+        nodes = read_nodes({expression: keys}, "slurm_cloud_nodes", lenient=model.lenient)
         if taken := [name for name in nodes if name in model.nodes or name in found]:
             raise RenderError(
                 path, f"{fold_sorted(taken)} is defined already.", "Give each node its own name."
@@ -118,11 +115,7 @@ def _completed(settings: Settings, path: str) -> Settings:
     """The whole layout, and the state that makes a cloud node."""
     if settings.get("State", "CLOUD").upper() != "CLOUD":
         raise RenderError(f"{path}.State", "A cloud node's state is CLOUD.", "Remove State.")
-    given = declared_layout(settings, path)
-    try:
-        layout = whole_layout(given, None)
-    except RenderError as error:
-        raise RenderError(path, error.message, error.fix) from None
+    layout = whole_layout(declared_layout(settings, path), None, path)
     if missing := [*(() if layout else ("CPUs",)), *(() if "RealMemory" in settings else ("RealMemory",))]:
         message = f"A cloud node can't be measured, and this lacks {' and '.join(missing)}."
         raise RenderError(path, message, "Declare what `slurmd -C` prints on such a machine.")
@@ -132,15 +125,14 @@ def _completed(settings: Settings, path: str) -> Settings:
 def _install_programs(model: Model) -> None:
     for variable, (key, name) in _PROGRAMS.items():
         if given := model.cluster.variables[variable]:
-            # It may hold the cloud's credentials, so only the account that runs it can read it.
             otherwise = f"For a program that the controllers have already, set {key} in slurm_conf instead."
-            file = File(
-                read_script(variable, given, otherwise).encode(), 0o700, model.setting("SlurmUser") or "root"
+            path, text = (
+                f"{model.cluster.config_dir}/{FOLDER}/{name}",
+                read_script(variable, given, otherwise),
             )
-            model.add_file(
-                f"{model.cluster.config_dir}/{FOLDER}/{name}", file, model.cluster.role(CONTROLLER)
-            )
-            model.need(key, f"{model.cluster.config_dir}/{FOLDER}/{name}", variable)
+            # It may hold the cloud's credentials, so only the account that runs it can read it.
+            model.add_file(path, text, model.cluster.role(CONTROLLER), 0o700, model.slurm_user)
+            model.need(key, path, variable)
 
 
 def _allow_dynamic(model: Model) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +28,20 @@ class Host:
     """Every variable of host scope, with its default where it is not set."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     survey: Surroundings = field(default=Surroundings())
+
+    @property
+    def installed(self) -> Mapping[str, Any]:
+        """The fact slurm_installed, which is empty for a host that was not measured."""
+        return self.facts.get("slurm_installed") or {}
+
+    @property
+    def network(self) -> Mapping[str, Any]:
+        """The fact slurm_address, which is empty for a host that was not measured."""
+        return self.facts.get("slurm_address") or {}
+
+
+def installed_versions(hosts: Iterable[Host], fact: str = "version") -> list[str]:
+    return list(dict.fromkeys(str(host.installed[fact]) for host in hosts if host.installed.get(fact)))
 
 
 @dataclass(eq=False, repr=False)
@@ -79,12 +93,9 @@ class Cluster:
     @property
     def prefix(self) -> str:
         """Empty where Slurm comes from packages."""
-        given = self.variables.get("slurm_prefix")
-        return (
-            posixpath.normpath(given)
-            if given
-            else "/opt/slurm" * bool(self.variables.get("slurm_source_tarball"))
-        )
+        if given := self.variables.get("slurm_prefix"):
+            return str(posixpath.normpath(given))
+        return "/opt/slurm" if self.variables.get("slurm_source_tarball") else ""
 
     @property
     def config_dir(self) -> str:
@@ -106,7 +117,7 @@ class Cluster:
         """Where the hosts have one of Slurm's commands, or will have it."""
         if self.prefix:
             return f"{self.prefix}/bin"
-        facts = (host.facts.get("slurm_installed", {}).get("programs", {}) for host in self.hosts.values())
+        facts = (host.installed.get("programs", {}) for host in self.hosts.values())
         return next((posixpath.dirname(each[program]) for each in facts if program in each), "/usr/bin")
 
     def installation(self) -> dict[str, str]:

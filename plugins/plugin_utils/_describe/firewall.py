@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ...module_utils._config.writer import RenderError
 from ...module_utils._deploy.ports import FORMAT
 from ...module_utils._host.address import is_loopback
-from ...module_utils._store.files import PORTS_FILE, File
+from ...module_utils._store.files import PORTS_FILE
 from . import restd
 from .cluster import COMPUTE, CONTROLLER, LOGIN, Host
 from .model import Model
@@ -55,7 +55,7 @@ def contribute(model: Model) -> None:
             }
             alike.setdefault(json.dumps({"format": FORMAT.number, **listed}), []).append(name)
     for text, names in alike.items():
-        model.add_file(PORTS_FILE, File(f"{text}\n".encode()), names)
+        model.add_file(PORTS_FILE, f"{text}\n", names)
 
 
 def _listeners(model: Model) -> Iterator[tuple[str, str, list[str]]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from ...module_utils._config.writer import RenderError, text_value
-from ...module_utils._store.files import HOOKS, File
+from ...module_utils._store.files import HOOKS
 from .cluster import Host
 from .gres import declared_lines, device_files, uses_gpus
 from .model import HEADER, Model
@@ -71,7 +71,7 @@ def contribute(model: Model) -> None:
             checks = "".join(f"{shlex.join(check)}\n" for check in _checks(model, host))
             alike.setdefault(checks, []).append(host.name)
     for checks, names in alike.items():
-        model.add_file(path, File(f"{head}{_HEAD}{checks}{_TAIL}".encode(), 0o755), names)
+        model.add_file(path, f"{head}{_HEAD}{checks}{_TAIL}", names, 0o755)
 
 
 def _checks(model: Model, host: Host) -> list[tuple[str, str]]:

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 
 from ...module_utils._config import releases
 from ...module_utils._config.writer import RenderError
-from ...module_utils._store.files import HOOKS, File
-from .cluster import COMPUTE
+from ...module_utils._store.files import HOOKS
+from .cluster import COMPUTE, installed_versions
 from .model import HEADER, Model
 from .scripts import read_script
 from .variable import Variable
@@ -44,9 +44,7 @@ def contribute(model: Model) -> None:
 
 def can_be_served(model: Model) -> bool:
     """Whether nodes that we never visit can get a script from the controller, all at one path."""
-    facts = (host.facts.get("slurm_installed") or {} for host in model.cluster.hosts.values())
-    versions = {str(each["version"]) for each in facts if each.get("version")}
-    oldest = min([model.release, *map(releases.parse, versions)])
+    oldest = min([model.release, *map(releases.parse, installed_versions(model.cluster.hosts.values()))])
     return oldest >= (23, 11) and "%" not in model.setting("SlurmdSpoolDir")
 
 
@@ -105,7 +103,7 @@ def _serve(model: Model, orders: Mapping[str, list[str]]) -> None:
         lines += [f"{_CONTEXTS[key]})", *first, *_in_turn(order, key, inside), ";;"]
         _name(model, key, cached if key == "TaskProlog" else SERVED)
     text = model.bundle.config[SERVED] = _script([*lines, "esac"])
-    model.add_file(cached, File(text.encode(), 0o755), model.cluster.role(COMPUTE))
+    model.add_file(cached, text, model.cluster.role(COMPUTE), 0o755)
 
 
 def _script(lines: list[str]) -> str:

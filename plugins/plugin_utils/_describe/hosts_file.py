@@ -12,7 +12,7 @@ def entries(cluster: Cluster, bundle: Bundle, conf: SlurmConf) -> tuple[list[str
     """The block's lines, and the names of hosts whose address this run has not learnt."""
     lines, unknown = [], []
     for name, host in cluster.hosts.items():
-        fact, measured = host.facts.get("slurm_address", {}), bundle.measured.get(name)
+        fact, measured = host.network, bundle.measured.get(name)
         node = conf.nodes.get(bundle.node_of.get(name, ""))
         hostname = measured.hostname if measured else fact.get("hostname")
         address = literal(node.address) if node else None

@@ -10,7 +10,6 @@ from typing import Any
 
 from ...module_utils._config.writer import RenderError
 from ...module_utils._findings import Rule
-from ...module_utils._store.files import File
 from .cluster import COMPUTE
 from .hooks import can_be_served
 from .model import HEADER, Model
@@ -103,7 +102,7 @@ def contribute(model: Model) -> None:
         for key, body in _SCRIPTS.items():
             model.hooks.setdefault(key, {})["job-tmp"] = head + body
     # No epilog runs for the jobs of a node that crashes.
-    sweep = File(f"{HEADER}R! {base}/[0-9]*\n".encode())
+    sweep = f"{HEADER}R! {base}/[0-9]*\n"
     model.add_file("/etc/tmpfiles.d/slurmwright.conf", sweep, model.cluster.role(COMPUTE))
 
 

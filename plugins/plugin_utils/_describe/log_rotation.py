@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils._store.files import File
 from .cluster import COMPUTE, CONTROLLER
 from .defaults import DEFAULTS
 from .model import HEADER, Model
@@ -38,9 +37,7 @@ def contribute(model: Model) -> None:
                 "    missingok\n    notifempty\n    create\n    sharedscripts\n    postrotate\n"
                 f"        pkill --exact --signal USR2 {daemon} || :\n    endscript\n}}\n"
             )
-            model.add_file(
-                f"/etc/logrotate.d/slurmwright-{daemon}", File(text.encode()), model.cluster.role(role)
-            )
+            model.add_file(f"/etc/logrotate.d/slurmwright-{daemon}", text, model.cluster.role(role))
 
 
 def _quoted(path: str) -> str:

@@ -36,7 +36,7 @@ class Model:
     hooks: dict[str, dict[str, str]] = field(default_factory=dict)
     """Our own scripts by key (Prolog) and name."""
     self_configuring: bool = False
-    """There are cloud or dynamic nodes, which a run neither measures nor gives files."""
+    """Whether there are cloud or dynamic nodes, which a run neither measures nor gives files."""
     literal: set[str] = field(default_factory=set)
     """The hosts that get no measured key, as slurm_defaults is false."""
     _needed: Settings = field(default_factory=dict)
@@ -45,6 +45,10 @@ class Model:
     def opinionated(self) -> bool:
         """Whether the files get our defaults, or only what the inventory says."""
         return bool(self.cluster.variables["slurm_defaults"])
+
+    @property
+    def slurm_user(self) -> str:
+        return self.setting("SlurmUser") or "root"
 
     def need(self, key: str, value: str, feature: str) -> None:
         """Set what a feature cannot work without. For a list, `value` is one entry to be merged in."""
@@ -67,15 +71,18 @@ class Model:
             {key: self.setting(key) or None for key in {**self.defaults, **self.typed, **self._needed}}
         )
 
-    def add_file(self, path: str, file: File, hosts: Iterable[str]) -> None:
+    def add_file(
+        self, path: str, content: str | bytes, hosts: Iterable[str], mode: int = 0o644, owner: str = "root"
+    ) -> None:
         """Give some hosts a file. It is switched, kept and rolled back with the configuration."""
         if chosen := frozenset(hosts):
+            file = File(content.encode() if isinstance(content, str) else content, mode, owner)
             self.bundle.extras.append(Extra(path, file, chosen))
 
     def add_drop_in(self, service: str, name: str, text: str, hosts: Iterable[str]) -> None:
         """Amend a systemd unit. The service is restarted where this changes."""
         path = f"{UNIT_DIR}/{service}.service.d/slurmwright-{name}.conf"
-        self.add_file(path, File(f"{HEADER}{text}".encode()), hosts)
+        self.add_file(path, HEADER + text, hosts)
 
 
 def _is_list(name: str) -> bool:

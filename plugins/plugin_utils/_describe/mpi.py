@@ -35,9 +35,7 @@ def contribute(model: Model) -> None:
     if not asked and set(able.values()) - {None} == {True} and not model.self_configuring:
         model.defaults["MpiDefault"] = "pmix"
     for host in [host for host, can in able.items() if can is False] if asked or any(able.values()) else ():
-        installed = model.cluster.hosts[host].facts.get("slurm_installed", {})
-        message = (
-            f"PMIx does not work here: {installed.get('pmix_problem') or 'it did not when last measured'}."
-        )
+        problem = model.cluster.hosts[host].installed.get("pmix_problem") or "it did not when last measured"
+        message = f"PMIx does not work here: {problem}."
         fix = "Name the package that has it in slurm_packages, or set slurm_pmix to false."
         model.faults.report(PMIX_UNUSABLE, message, fix, host, severity=None if asked else "warning")

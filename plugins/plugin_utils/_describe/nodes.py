@@ -184,7 +184,7 @@ def _hardware(model: Model, host: str, declared: Declared) -> Settings:
         parameters = values.items(f"{model.setting('SlurmdParameters')},{declared.get('Parameters') or ''}")
         layout = layout_for(measured.cpu, str(model.release), parameters)
         found = (layout.boards, layout.sockets, layout.cores_per_socket, layout.threads_per_core)
-    hardware = whole_layout(given, found)
+    hardware = whole_layout(given, found, "slurm_node.Sockets")
     missing = [] if hardware else ["CPUs"]
     if "RealMemory" not in declared:
         hardware["RealMemory"] = str(measured.usable_mb)
@@ -206,7 +206,7 @@ def declared_layout(declared: Mapping[str, str | None], path: str) -> dict[str, 
     return given
 
 
-def whole_layout(given: Mapping[str, int], measured: tuple[int, int, int, int] | None) -> Settings:
+def whole_layout(given: Mapping[str, int], measured: tuple[int, int, int, int] | None, path: str) -> Settings:
     """All five keys of a layout. Declared ones stand; the rest are measured if that fits, else inferred.
 
     `measured` is boards, sockets in all, cores per socket and threads per core.
@@ -230,7 +230,7 @@ def whole_layout(given: Mapping[str, int], measured: tuple[int, int, int, int] |
     boards = boards or 1
     if shape[0] % boards or given.get("Sockets", shape[0]) != shape[0]:
         message = "The boards and the sockets do not agree."
-        raise RenderError("slurm_node.Sockets", message, "Declare Boards and SocketsPerBoard alone.")
+        raise RenderError(path, message, "Declare Boards and SocketsPerBoard alone.")
     numbers = (cpus or prod(shape), boards, shape[0] // boards, shape[1], shape[2])
     return dict(
         zip(("CPUs", "Boards", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore"), map(str, numbers))

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ...module_utils._config.writer import RenderError, text_value
-from ...module_utils._store.files import File
 from .cluster import COMPUTE, CONTROLLER, DATABASE, LOGIN, Cluster
 from .model import Model
 from .variable import Variable
@@ -51,7 +50,7 @@ def contribute(model: Model) -> None:
                 text = with_adoption(pam.files, admins, pam.connecting)
                 alike.setdefault(text, []).append(name)
     for text, names in alike.items():
-        model.add_file("/etc/pam.d/sshd", File(text.encode()), names)
+        model.add_file("/etc/pam.d/sshd", text, names)
 
 
 def with_adoption(files: Mapping[str, str], admins: Iterable[str], connecting: Iterable[str]) -> str:

@@ -22,7 +22,6 @@ VARIABLES = (
     ),
 )
 _KEYS = ("path", "args", "required")
-_REQUIRED = Variable("required", "cluster", "bool", True).means("")
 
 
 def contribute(model: Model) -> None:
@@ -78,8 +77,5 @@ def _line(entry: object, path: str) -> str:
     if bad := [word for word in words if re.search(r"[\s#]", word)]:
         message = f"plugstack.conf cannot hold {bad[0]!r}: it has a blank or a hash sign."
         raise RenderError(path, message, "Give each argument as an entry of `args`.")
-    try:
-        required = _REQUIRED.read(given.get("required"))
-    except RenderError as error:
-        raise RenderError(f"{path}.required", error.message, error.fix) from None
+    required = Variable(f"{path}.required", "cluster", "bool", True).read(given.get("required"))
     return " ".join(["required" if required else "optional", *words])

@@ -9,7 +9,7 @@ from ...module_utils._config import releases
 from ...module_utils._config.keys import GLOBAL
 from ...module_utils._config.writer import RenderError, host_names, read_keys
 from ...module_utils._findings import Finding, errors, without
-from .._conversion.compose import Contents, compose
+from .._conversion.compose import compose
 from .bundle import Bundle
 from .cluster import COMPUTE, CONTROLLER, Cluster
 from .defaults import add_defaults, add_memory_default
@@ -55,7 +55,7 @@ def render(
     findings = without(faults.findings(), ignored_rules(cluster))
     if errors(findings):
         return Rendered(None, findings)
-    text = compose(Contents(model.settings(), [], model.nodes, model.records), sort=model.opinionated)
+    text = compose(model.settings(), model.nodes, model.records, sort=model.opinionated)
     model.bundle.config = {"slurm.conf": f"{HEADER}\n{text}", **model.bundle.config}
     return Rendered(model.bundle, findings)
 

@@ -9,7 +9,7 @@ from ...module_utils._config import values
 from ...module_utils._config.writer import RenderError, Settings
 from ...module_utils._findings import Rule
 from ...module_utils._host.address import is_loopback
-from ...module_utils._store.files import JWT_KEY, File
+from ...module_utils._store.files import JWT_KEY
 from .cluster import CONTROLLER, LOGIN, Cluster, Host
 from .given_keys import read_key
 from .model import Model
@@ -97,5 +97,5 @@ def trust_tokens(model: Model, hosts: Iterable[str]) -> Settings:
     holders = chosen - {host for extra in model.bundle.extras if extra.path == path for host in extra.hosts}
     given = cluster.variables["slurm_jwt_key"]
     key = cluster.jwt_key if given is None else read_key("slurm_jwt_key", given, 32)
-    model.add_file(path, File(key, 0o600, model.setting("SlurmUser") or "root"), holders)
+    model.add_file(path, key, holders, 0o600, model.slurm_user)
     return {"AuthAltTypes": "auth/jwt", "AuthAltParameters": f"jwt_key={path}"}

@@ -16,7 +16,7 @@ from ...module_utils._config.writer import (
     text_value,
 )
 from ...module_utils._host.platforms import PLATFORMS
-from ...module_utils._store.files import DATABASE_CONF, MARIADB_CONF, File
+from ...module_utils._store.files import DATABASE_CONF, MARIADB_CONF
 from .._conversion.compose import in_order
 from . import restd
 from .bundle import Bundle
@@ -73,8 +73,9 @@ def contribute(model: Model) -> None:
     if password := password or (database.new_password if install else None):
         settings["StoragePass"] = password
     text = HEADER + "".join(f"{each}\n" for each in lines(in_order(settings)))
-    file = File(text.encode(), 0o600, settings.get("SlurmUser", "root"))
-    model.add_file(f"{cluster.config_dir}/{DATABASE_CONF}", file, host)
+    model.add_file(
+        f"{cluster.config_dir}/{DATABASE_CONF}", text, host, 0o600, settings.get("SlurmUser", "root")
+    )
     model.bundle.services["slurmdbd"] = host
     model.bundle.packages["mariadb" if install else "sql"] = host
     if install:
@@ -141,7 +142,7 @@ def _password(given: object) -> str | None:
         raise RenderError(path, message, fix) from None
 
 
-def _mariadb(model: Model, database: Database) -> File:
+def _mariadb(model: Model, database: Database) -> str:
     assert database.host
     # Slurm asks for 4 GiB, but the host may be a small one, or the controller too.
     total = model.bundle.measured[database.host.name].total_mb or 16384
@@ -166,4 +167,4 @@ def _mariadb(model: Model, database: Database) -> File:
             ):
                 raise RenderError(path, "This is no plain setting of MariaDB.", "Write `name: one_word`.")
             text += f"{name}={word}\n"
-    return File(text.encode())
+    return text

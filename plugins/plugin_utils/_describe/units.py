@@ -8,11 +8,9 @@ from __future__ import annotations
 import shlex
 
 from ...module_utils._host.services import DAEMONS
-from ...module_utils._store.files import UNIT_DIR, File
+from ...module_utils._store.files import UNIT_DIR
 from .model import HEADER, Model
-from .variable import Variable
 
-VARIABLES: tuple[Variable, ...] = ()
 PROFILE = "/etc/profile.d/slurmwright.sh"
 ACCOUNT_DROP_IN = "account"
 
@@ -22,16 +20,16 @@ def unit_path(service: str) -> str:
 
 
 def contribute(model: Model) -> None:
-    cluster, user = model.cluster, model.setting("SlurmUser") or "root"
+    cluster, user = model.cluster, model.slurm_user
     for service, hosts in model.bundle.services.items():
         if cluster.prefix:
             for fetching in (False, True):
                 chosen = (host for host in hosts if (host in model.bundle.configless) == fetching)
-                model.add_file(unit_path(service), File(_unit(model, service, fetching).encode()), chosen)
+                model.add_file(unit_path(service), _unit(model, service, fetching), chosen)
         elif DAEMONS[service].as_slurm_user and user != "slurm" and model.release >= (23, 11):
             model.add_drop_in(service, ACCOUNT_DROP_IN, f"[Service]\nUser={user}\nGroup=\n", hosts)
     if cluster.prefix:
-        model.add_file(PROFILE, File(_profile(model).encode()), cluster.hosts)
+        model.add_file(PROFILE, _profile(model), cluster.hosts)
 
 
 def _unit(model: Model, service: str, fetching: bool) -> str:
@@ -50,7 +48,7 @@ def _unit(model: Model, service: str, fetching: bool) -> str:
         "",
         "[Service]",
         f"Type={'notify' if notifies else 'simple'}",
-        *([f"User={model.setting('SlurmUser') or 'root'}"] if unprivileged else []),
+        *([f"User={model.slurm_user}"] if unprivileged else []),
         *([f"Environment=SLURM_CONF={model.cluster.config_dir}/slurm.conf"] if told else []),
         *(f"EnvironmentFile=-/etc/{folder}/{service}" for folder in ("sysconfig", "default")),
         f"ExecStart={model.cluster.prefix}/sbin/{service} ${service.upper()}_OPTIONS {arguments}",

@@ -7,7 +7,6 @@ import re
 import shlex
 
 from ...module_utils._config.writer import RenderError
-from ...module_utils._store.files import File
 from .model import HEADER, Model
 from .variable import Variable
 
@@ -64,16 +63,12 @@ def contribute(model: Model) -> None:
     if not cluster.database:
         fix = "Set up accounting, or remove it."
         raise RenderError("slurm_cluster_wrappers", "Slurm finds other clusters only through slurmdbd.", fix)
-    folder, real = (
-        posixpath.normpath(cluster.variables["slurm_cluster_wrappers_dir"]),
-        cluster.folder_of("scontrol"),
-    )
+    folder = posixpath.normpath(cluster.variables["slurm_cluster_wrappers_dir"])
+    real = cluster.folder_of("scontrol")
     if not folder.startswith("/") or folder in (real, real.removeprefix("/usr"), "/usr/bin", "/bin"):
         message = f"This must be an absolute path, and not that of Slurm's own commands, which are in {real}."
         raise RenderError(
             "slurm_cluster_wrappers_dir", message, "Name a folder that comes before it on PATH."
         )
     for command, options in ignoring(model.version).items():
-        model.add_file(
-            f"{folder}/{command}", File(script(f"{real}/{command}", *options).encode(), 0o755), hosts
-        )
+        model.add_file(f"{folder}/{command}", script(f"{real}/{command}", *options), hosts, 0o755)

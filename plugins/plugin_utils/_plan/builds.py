@@ -18,7 +18,7 @@ from ...module_utils._steps.preparation import Build, Delivery
 from .._describe.cluster import CONTROLLER, LOGIN, Host
 from .._describe.origin import Source, source_of
 from .._run.run import Run
-from .packaging import installed, platform_of
+from .packaging import platform_of
 
 SOURCE_UNUSABLE = Rule(
     "source-unusable",
@@ -47,7 +47,7 @@ class Builds:
         record = host.survey.build
         if not self._source or (record and record.source != self._identity):
             return False
-        return not record.complete if record else not installed(host)["version"]
+        return not record.complete if record else not host.installed["version"]
 
     def check(self, host: Host) -> Iterator[Finding]:
         own = host.survey.build and host.survey.build.source == self._identity

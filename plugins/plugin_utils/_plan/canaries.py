@@ -54,7 +54,7 @@ def choose(run: Run) -> list[str]:
     for host in sorted(run.taking_part, key=lambda host: node_of.get(host) not in idle):
         own, services = run.cluster.hosts[host], run.target.assignments[host].services
         if host not in run.plan.already_down and node_of.get(host) not in run.target.conf.out_of_service:
-            build = (own.survey.platform, own.facts["slurm_installed"]["version"])
+            build = (own.survey.platform, own.installed["version"])
             kind = (run.target.assignments[host].meta["identity"], build, bool(own.facts["slurm_gpus"]))
             if services != [MUNGE.service, "slurmdbd"]:
                 kinds.setdefault((kind, _is_running(run, host)), host)

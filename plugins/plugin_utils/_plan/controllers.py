@@ -84,7 +84,7 @@ def starts(run: Run, database_is_empty: bool) -> dict[str, StartController]:
 
 def _position(run: Run, host: str) -> int:
     names = [controller.name for controller in run.target.conf.controllers]
-    own = run.cluster.hosts[host].facts["slurm_address"]["hostname"]
+    own = run.cluster.hosts[host].network["hostname"]
     return names.index(own) if own in names else run.controllers.index(host)
 
 
@@ -104,7 +104,7 @@ def _state_move(run: Run) -> StateMove | None:
 
 
 def reexecutes(run: Run, host: str) -> bool:
-    version = run.cluster.hosts[host].facts["slurm_installed"]["version"] or run.plan.version
+    version = run.cluster.hosts[host].installed["version"] or run.plan.version
     return releases.parse(version) >= (23, 11)
 
 

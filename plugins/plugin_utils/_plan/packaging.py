@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from ...module_utils._host.platforms import BESIDE_SLURM, KINDS, PLATFORMS, PROGRAMS, Platform
 from .._describe import origin, pam_adopt
 from .._describe.cluster import Host
@@ -12,13 +9,8 @@ from .._run import surveying
 from .._run.run import Run
 
 
-def installed(host: Host) -> Mapping[str, Any]:
-    facts: Mapping[str, Any] = host.facts["slurm_installed"]
-    return facts
-
-
 def platform_of(host: Host) -> Platform | None:
-    return PLATFORMS.get(installed(host)["os_family"])
+    return PLATFORMS.get(host.installed["os_family"])
 
 
 class Packaging:
@@ -30,7 +22,7 @@ class Packaging:
         for name in run.reached:
             host = run.cluster.hosts[name]
             if (platform := platform_of(host)) and (found := platform.set_of(host.survey.packages)):
-                self._usual.setdefault(installed(host)["os_family"], found)
+                self._usual.setdefault(host.installed["os_family"], found)
 
     def lacking(self, host: Host) -> list[str]:
         services = self._run.target.assignments[host.name].services
@@ -43,7 +35,7 @@ class Packaging:
 
     def package_set(self, host: Host, platform: Platform) -> str:
         own = origin.package_set(host) or platform.set_of(host.survey.packages)
-        return own or self._usual.get(installed(host)["os_family"], "distribution")
+        return own or self._usual.get(host.installed["os_family"], "distribution")
 
     def packages(self, host: Host) -> list[str]:
         """What to install. Where the names are unknown, the kinds stand for them."""
@@ -58,7 +50,7 @@ class Packaging:
 
 
 def _has(host: Host, kind: str) -> bool:
-    facts = installed(host)
+    facts = host.installed
     if kind == "sql":
         return not {"mariadb", "mysql"}.isdisjoint(facts["programs"])
     if kind == "jwt":

@@ -14,7 +14,7 @@ from .._describe.faults import Faults, hostlist
 from .._run import surveying
 from .._run.run import Run
 from .builds import Builds
-from .packaging import Packaging, installed, platform_of
+from .packaging import Packaging, platform_of
 
 ACCOUNT_DIFFERS = Rule(
     "account-id-differs",
@@ -58,7 +58,7 @@ def _ids(run: Run) -> dict[str, dict[str, int]]:
     user, chosen = run.cluster.slurm_user, {}
     accounts = {} if user == "root" or user.isdigit() else {user: ("slurm_uid", 64030)}
     for name, (variable, default) in {**accounts, MUNGE.account: ("slurm_munge_uid", MUNGE.uid)}.items():
-        found = (installed(run.cluster.hosts[host])["accounts"][name] for host in run.reached)
+        found = (run.cluster.hosts[host].installed["accounts"][name] for host in run.reached)
         usual = Counter((each["uid"], each["gid"]) for each in found if each).most_common(1)
         known = run.deployed.accounts.get(name)
         # Debian's packages want 64030 for an account called slurm, whatever SlurmUser is.
@@ -87,7 +87,7 @@ def check(run: Run) -> list[Finding]:
 
 def _of_accounts(host: Host, ids: Mapping[str, Mapping[str, int]]) -> Iterator[Finding]:
     for name, wanted in ids.items():
-        if (account := installed(host)["accounts"][name]) and account["uid"] != wanted["uid"]:
+        if (account := host.installed["accounts"][name]) and account["uid"] != wanted["uid"]:
             message = f"The account {name} has the ID {account['uid']}; the cluster's is {wanted['uid']}."
             fix = f"Stop its daemon, run `usermod -u {wanted['uid']} {name}` and give it its files again."
             severity: Severity = "warning" if name == MUNGE.account else "error"
@@ -110,7 +110,7 @@ def needs(run: Run) -> dict[str, Prepare]:
     found = {}
     for name in run.reached:
         host = run.cluster.hosts[name]
-        accounts = [{"name": each, **ids[each]} for each in ids if not installed(host)["accounts"][each]]
+        accounts = [{"name": each, **ids[each]} for each in ids if not host.installed["accounts"][each]]
         delivery = builds.delivery(host)
         build = delivery.archive if delivery else host.survey.build
         libraries = (each for each in (build.packages if build else ()) if each not in host.survey.packages)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...module_utils._accounting.records import Found, QueuedJob, Wanted
 from ...module_utils._config import document
@@ -139,9 +139,9 @@ class Accounting:
         else:
             database.left_alone = not files[DATABASE_CONF] and bool(self._deployed_host())
         database.address = (setup and setup.address) or self._deployed_host()
-        database.os_family = (setup.installed if setup else self._installed_on_controller()).get(
-            "os_family"
-        ) or ""
+        first = self.runs[0]
+        controller = first.cluster.hosts[first.deployed.source or first.controllers[0]]
+        database.os_family = (setup.installed if setup else controller.installed).get("os_family") or ""
         # A package's sample file has a password that everyone knows.
         kept = not setup or setup.running or setup.enabled or setup.ours
         database.password = (document.load(files, DATABASE_CONF).get("StoragePass") if kept else "") or None
@@ -170,12 +170,6 @@ class Accounting:
     def _deployed_host(self) -> str:
         confs = filter(None, (run.deployed.conf for run in self.runs))
         return next(filter(None, (conf.get("AccountingStorageHost") for conf in confs)), "")
-
-    def _installed_on_controller(self) -> Mapping[str, Any]:
-        run = self.runs[0]
-        return dict(
-            run.cluster.hosts[run.deployed.source or run.controllers[0]].facts.get("slurm_installed", {})
-        )
 
     def _level_uid(self) -> None:
         """slurmdbd knows each controller by SlurmUser's number."""
