@@ -29,13 +29,10 @@ def want(wanted: Wanted, subject: Subject, settings: Settings | None, path: str)
 
 def declare_qos(wanted: Wanted, data: object, path: str) -> None:
     for name, own, place in _named(data, path):
-        absent = _is_absent(own, place, name.lower() == NORMAL)
-        want(
-            wanted,
-            Subject("qos", name.lower()),
-            None if absent else fields.read(fields.QOS, own, place),
-            place,
+        settings = (
+            None if _is_absent(own, place, name.lower() == NORMAL) else fields.read(fields.QOS, own, place)
         )
+        want(wanted, Subject("qos", name.lower()), settings, place)
 
 
 def declare_accounts(wanted: Wanted, cluster: str, data: object, path: str) -> None:
@@ -102,12 +99,8 @@ def declare_clusters(wanted: Wanted, data: object, path: str) -> None:
 def declare_federations(wanted: Wanted, data: object, path: str) -> None:
     for name, own, place in _named(data, path):
         absent, members = _is_absent(own, place), _take(own, "clusters", place)
-        want(
-            wanted,
-            Subject("federation", name.lower()),
-            None if absent else fields.read({}, own, place),
-            place,
-        )
+        settings = None if absent else fields.read({}, own, place)
+        want(wanted, Subject("federation", name.lower()), settings, place)
         for cluster, of_cluster, cluster_place in _named(None if absent else members, f"{place}.clusters"):
             if _is_absent(of_cluster, cluster_place):
                 wanted.departures.append((cluster.lower(), name.lower()))

@@ -48,7 +48,7 @@ def run_as(user: pwd.struct_passwd, argv: Sequence[str], env: Mapping[str, str],
         return Result(status, stderr=output.read().decode(errors="replace"))
 
 
-def last_words(done: Result, lines: int = 3) -> str:
+def last_words(done: Result) -> str:
     said = [line.strip()[:200] for line in done.stderr.splitlines() if line.strip()]
     ended = "does not end" if done.status == TIMED_OUT else f"exits with {done.status}"
-    return f"{ended}: {' | '.join(said[-lines:])}".rstrip(": .")
+    return f"{ended}: {' | '.join(said[-3:])}".rstrip(": .")

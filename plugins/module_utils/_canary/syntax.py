@@ -32,13 +32,10 @@ def new_scripts(scripts: Mapping[str, File]) -> dict[str, File]:
     }
 
 
-def check_files(files: Mapping[str, File]) -> Iterator[Finding]:
-    return check_scripts({path: file.content.decode(errors="replace") for path, file in files.items()})
-
-
-def check_scripts(texts: Mapping[str, str]) -> Iterator[Finding]:
-    """`texts` are by path. Those that are no scripts are passed over."""
-    for path, text in texts.items():
+def check_scripts(files: Mapping[str, File]) -> Iterator[Finding]:
+    """`files` are by path. Those that are no scripts are passed over."""
+    for path, file in files.items():
+        text = file.content.decode(errors="replace")
         if text.startswith("#!") and (trouble := _trouble(text)):
             yield SCRIPT_BROKEN.finding(
                 f"{trouble}.", "Correct the script, or install what it needs.", file=path
@@ -61,12 +58,12 @@ def _trouble(text: str) -> str:
         done = run([found, "-c", _COMPILE], stdin=text)
     else:
         return ""
+    if not done.status:
+        return ""
     # Only the first words, since an interpreter goes on to quote the line, which may hold a secret.
     said = re.search(
         r"(?:Syntax|Indentation|Tab)Error.*|[Ss]yntax error[^`\"'(\n]*|unexpected EOF", done.stderr
     )
     line = re.findall(r"(?:line |: )(\d+)\b", done.stderr)[-1:]
     where = f" at line {line[0]}" if line else ""
-    return f"{name} cannot parse it{where}: {said[0].strip(' :') if said else 'syntax error'}" * bool(
-        done.status
-    )
+    return f"{name} cannot parse it{where}: {said[0].strip(' :') if said else 'syntax error'}"

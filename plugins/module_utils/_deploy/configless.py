@@ -9,7 +9,7 @@ from pathlib import Path
 from .._host.commands import run
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
-from .._store.files import read_files
+from .._store.files import leads_to_fetched, read_files
 
 
 def fetched() -> dict[str, str]:
@@ -24,11 +24,7 @@ def remove_local_files(paths: Iterable[str]) -> None:
     Clients then look for every other file beside that link, so each that is fetched needs one too.
     """
     folder, paths = Path(here.config_dir), list(paths)
-    links = [
-        each
-        for each in folder.glob("*")
-        if each.is_symlink() and os.readlink(each).startswith(CONFIGLESS_CACHE)
-    ]
+    links = list(filter(leads_to_fetched, folder.glob("*")))
     was_local = os.path.lexists(here.slurm_conf) and (
         here.slurm_conf in paths or Path(here.slurm_conf) in links
     )

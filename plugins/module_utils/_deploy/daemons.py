@@ -16,7 +16,7 @@ from .._host import auth, systemd
 from .._host.commands import run as attempt
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
-from .._host.logs import decisive_lines
+from .._host.logs import decisive_lines, tail
 from .._host.services import SERVICES
 from .._host.shell import HostError, wait_for
 from .._slurm.live import Client
@@ -58,15 +58,11 @@ def _size(path: str) -> int:
 
 def logs_since(marks: Mapping[str, Any], name: str, most: int = _LOG_TAIL) -> tuple[str, str]:
     """The end of what a daemon has written to the journal, and to its own file."""
-    journal = own = ""
+    journal = ""
     with suppress(HostError):
         journal = systemd.journal(name, marks["time"])
     path, offset = marks["logs"].get(name, ("", 0))
-    with suppress(OSError), open(path, "rb") as log:
-        size = _size(path)
-        log.seek(max(offset if offset <= size else 0, size - most))
-        own = log.read().decode(errors="replace")
-    return journal, own
+    return journal, tail(path, most, offset)
 
 
 def slurmd_answers() -> bool:

@@ -21,7 +21,7 @@ from .._host.services import SERVICES
 from .._host.shell import HostError, run
 from .._host.storage import storage_facts
 from .._host.surroundings import Existing, RunningDaemon, UnitFile
-from .._store.files import File, destination
+from .._store.files import File, destination, leads_to_fetched
 from .._store.store import Store
 
 
@@ -29,7 +29,7 @@ def survey(store: Store, names: Iterable[str]) -> Existing:
     """`names` are further files of the configuration folder that the inventory describes."""
     require_folder(store)
     units, running, first = _units(), processes.daemons(), store.state.current is None
-    local = os.path.exists(here.place(here.slurm_conf)) and not _leads_to_fetched(here.slurm_conf)
+    local = os.path.exists(here.place(here.slurm_conf)) and not leads_to_fetched(here.slurm_conf)
     daemons = {}
     for name, process in running.items():
         fetches = bool(process.option("--conf-server")) or (
@@ -63,7 +63,7 @@ def _in_prefix(program: str) -> bool:
 def require_folder(store: Store) -> None:
     """Without these checks, a cluster whose files we cannot see would be taken for a new one."""
     for path in (here.config_dir, here.slurm_conf):
-        if os.path.islink(path) and not os.path.exists(path) and not _leads_to_fetched(path):
+        if os.path.islink(path) and not os.path.exists(path) and not leads_to_fetched(path):
             raise HostError(f"{path} leads to {os.path.realpath(path)}, which does not exist. Mount it")
     kept = [
         os.path.dirname(path) for path in store.recorded(store.state.current) if path.endswith("/slurm.conf")
@@ -73,10 +73,6 @@ def require_folder(store: Store) -> None:
             f"earlier runs kept slurm.conf in {min(kept)}, and it cannot move to {here.config_dir}. "
             "Correct slurm_config_dir or slurm_prefix"
         )
-
-
-def _leads_to_fetched(path: str) -> bool:
-    return os.path.islink(path) and os.readlink(path).startswith(CONFIGLESS_CACHE)
 
 
 def _unless_same(path: str | None, expected: str) -> str | None:

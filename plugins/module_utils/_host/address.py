@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import socket
 from collections.abc import Sequence
+from functools import cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from typing import Any
 
@@ -23,8 +24,9 @@ def short_hostname() -> str:
     return socket.gethostname().partition(".")[0]
 
 
+@cache  # The doctor asks about the same addresses for every host.
 def is_loopback(host: str) -> bool:
-    """Of an address or a name as it is typed. No name is looked up."""
+    """Judge an address or a name as it is typed. No name is looked up."""
     try:
         return ip_address(host.strip("[]")).is_loopback
     except ValueError:
@@ -37,7 +39,7 @@ def parse_network(network: str | None) -> IPv4Network | IPv6Network | str | None
     if not text:
         return None
     try:
-        subnet = ip_network(text, strict=False)
+        return ip_network(text, strict=False)
     except ValueError:
         if _INTERFACE_NAME.fullmatch(text):
             return text
@@ -45,7 +47,6 @@ def parse_network(network: str | None) -> IPv4Network | IPv6Network | str | None
             f"The network {text!r} is neither a subnet nor an interface name. "
             "Write one subnet such as 10.20.0.0/16 or fd00:20::/64, or one name such as eth1."
         ) from None
-    return subnet
 
 
 def candidates(addresses: Sequence[Address]) -> list[Address]:

@@ -10,26 +10,18 @@ from typing import NamedTuple
 from .commands import Runner, run
 
 
-class Authenticator(NamedTuple):
-    service: str
-    program: str
-    account: str
-    uid: int
-    """Unless the hosts or the inventory have another."""
-    key: str
-    socket: str
-    log: str
+class Munge(NamedTuple):
+    service: str = "munge"
+    program: str = "munged"
+    account: str = "munge"
+    uid: int = 64031
+    """A new account gets this ID, unless the hosts or the inventory have another."""
+    key: str = "/etc/munge/munge.key"
+    socket: str = "/run/munge/munge.socket.2"
+    log: str = "/var/log/munge/munged.log"
 
 
-MUNGE = Authenticator(
-    "munge",
-    "munged",
-    "munge",
-    64031,
-    "/etc/munge/munge.key",
-    "/run/munge/munge.socket.2",
-    "/var/log/munge/munged.log",
-)
+MUNGE = Munge()
 _NOBODY = "65534"
 # unmunge exits with these only after the key has fitted: expired, from the future, seen before.
 _KEY_FITS = (0, 15, 16, 17)
@@ -59,7 +51,7 @@ def accepts(credential: str, socket: str | None, runner: Runner = run) -> bool |
 
 
 def fingerprint(key: Path, salt: str) -> str | None:
-    """Comparable within one run only."""
+    """The result can be compared only with others of the same run."""
     with suppress(OSError):
         return hashlib.pbkdf2_hmac("sha256", key.read_bytes(), salt.encode(), 1000).hex()
     return None

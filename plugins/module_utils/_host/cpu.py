@@ -40,7 +40,7 @@ def parse_cpu_list(text: str) -> set[int]:
 def cpu_facts(root: Path = Path("/")) -> dict[str, Any]:
     """The default layout, and under its own key each layout that SlurmdParameters can select instead."""
     every = _read_cpus(root / "sys/devices/system")
-    performance = parse_cpu_list(_read(root / "sys/devices/cpu_core/cpus") or "")
+    performance = parse_cpu_list(read_sysfs(root / "sys/devices/cpu_core/cpus"))
     counted = [cpu for cpu in every if cpu.number in performance] or every
     default = _layout(counted, (cpu.package for cpu in counted))
     others = {"with_ecores": _layout(every, (cpu.package for cpu in every))}
@@ -91,13 +91,13 @@ def _boards(cpus: Sequence[_Cpu]) -> int:
 
 
 def _read_cpus(system: Path) -> list[_Cpu]:
-    online = parse_cpu_list(_read(system / "cpu/online") or "")
+    online = parse_cpu_list(read_sysfs(system / "cpu/online"))
     if not online:
         raise ValueError(f"{system}/cpu/online lists no processor. Mount sysfs on /sys.")
     numa_nodes = {
         number: node.name
         for node in system.glob("node/node[0-9]*")
-        for number in parse_cpu_list(_read(node / "cpulist") or "")
+        for number in parse_cpu_list(read_sysfs(node / "cpulist"))
     }
     return [
         _read_cpu(system / f"cpu/cpu{number}", number, numa_nodes.get(number)) for number in sorted(online)
@@ -107,19 +107,20 @@ def _read_cpus(system: Path) -> list[_Cpu]:
 def _read_cpu(folder: Path, number: int, numa_node: str | None) -> _Cpu:
     # Sibling lists tell cores and packages apart. The numbers do not: ARM repeats core_id in every
     # cluster, and may give -1 for every package. core_id only splits AMD's compute units.
-    threads = _read(folder / "topology/thread_siblings_list") or str(number)
-    caches = (index for index in folder.glob("cache/index*") if _read(index / "level") == "3")
+    threads = read_sysfs(folder / "topology/thread_siblings_list") or str(number)
+    caches = (index for index in folder.glob("cache/index*") if read_sysfs(index / "level") == "3")
     return _Cpu(
         number,
-        core=(threads, _read(folder / "topology/core_id") or ""),
-        package=_read(folder / "topology/core_siblings_list") or "",
-        l3_cache=next((_read(index / "shared_cpu_list") for index in caches), None),
+        core=(threads, read_sysfs(folder / "topology/core_id")),
+        package=read_sysfs(folder / "topology/core_siblings_list"),
+        l3_cache=next((read_sysfs(index / "shared_cpu_list") for index in caches), None),
         numa_node=numa_node,
     )
 
 
-def _read(path: Path) -> str | None:
+def read_sysfs(path: Path) -> str:
+    """Return one of the kernel's values, or nothing if this host lacks it."""
     try:
-        return path.read_text(encoding="ascii").strip()
+        return path.read_text(errors="replace").strip()
     except OSError:
-        return None
+        return ""

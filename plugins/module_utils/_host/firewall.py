@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator
 from ipaddress import ip_network
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Union
 
 from . import systemd
 from .commands import find_program
@@ -18,18 +18,6 @@ class Opening(NamedTuple):
     """A port, or a range such as 60001-63000."""
     source: str
     """A network, or nothing for any."""
-
-
-class Firewall(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    def openings(self) -> set[Opening]: ...
-
-    def open(self, opening: Opening) -> None: ...
-
-    def close(self, opening: Opening, ours: Collection[Opening]) -> None:
-        """`ours` are all that we have opened in this firewall."""
 
 
 class Ufw(NamedTuple):
@@ -72,6 +60,7 @@ class Firewalld(NamedTuple):
         self._command(f"--add-rich-rule={_rich_rule(opening)}")
 
     def close(self, opening: Opening, ours: Collection[Opening]) -> None:
+        """`ours` are all that we have opened in this firewall."""
         if opening.source or not self.plain_ports:
             self._command(f"--remove-rich-rule={_rich_rule(opening)}")
         elif is_ours_alone(opening, re.findall(r"([\d-]+)/tcp", self._command("--list-ports")), ours):
@@ -79,6 +68,9 @@ class Firewalld(NamedTuple):
 
     def _command(self, argument: str) -> str:
         return _firewall_cmd(self.permanent, argument, f"--zone={self.zone}")
+
+
+Firewall = Union[Ufw, Firewalld]
 
 
 def _firewall_cmd(permanent: bool, *arguments: str) -> str:

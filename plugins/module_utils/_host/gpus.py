@@ -9,7 +9,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from .commands import Runner, run
-from .cpu import parse_cpu_list
+from .cpu import parse_cpu_list, read_sysfs
 
 _MIG_LINE = re.compile(r"^\s+MIG (\S+)\s+Device\s+(\d+):", re.MULTILINE)
 _NOT_THE_MODEL = frozenset(("nvidia", "tesla", "geforce", "quadro", "amd", "radeon", "instinct", "gpu"))
@@ -28,7 +28,7 @@ def gres_type(model: str) -> str:
 
 
 def _gpu(root: Path, vendor: str, model: str, bus_id: str, files: list[str], mig: str = "") -> dict[str, Any]:
-    cpus = _text(root / "sys/bus/pci/devices" / bus_id / "local_cpulist")
+    cpus = read_sysfs(root / "sys/bus/pci/devices" / bus_id / "local_cpulist")
     return {
         "vendor": vendor,
         "model": model,
@@ -44,7 +44,8 @@ def _gpu(root: Path, vendor: str, model: str, bus_id: str, files: list[str], mig
 def _sockets(root: Path, cpus: set[int]) -> list[int]:
     """Numbered as slurmd does, by their first processor."""
     lists = {
-        _text(place) for place in root.glob("sys/devices/system/cpu/cpu[0-9]*/topology/core_siblings_list")
+        read_sysfs(place)
+        for place in root.glob("sys/devices/system/cpu/cpu[0-9]*/topology/core_siblings_list")
     }
     packages = sorted((parse_cpu_list(each) for each in lists if each), key=min)
     return [index for index, package in enumerate(packages) if package & cpus]
@@ -71,7 +72,7 @@ def _nvidia(runner: Runner, root: Path) -> Iterator[dict[str, Any]]:
             continue
         own = next((part for part in listing if card.findtext("uuid", "?") in part), "")
         profiles = {index: profile for profile, index in _MIG_LINE.findall(own)}
-        minors = dict(re.findall(r"(\S+) (\d+)", _text(root / "proc/driver/nvidia-caps/mig-minors")))
+        minors = dict(re.findall(r"(\S+) (\d+)", read_sysfs(root / "proc/driver/nvidia-caps/mig-minors")))
         for instance in card.findall("mig_devices/mig_device"):
             outer = f"gpu{minor}/gi{instance.findtext('gpu_instance_id')}"
             rights = (f"{outer}/access", f"{outer}/ci{instance.findtext('compute_instance_id')}/access")
@@ -83,21 +84,16 @@ def _nvidia(runner: Runner, root: Path) -> Iterator[dict[str, Any]]:
 
 def _amd(root: Path) -> Iterator[dict[str, Any]]:
     for node in sorted(root.glob("sys/class/kfd/kfd/topology/nodes/[0-9]*"), key=lambda each: int(each.name)):
-        known = {key: int(value) for key, value in re.findall(r"(\w+) (\d+)", _text(node / "properties"))}
+        known = {
+            key: int(value) for key, value in re.findall(r"(\w+) (\d+)", read_sysfs(node / "properties"))
+        }
         if not known.get("simd_count") or not known.get("drm_render_minor"):
             continue
         location, name = known.get("location_id", 0), f"renderD{known['drm_render_minor']}"
         # Partitions of one card differ in the function number, which is 0 for the card itself.
         bus_id = f"{known.get('domain', 0):04x}:{location >> 8:02x}:{location >> 3 & 31:02x}.0"
         major, rest = divmod(known.get("gfx_target_version", 0), 10000)
-        model = _text(root / "sys/bus/pci/devices" / bus_id / "product_name")
+        model = read_sysfs(root / "sys/bus/pci/devices" / bus_id / "product_name")
         yield _gpu(
             root, "amd", model or f"gfx{major}{rest // 100:x}{rest % 100:x}", bus_id, [f"/dev/dri/{name}"]
         )
-
-
-def _text(path: Path) -> str:
-    try:
-        return path.read_text(errors="replace").strip()
-    except OSError:
-        return ""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from .shell import HostError
+
 BEGIN = "# BEGIN slurmwright.cluster: the next install replaces edits made here"
 END = "# END slurmwright.cluster"
 
@@ -13,7 +15,7 @@ def with_block(text: str, lines: Sequence[str], kept_names: Collection[str] = ()
     old = text.splitlines(keepends=True)
     marks = [index for index, line in enumerate(old) if line.startswith((BEGIN.partition(":")[0], END))]
     if marks and [old[index].startswith(END) for index in marks] != [False, True]:
-        raise ValueError(
+        raise HostError(
             f"/etc/hosts:{marks[0] + 1}: our block's BEGIN and END lines don't pair. Remove the block"
         )
     start, stop = (marks[0], marks[1] + 1) if marks else (len(old), len(old))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+from contextlib import suppress
 
 _LIMIT = 8
 _LONGEST_LINE = 400
@@ -37,6 +39,15 @@ _HARMLESS = re.compile(
     r"from plugstack.conf will be skipped|failed in file \S*plugstack.conf",
     re.IGNORECASE,
 )
+
+
+def tail(path: str, most: int, since: int = 0) -> str:
+    """Read the last bytes of a log, but none before the offset `since` unless it has been rotated."""
+    with suppress(OSError), open(path, "rb") as log:
+        size = os.path.getsize(path)
+        log.seek(max(since if since <= size else 0, size - most))
+        return log.read().decode(errors="replace")
+    return ""
 
 
 def messages(text: str) -> list[str]:

@@ -43,14 +43,11 @@ def _reserved_mb(total_mb: int, reserve: int | str) -> int:
         raise ValueError(f'The memory reserve {error} A share such as "5%" works too.') from None
 
 
-def parse_meminfo(text: str) -> int:
-    """Total memory, rounded down as slurmd rounds it."""
-    match = re.search(r"^MemTotal:\s*(\d+) kB", text, re.MULTILINE)
+def memory_facts(reserve: int | str | None = None, root: Path = Path("/")) -> dict[str, int]:
+    match = re.search(
+        r"^MemTotal:\s*(\d+) kB", (root / "proc/meminfo").read_text(encoding="ascii"), re.MULTILINE
+    )
     if not match:
         raise ValueError("/proc/meminfo has no MemTotal line. Declare RealMemory in slurm_node.")
-    return int(match[1]) // 1024
-
-
-def memory_facts(reserve: int | str | None = None, root: Path = Path("/")) -> dict[str, int]:
-    total = parse_meminfo((root / "proc/meminfo").read_text(encoding="ascii"))
+    total = int(match[1]) // 1024  # slurmd rounds down too.
     return {"total_mb": total, "usable_mb": usable_mb(total, reserve)}

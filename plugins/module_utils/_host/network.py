@@ -83,16 +83,16 @@ def within(lookup: Callable[[str], _T], names: Sequence[str], seconds: float) ->
     return answers.copy()
 
 
-def knock(places: Iterable[tuple[str, int]], seconds: float = _CONNECT_SECONDS) -> dict[tuple[str, int], str]:
+def knock(places: Iterable[tuple[str, int]]) -> dict[tuple[str, int], str]:
     """What answers at each IP address and port."""
     unique = list(dict.fromkeys(places))
     answers: dict[tuple[str, int], str] = {}
     for start in range(0, len(unique), _SOCKETS_AT_ONCE):
-        answers.update(_knock_at_once(unique[start : start + _SOCKETS_AT_ONCE], seconds))
+        answers.update(_knock_at_once(unique[start : start + _SOCKETS_AT_ONCE]))
     return answers
 
 
-def _knock_at_once(places: Sequence[tuple[str, int]], seconds: float) -> dict[tuple[str, int], str]:
+def _knock_at_once(places: Sequence[tuple[str, int]]) -> dict[tuple[str, int], str]:
     answers = dict.fromkeys(places, SILENT)
     with ExitStack() as stack:
         selector = stack.enter_context(selectors.DefaultSelector())
@@ -110,7 +110,7 @@ def _knock_at_once(places: Sequence[tuple[str, int]], seconds: float) -> dict[tu
                 selector.register(connection, selectors.EVENT_WRITE, (place, connection))
             else:
                 answers[place] = _answer(connection, status)
-        deadline = time.monotonic() + seconds
+        deadline = time.monotonic() + _CONNECT_SECONDS
         while selector.get_map() and time.monotonic() < deadline:
             for key, _ in selector.select(deadline - time.monotonic()):
                 place, connection = key.data

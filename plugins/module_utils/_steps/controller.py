@@ -73,6 +73,7 @@ class StateMove(NamedTuple):
 @dataclass(frozen=True)
 class StopController(Step[None]):
     title, doing, module = "Stop the controllers", "stopping the controller", "_controller_step"
+    always_changes = True
 
     care: Care
     move: StateMove | None
@@ -87,9 +88,6 @@ class StopController(Step[None]):
         if self.move:  # Now, in case the host reboots on the new files and starts slurmctld by itself.
             self.move.carry()
 
-    def changed(self, reply: None) -> bool:
-        return True
-
 
 class Started(NamedTuple):
     reconfigured: bool = False
@@ -103,6 +101,7 @@ class StartController(Step[Started]):
     """By the gentlest means that the plan allows. To revive is to start on whatever files the host has."""
 
     title, doing, module = "Start or reconfigure slurmctld", "starting the controller", "_controller_step"
+    always_changes = True
 
     how: How
     care: Care
@@ -144,9 +143,6 @@ class StartController(Step[Started]):
                 store.state.journal.get("held", {}).pop(name, None)
             Keeper.of(store, keep).reinstate(client)
         return reply
-
-    def changed(self, reply: Started) -> bool:
-        return True
 
     def _load(self, store: Store, daemon: Daemon, context: Context, protected: bool) -> Started:
         client, hung, keep = Client(), False, self.care.keep

@@ -117,9 +117,8 @@ class ReadDatabase(Step[Consulted]):
         slurmdbd, mariadb = systemd.units(("slurmdbd", "mariadb")).values()
         schema = None
         if conf and not slurmdbd.running:
-            with suppress(
-                HostError
-            ):  # If the server is down too, StartDatabase looks before slurmdbd starts.
+            # If the server is down too, StartDatabase looks before slurmdbd starts.
+            with suppress(HostError):
                 schema = sql.Server(conf).schema()
         return Setup(
             address=facts["slurm_address"]["address"],

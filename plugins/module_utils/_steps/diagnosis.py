@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import socket
 import time
@@ -21,9 +20,10 @@ from .._doctor.launch import Launch, Launched, User, launch
 from .._doctor.round_trip import Trip, round_trip
 from .._findings import Finding
 from .._host import auth, network, processes
+from .._host.address import short_hostname
 from .._host.commands import run
 from .._host.installed import account
-from .._host.logs import decisive_lines
+from .._host.logs import decisive_lines, tail
 from .._host.node import node_facts, tmp_disk_facts
 from .._host.programs import check_programs, controller_programs, node_programs
 from .._host.shell import HostError
@@ -109,7 +109,7 @@ class Look(Step[Seen]):
             seen.lua_error = lua_error("\n".join(logs_since(marks, "slurmctld"))) if marks else ""
         if "slurmctld" in self.daemons:
             seen.texts = own if own_path in folders else {}
-            seen.reconfigured = controller.last_reconfigure(_tail(conf.get("SlurmctldLogFile")))
+            seen.reconfigured = controller.last_reconfigure(tail(conf.get("SlurmctldLogFile"), _LOG_TAIL))
             seen.live = controller.live_state(own_path) if "slurmctld" in running else None
         seen.clock = (began, time.time())
         return seen
@@ -132,20 +132,13 @@ class Look(Step[Seen]):
 def _last_words(unit: str, path: str) -> list[str] | None:
     """None if it was asked to stop. It logs to the journal until it has read where its log file is."""
     journal = run(["journalctl", f"--unit={unit}", "--lines=200", "--output=cat", "--quiet"]).stdout
-    own = _tail(path)
+    own = tail(path, _LOG_TAIL)
     lines = [line for line in (journal or own).splitlines() if ": Consumed " not in line]
     if lines and _STOPPED.search(lines[-1]):
         return None
     from_journal = decisive_lines(journal)
     fatal = any(line.startswith("fatal") for line in from_journal)
     return (from_journal if fatal or not own else decisive_lines(own))[-4:]
-
-
-def _tail(path: str) -> str:
-    with suppress(OSError), open(path, "rb") as log:
-        log.seek(max(os.path.getsize(path) - _LOG_TAIL, 0))
-        return log.read().decode(errors="replace")
-    return ""
 
 
 def _verified() -> float:
@@ -162,7 +155,7 @@ def _resolver() -> str:
     for path in _RESOLVER_FILES:
         with suppress(OSError):
             lines += Path(path).read_text(errors="replace").splitlines()
-    own = socket.gethostname().partition(".")[0]
+    own = short_hostname()
     return files.digest(line for line in lines if not (line.startswith("127.") and own in line))
 
 

@@ -107,10 +107,7 @@ class KeepHostsFile(Step["tuple[str, str] | None"]):
 
     def run(self, context: Context) -> tuple[str, str] | None:
         file = read_files(here.root, [HOSTS_FILE]).get(HOSTS_FILE, File(b""))
-        try:
-            text = with_block(file.content.decode(errors="surrogateescape"), self.lines, set(self.keep))
-        except ValueError as error:
-            raise HostError(str(error)) from None
+        text = with_block(file.content.decode(errors="surrogateescape"), self.lines, set(self.keep))
         content = text.encode(errors="surrogateescape")
         if content == file.content:
             return None

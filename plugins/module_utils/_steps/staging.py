@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._canary.syntax import check_files, new_scripts
+from .._canary.syntax import check_scripts, new_scripts
 from .._config.syntax import Pair
 from .._deploy import configless, found
 from .._findings import Finding
@@ -61,7 +61,7 @@ class Stage(Step[Staged]):
     def run(self, context: Context) -> Staged:
         scripts = new_scripts({path: self.files[path] for path in self.scripts})
         reply = Staged(check_programs(list(self.programs), "root", self.expected))
-        reply.findings += check_files({**read_files(here.root, self.foreign_scripts), **scripts})
+        reply.findings += check_scripts({**read_files(here.root, self.foreign_scripts), **scripts})
         if context.dry:
             return reply
         if self.canary:

@@ -52,6 +52,7 @@ class Step(Generic[R_co]):
     """The module that ships its file to the host."""
     reads_only: ClassVar[bool] = False
     needs_lock: ClassVar[bool] = True
+    always_changes: ClassVar[bool] = False
     secret: ClassVar[bool] = False
     """Whether the reply holds keys or passwords, which -vvv would print."""
 
@@ -59,7 +60,7 @@ class Step(Generic[R_co]):
         raise NotImplementedError
 
     def changed(self, reply: Any) -> bool:
-        return False
+        return self.always_changes
 
     def facts(self, reply: Any) -> Mapping[str, Any]:
         return {}

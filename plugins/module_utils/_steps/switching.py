@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 class Switch(Step[None]):
     """Also restarts what must not wait for the controller."""
 
-    title, doing = "Switch to the staged files", "switching to the new files"
+    title, doing, always_changes = "Switch to the staged files", "switching to the new files", True
 
     remove: Sequence[str]
     logs: Mapping[str, str]
@@ -63,9 +63,6 @@ class Switch(Step[None]):
             slurmd = _daemon(store, "slurmd", context)
             if self.early or ("slurmd" in state.owed and slurmd.running):
                 restart(store, slurmd)
-
-    def changed(self, reply: None) -> bool:
-        return True
 
     def _replace_files(self, store: Store) -> None:
         from .._deploy import found
@@ -119,7 +116,7 @@ class Switch(Step[None]):
 class Reload(Step["Faults"]):
     """Sees to it that the host's own daemon runs, answers and has loaded the new files."""
 
-    title, doing = "Load the files on the nodes", "loading the new files"
+    title, doing, always_changes = "Load the files on the nodes", "loading the new files", True
 
     restart: bool = False
     reload: bool = False
@@ -152,9 +149,6 @@ class Reload(Step["Faults"]):
         if self.fetch:
             configless.remove_local_files([path for path in state.leaving if not os.access(path, os.X_OK)])
         return self.canary.after_switch(context.timeout) if self.canary else {}
-
-    def changed(self, reply: Faults) -> bool:
-        return True
 
     def _has_fetched(self) -> bool:
         return not self.fetch or self.fetch.items() <= configless.fetched().items()

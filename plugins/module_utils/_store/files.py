@@ -68,11 +68,16 @@ def under(root: Path, path: str) -> Path:
     return root / path.lstrip("/")
 
 
+def leads_to_fetched(place: str | Path) -> bool:
+    """Whether this is a link to a file that a configless host has fetched."""
+    return os.path.islink(place) and os.readlink(place).startswith(CONFIGLESS_CACHE)
+
+
 def destination(root: Path, path: str) -> Path:
     """Where a file is written. A link of the site's, to shared storage say, stays and is written through."""
     place = under(root, path)
     through = place.is_symlink() and place.is_file() and not path.startswith(UNIT_DIR)
-    return place.resolve() if through and not os.readlink(place).startswith(CONFIGLESS_CACHE) else place
+    return place.resolve() if through and not leads_to_fetched(place) else place
 
 
 def fingerprints(files: Mapping[str, File]) -> dict[str, str]:
@@ -84,7 +89,7 @@ def read_files(root: Path, paths: Iterable[str]) -> dict[str, File]:
     found = {}
     for path in paths:
         place = under(root, path)
-        if place.is_file() and not (place.is_symlink() and os.readlink(place).startswith(CONFIGLESS_CACHE)):
+        if place.is_file() and not leads_to_fetched(place):
             status = place.stat()
             found[path] = File(place.read_bytes(), stat.S_IMODE(status.st_mode), _user_name(status.st_uid))
     return found

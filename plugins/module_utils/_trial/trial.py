@@ -14,13 +14,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Literal
 
 from .._config import values
 from .._config.document import Document, include_names, load_with
 from .._config.folder import CONFIG_FILES, read_text
 from .._config.slurm_conf import SlurmConf, interpret
 from .._findings import Finding
+from .._host.address import short_hostname
 from .._host.auth import MUNGE
 from .._host.commands import find_program
 from .._host.logs import decisive_lines
@@ -52,9 +53,6 @@ class Trial:
     findings: list[Finding]
     log: list[str] = field(default_factory=list)
     """The decisive lines, if it failed."""
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"verdict": self.verdict, "findings": [f.as_dict() for f in self.findings], "log": self.log}
 
 
 def trial_start(
@@ -179,11 +177,7 @@ def whole_folder(files: Mapping[str, str], path: str | None) -> tuple[dict[str, 
 
 def _skipped(reason: str, fix: str) -> Trial:
     message = f"The trial start was skipped, because {reason}."
-    return Trial("skipped", [TRIAL_SKIPPED.finding(message, fix, host=_short_name())])
-
-
-def _short_name() -> str:
-    return socket.gethostname().partition(".")[0]
+    return Trial("skipped", [TRIAL_SKIPPED.finding(message, fix, host=short_hostname())])
 
 
 def _find_include(
@@ -205,16 +199,16 @@ def _find_include(
 def primary_name(conf: SlurmConf) -> str:
     """A backup would only wait for the primary, and never read the nodes and partitions."""
     name = conf.controllers[0].name.partition(",")[0] if conf.controllers else ""
-    return name if name != "localhost" and 0 < len(name.encode()) <= 64 else _short_name()
+    return name if name != "localhost" and 0 < len(name.encode()) <= 64 else short_hostname()
 
 
 def _check_name(conf: SlurmConf) -> Iterator[Finding]:
     names = [name for controller in conf.controllers for name in controller.name.split(",")]
-    if names and {_short_name(), socket.gethostname(), "localhost"}.isdisjoint(names):
+    if names and {short_hostname(), socket.gethostname(), "localhost"}.isdisjoint(names):
         pair = conf.controllers[0].pair
         yield HOST_NOT_A_CONTROLLER.finding(
-            f"This host is named {_short_name()}, not {' or '.join(names)}, so slurmctld would exit here.",
-            f"Write SlurmctldHost={_short_name()}, or rename the host.",
+            f"This host is named {short_hostname()}, not {' or '.join(names)}, so slurmctld would exit here.",
+            f"Write SlurmctldHost={short_hostname()}, or rename the host.",
             file=pair.file,
             line=pair.line,
         )

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cache
-from ipaddress import ip_address
 from typing import NamedTuple
 
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._host import network
+from ...module_utils._host.address import is_loopback
 from ...module_utils._rules.validation import HOST_NOT_A_NODE
 from ...module_utils._trial.rules import HOST_NOT_A_CONTROLLER
 from .._describe.cluster import COMPUTE
@@ -66,15 +65,6 @@ def _check_hostnames(picture: Picture, faults: Faults) -> None:
             faults.report(HOST_NOT_A_CONTROLLER, message, f"Rename it, or set SlurmctldHost={own}.", host)
 
 
-@cache
-def _is_loopback(address: str) -> bool:
-    return ip_address(address).is_loopback
-
-
-def _endpoints(picture: Picture) -> list[Endpoint]:
-    return [*picture.controller_endpoints, *picture.node_endpoints]
-
-
 def _owners(picture: Picture) -> dict[str, list[str]]:
     owners: dict[str, list[str]] = {}
     for host in picture.looks:
@@ -88,15 +78,15 @@ def _check_addresses(picture: Picture, faults: Faults) -> None:
     owners = _owners(picture)
     resolved = probed.resolved if (probed := picture.probes.get(picture.reference or "")) else {}
     shared = {}
-    for endpoint in _endpoints(picture):
+    for endpoint in picture.endpoints:
         given = network.literal(endpoint.lookup)
         address = given or resolved.get(endpoint.lookup)
-        if given and _is_loopback(given) and len(picture.cluster.hosts) > 1:
+        if given and is_loopback(given) and len(picture.cluster.hosts) > 1:
             message = (
                 f"Slurm has the loopback address {given} for it, so other hosts would talk to themselves."
             )
             faults.report(NAME_IS_LOOPBACK, message, "Give its real address in slurm.conf.", endpoint.label)
-        elif given and endpoint.owned and given not in endpoint.owned and not _is_loopback(given):
+        elif given and endpoint.owned and given not in endpoint.owned and not is_loopback(given):
             owner = f", which is {hostlist(owners[given])}'s" if given in owners else ""
             message = f"Slurm looks for it at {given}{owner}, but it has {', '.join(endpoint.owned)}."
             fix = "Correct the address in slurm.conf, or on the host."
@@ -128,7 +118,7 @@ def _check_names(picture: Picture, faults: Faults) -> None:
 
 
 def _sightings(picture: Picture) -> Iterator[tuple[str, _Sighting]]:
-    needed = {endpoint.lookup: endpoint for endpoint in _endpoints(picture)}
+    needed = {endpoint.lookup: endpoint for endpoint in picture.endpoints}
     hostnames = {picture.names(host)[0]: host for host in picture.looks}
     to_be_listed = picture.planned and picture.cluster.variables["slurm_hosts_file"]
     alone = len(picture.cluster.hosts) == 1
@@ -136,7 +126,7 @@ def _sightings(picture: Picture) -> Iterator[tuple[str, _Sighting]]:
         for name in picture.asked[host]:
             address, endpoint = probe.resolved.get(name), needed.get(name)
             label = endpoint.label if endpoint else hostnames[name]
-            if address and _is_loopback(address):
+            if address and is_loopback(address):
                 if not alone:
                     yield host, _Sighting(NAME_IS_LOOPBACK, label, name, address, endpoint)
             elif endpoint and not address and not (to_be_listed and endpoint.label in picture.looks):

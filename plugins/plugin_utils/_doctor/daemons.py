@@ -111,7 +111,7 @@ def _check_running(picture: Picture, faults: Faults) -> None:
         look = picture.looks.get(host)
         if look and "slurmd" not in look.started and not picture.asleep(host):
             faults.add(_ended("slurmd", look), host)
-    for endpoint in (*picture.controller_endpoints, *picture.node_endpoints):
+    for endpoint in picture.endpoints:
         look = picture.looks.get(endpoint.label)
         if look and endpoint.daemon in look.started and endpoint.port not in look.listening:
             message = f"{endpoint.daemon} runs, but does not listen on port {endpoint.port}."

@@ -37,10 +37,8 @@ def looks(picture: Picture) -> dict[str, Look]:
 
 def note_looks(picture: Picture, answers: Mapping[str, Answer]) -> None:
     picture.looks = _answered(picture, answers)
-    for (
-        host,
-        look,
-    ) in picture.looks.items():  # It read its clock after the step left and before the reply came.
+    for host, look in picture.looks.items():
+        # It read its clock after the step left and before the reply came.
         picture.offsets[host] = (look.clock[1] - answers[host].received, look.clock[0] - answers[host].sent)
     if not picture.conf and picture.reference:
         picture.conf = slurm_conf.read(picture.looks[picture.reference].texts or {"slurm.conf": ""})

@@ -155,6 +155,10 @@ class Picture:
     def node_endpoints(self) -> list[Endpoint]:
         return list(self._node_endpoints())
 
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        return [*self.controller_endpoints, *self.node_endpoints]
+
     def _node_endpoints(self) -> Iterator[Endpoint]:
         conf = self.slurm_conf
         cloud_dns = "cloud_dns" in conf.options("SlurmctldParameters")

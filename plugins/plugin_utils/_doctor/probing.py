@@ -39,7 +39,7 @@ def probes(picture: Picture, run_id: str) -> dict[str, Probe]:
     shares = _deal(picture, list(dict.fromkeys([*_names(for_peers), *hostnames])))
     reachable = [endpoint for endpoint in nodes if _worth_trying(picture, endpoint)]
     positions = {endpoint.label: index for index, endpoint in enumerate(reachable)}
-    own_address = {endpoint.label: endpoint for endpoint in (*picture.controller_endpoints, *nodes)}
+    own_address = {endpoint.label: endpoint for endpoint in picture.endpoints}
     compute = set(picture.cluster.role(COMPUTE))
     family, credentials, users = _family(picture), _credentials(picture), list(accounts(picture))
 
@@ -92,9 +92,9 @@ def _with_jobs(picture: Picture, probe: Probe, job_name: str) -> Probe:
     clusters = list(map(str, variables["slurm_doctor_clusters"]))
     if "all" in clusters:
         clusters = (picture.live.registered if picture.live else None) or []
-    launch, traveller = _launch(picture, user), user._replace(job_name=f"{job_name}-{picture.cluster.name}")
+    launch, remote_user = _launch(picture, user), user._replace(job_name=f"{job_name}-{picture.cluster.name}")
     picture.launched = launch.nodes if launch else ()
-    return replace(probe, launch=launch, trips=(traveller, clusters))
+    return replace(probe, launch=launch, trips=(remote_user, clusters))
 
 
 def accounts(picture: Picture) -> dict[str, str]:

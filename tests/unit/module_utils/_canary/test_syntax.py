@@ -6,6 +6,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._canary.submis
 )
 from ansible_collections.slurmwright.cluster.plugins.module_utils._canary.syntax import check_scripts
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.commands import Result
+from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import File
 
 
 @pytest.mark.parametrize(
@@ -19,7 +20,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._host.commands
     ],
 )
 def test_a_script_that_cannot_run_is_named_and_not_quoted(text, said):
-    (finding,) = check_scripts({"/prolog": text})
+    (finding,) = check_scripts({"/prolog": File(text.encode())})
 
     assert finding.message.startswith(said)
     assert "hunter2" not in str(finding)
@@ -34,7 +35,7 @@ def test_a_script_that_cannot_run_is_named_and_not_quoted(text, said):
     ],
 )
 def test_a_sound_script_is_not_run(text, tmp_path):
-    assert not list(check_scripts({"/prolog": text.format(tmp_path / "ran")}))
+    assert not list(check_scripts({"/prolog": File(text.format(tmp_path / "ran").encode())}))
     assert not list(tmp_path.iterdir())
 
 

@@ -5,6 +5,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._host.hosts_fi
     END,
     with_block,
 )
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.shell import HostError
 
 OWN = "127.0.0.1\tlocalhost\r\n# ours\n"
 
@@ -30,5 +31,5 @@ def test_a_last_line_without_its_end_stays_a_line():
 
 
 def test_a_block_without_its_end_is_refused_so_that_no_line_is_lost():
-    with pytest.raises(ValueError, match="/etc/hosts:1"):
+    with pytest.raises(HostError, match="/etc/hosts:1"):
         with_block(f"{BEGIN}\n10.0.0.1 n1\n10.9.9.9 theirs\n", ["10.0.0.1 n1"])
