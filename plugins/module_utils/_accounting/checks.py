@@ -66,7 +66,7 @@ def unknown(name: Subject, users: str, records: Collection[Subject]) -> Finding:
 
 
 def named_qos(conf: SlurmConf) -> dict[Subject, list[str]]:
-    """With the partitions that name each."""
+    """Map each QOS that slurm.conf names to the partitions that name it."""
     naming: dict[Subject, list[str]] = {}
     for name, partition in conf.partitions.items():
         for qos in (each.lower() for key in _QOS_KEYS for each in values.items(partition.get(key))):

@@ -293,7 +293,7 @@ def _text(field: Field, value: object, path: str) -> str:
 
 
 def _lower(text: str) -> str:
-    """As Slurm does it, to ASCII alone."""
+    """Slurm changes the case of ASCII letters alone."""
     return text.encode().lower().decode()
 
 

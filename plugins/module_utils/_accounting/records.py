@@ -60,7 +60,7 @@ class Found:
     records: dict[Subject, Settings]
     tres: list[str]
     version: str = ""
-    """Of the running slurmdbd."""
+    """This is the version of the running slurmdbd."""
     keeps_case: bool = False
     """Whether user names keep their capitals."""
     jobs: list[QueuedJob] = field(default_factory=list)

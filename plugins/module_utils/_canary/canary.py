@@ -32,7 +32,7 @@ _CONFIGURATION = (".conf", ".yaml", ".lua", ".key")
 class Baseline(NamedTuple):
     before: Faults
     staged: Faults
-    """Of the staged scripts."""
+    """These are the results of the staged scripts."""
 
 
 @dataclass(frozen=True)

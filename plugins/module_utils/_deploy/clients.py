@@ -44,12 +44,10 @@ def live_if_any(store: Store) -> Live | None:
 
 
 def database_trouble(client: Client) -> str:
-    """In words that cannot hold AccountingStoragePass, where people put passwords."""
+    """The reply never quotes sacctmgr, since people put passwords into AccountingStoragePass."""
     done = attempt(["sacctmgr", "--noheader", "show", "tres", "format=id"], env=client.env)
     if not done.status and done.stdout.strip():
         return ""
-    return (
-        "sacctmgr cannot authenticate"
-        if re.search("(?i)munge|authent", done.stderr)
-        else "sacctmgr gets no answer"
-    )
+    if re.search("(?i)munge|authent", done.stderr):
+        return "sacctmgr cannot authenticate"
+    return "sacctmgr gets no answer"

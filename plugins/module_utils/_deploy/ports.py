@@ -60,7 +60,7 @@ def open_wanted() -> None:
 
 
 def close_unwanted() -> None:
-    """Only once the change is over, since daemons use their old ports until then."""
+    """Call this only once the change is over, since daemons use their old ports until then."""
     opened, (wanted, _) = _opened(), _wanted()
     unwanted = {(name, opening) for name, opening in opened if opening not in wanted}
     for name, opening in sorted(unwanted):

@@ -53,7 +53,7 @@ exec mpirun -n "$1" sh -c "$2"
 
 
 class User(NamedTuple):
-    """As whom the doctor's jobs run, and how."""
+    """The doctor's jobs run as this user, with these options."""
 
     name: str
     options: Sequence[str]
@@ -103,20 +103,10 @@ def _launch_mpi(request: Launch, runner: Runner) -> dict[str, MpiRun]:
     ranks, allocation = len(nodes) * per_node, _allocation(request, nodes, per_node)
     # mpirun belongs on the job's first node, as in a batch script; the submit host may have no MPI.
     on_first_node = ["srun", "--interactive", "--preserve-env", "--mpi=none"]
+    mpirun = ["sh", "-c", _MPIRUN, "sh", str(ranks), _RANK]
     commands = {
         "srun": ["srun", *allocation, "--mpi=pmix", "sh", "-c", _RANK],
-        "mpirun": [
-            "salloc",
-            "--quiet",
-            *allocation,
-            *on_first_node,
-            "sh",
-            "-c",
-            _MPIRUN,
-            "sh",
-            str(ranks),
-            _RANK,
-        ],
+        "mpirun": ["salloc", "--quiet", *allocation, *on_first_node, *mpirun],
     }
     outcomes = {}
     for launcher, argv in commands.items():

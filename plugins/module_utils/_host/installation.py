@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 CONFIG_DIR = "/etc/slurm"
-"""Unless the inventory or a build in a prefix says otherwise."""
+"""The files lie here unless the inventory or a build in a prefix says otherwise."""
 CONFIGLESS_CACHE = "/run/slurm/conf"
 PLUGIN_FOLDERS = ("lib/*/slurm-wlm", "lib64/slurm", "lib/*/slurm", "lib/slurm")
 _SLURM_PROGRAM = re.compile(r"slurm\w+|s(ackd|acct|acctmgr|alloc|batch|cancel|control|diag|info|queue|run)")

@@ -34,11 +34,9 @@ class Action(NamedTuple):
     new: str
 
     def __str__(self) -> str:
-        return (
-            f"remove {self.name}"
-            if self.verb == "Remv"
-            else f"take {self.name} from {self.old} to {self.new}"
-        )
+        if self.verb == "Remv":
+            return f"remove {self.name}"
+        return f"take {self.name} from {self.old} to {self.new}"
 
 
 class PackagePlan(NamedTuple):

@@ -48,7 +48,7 @@ def _changes_root(plugin: str) -> bool:
 
 
 def is_known_for_containers(plugin: str) -> bool:
-    """By its name alone, for where the file cannot be read."""
+    """Judge a plugin by its name alone, as its file may be out of reach."""
     return "pyxis" in os.path.basename(plugin)
 
 

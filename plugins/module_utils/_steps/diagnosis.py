@@ -187,7 +187,7 @@ class Probe(Step[Probed]):
     aliases: bool
     launch: Launch | None = None
     trips: tuple[User, Sequence[str]] | None = None
-    """As whom to send a job to which clusters."""
+    """This user sends a job to each of these clusters."""
 
     def run(self, context: Context) -> Probed:
         resolved = network.resolve(self.names, self.family)

@@ -67,7 +67,7 @@ class Build(Step[Archive]):
 @dataclass(frozen=True)
 class Delivery:
     path: str
-    """On the control node."""
+    """This path is on the control node."""
     archive: Archive
     source: str
 

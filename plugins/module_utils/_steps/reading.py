@@ -44,7 +44,7 @@ class Deployment:
     serial: int = 0
     """Counts the cluster's changes, alike on all controllers."""
     digest: str = ""
-    """Of the slurm.conf on disk."""
+    """This is the digest of the slurm.conf on disk."""
     version: str = ""
     accounts: Mapping[str, Any] = field(default_factory=dict)
     running: bool = False

@@ -38,7 +38,7 @@ class TryFiles(Step[Tried]):
     module, reads_only = "_controller_step", True
 
     files: Mapping[str, str] | None
-    """For a trial start, if there is to be one."""
+    """Without files there is no trial start."""
     absent: Sequence[str]
     expected: Sequence[str]
     renaming: bool

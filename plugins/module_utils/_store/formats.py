@@ -16,7 +16,7 @@ Migration = Callable[[dict[str, Any]], dict[str, Any]]
 @dataclass(frozen=True)
 class Format:
     remedy: str
-    """For a file that is damaged."""
+    """The user is told this if a file is damaged."""
     migrations: Sequence[Migration] = ()
     """The first turns format 1 into format 2, and so on. To change a format is to add one."""
 

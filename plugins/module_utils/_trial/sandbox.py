@@ -140,7 +140,7 @@ def _make_read_only() -> None:
 
 
 def _remount_each_read_only() -> None:
-    """For kernels before 5.12."""
+    """Kernels before 5.12 cannot do it in one call."""
     for line in Path("/proc/self/mountinfo").read_text(errors="surrogateescape").splitlines():
         escaped, options = line.split(" ")[4:6]
         path = re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), escaped)

@@ -6,7 +6,6 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from ...module_utils._config import releases
 from ...module_utils._deploy.found import essences
 from ...module_utils._findings import Finding, Rule, Severity
 from ...module_utils._host.surroundings import Existing
@@ -76,9 +75,7 @@ def adapt(run: Run, bundle: Bundle) -> Bundle:
     if not (run["slurm_keep_found_files"] and is_hand_kept(run)) or _lacking_files(run, bundle):
         return bundle
     deployed = run.deployed
-    orphans = deployed.orphans(bundle.config)
-    rendered = {name: text for name, text in deployed.beside(bundle.config).items() if name not in orphans}
-    if compare(deployed.config, rendered, releases.resolve(run.plan.version)[0]).changes:
+    if compare(deployed.config, deployed.after(bundle.config), run.plan.release).changes:
         return bundle
     return replace(
         bundle, config={name: deployed.config[name] for name in bundle.config if name in deployed.config}
@@ -90,9 +87,7 @@ def _with_own_database_conf(run: Run, bundle: Bundle) -> Bundle:
     found = setup.files if setup else {}
     if not wanted or found.keys() != wanted.keys() or found[DATABASE_CONF].startswith(HEADER):
         return bundle
-    if compare(
-        {"slurm.conf": "", **found}, {"slurm.conf": "", **wanted}, releases.resolve(run.plan.version)[0]
-    ).changes:
+    if compare({"slurm.conf": "", **found}, {"slurm.conf": "", **wanted}, run.plan.release).changes:
         return bundle
     path, own = f"{run.cluster.config_dir}/{DATABASE_CONF}", found[DATABASE_CONF].encode()
     extras = [
@@ -165,7 +160,7 @@ def add_to_plan(run: Run, plan: Plan) -> None:
 
 
 def plan_lines(run: Run) -> list[str]:
-    """For hosts that have run Slurm without us."""
+    """Say what becomes of hosts that have run Slurm without us."""
     hosts = [host for host in run.taking_part if not run.status[host].identity and _has_slurm(run, host)]
     if not hosts or not is_hand_kept(run):
         return []

@@ -53,7 +53,7 @@ def choose(cluster: Cluster, faults: Faults, on_controller: str = "") -> str | N
 
 
 def check_order(run: Run) -> list[Finding]:
-    """By what hosts have or, if they are bare, would get."""
+    """Compare the releases that hosts have or, if they are bare, would get."""
     faults, accounting = Faults(), run.accounting
     having = {name: _of_host(run.cluster.hosts[name].installed) for name in run.reached}
     having[run.deployed.source] = having.get(run.deployed.source) or run.deployed.version

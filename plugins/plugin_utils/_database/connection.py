@@ -111,7 +111,7 @@ def extend_plan(run: Run) -> None:
     if not run.deployed.baselines():
         return
     if setup and setup.files and (setup.ours or setup.running):
-        plan.extend(other_changes(setup.files, new, (), releases.resolve(plan.version)[0]))
+        plan.extend(other_changes(setup.files, new, (), plan.release))
     elif setup:
         plan.add(f"sets up slurmdbd on {accounting.host}", effects.DATABASE)
     if new and plan.touches(f"{run.cluster.config_dir}/{JWT_KEY}"):
@@ -129,15 +129,8 @@ def check(run: Run) -> list[Finding]:
     accounting = run.accounting
     if not accounting:
         return []
-    if not uses_slurmdbd(run.target.conf):
-        return list(check_service(run, accounting))
-    return [
-        *check_service(run, accounting),
-        *_availability(run, accounting),
-        *_keys(run, accounting),
-        *_conversion(run, accounting),
-        *_name(run, accounting),
-    ]
+    of_client = (_availability, _keys, _conversion, _name) if uses_slurmdbd(run.target.conf) else ()
+    return [finding for each in (check_service, *of_client) for finding in each(run, accounting)]
 
 
 def _availability(run: Run, accounting: Accounting) -> Iterator[Finding]:

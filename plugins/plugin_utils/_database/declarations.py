@@ -62,7 +62,7 @@ def check(run: Run) -> list[Finding]:
 
 
 def check_offline(cluster: Cluster, files: Mapping[str, str]) -> list[Finding]:
-    """As if the database were new."""
+    """Check the declarations as if the database were new."""
     database = cluster.database
     if not database or not _is_all_declared(cluster, database):
         return []

@@ -58,7 +58,7 @@ class Database:
     os_family: str = ""
     password: str | None = None
     new_password: str | None = None
-    """For a login that is yet to be made."""
+    """A login that is yet to be made gets this password."""
     left_alone: bool = False
     """The host runs a slurmdbd that the inventory does not describe."""
 

@@ -57,7 +57,7 @@ class Hosts:
     own: dict[str, Data] = field(default_factory=dict)
     """The keys that a node shares with no other."""
     names: set[str] = field(default_factory=set)
-    """Of hosts and groups, which Ansible wants apart."""
+    """Hosts and groups have taken these. Ansible lets no host and group share a name."""
     clashes: Counter[str] = field(default_factory=Counter)
     machines: dict[str, str] = field(default_factory=dict)
     """Hosts by the name that the machine has for itself."""

@@ -125,11 +125,9 @@ class Builds:
         )
 
     def _tarball(self, source: Source) -> Path:
-        return (
-            self._cache / f"source-{source.digest[:16]}"
-            if _is_url(source)
-            else Path(source.tarball).expanduser().absolute()
-        )
+        if _is_url(source):
+            return self._cache / f"source-{source.digest[:16]}"
+        return Path(source.tarball).expanduser().absolute()
 
     def _archive(self, host: Host) -> Path:
         recipe = _short([self._identity, host.variables["slurm_build_packages"]])

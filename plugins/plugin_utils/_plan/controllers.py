@@ -23,11 +23,9 @@ def taking_part(run: Run) -> list[str]:
 def lead(run: Run) -> str:
     """The controller that takes part and is to be in charge, if there is one."""
     hosts, order = taking_part(run), run.controllers
-    return (
-        hosts[0]
-        if hosts and (not run.deployed.acting or order.index(hosts[0]) <= order.index(run.deployed.acting))
-        else ""
-    )
+    if hosts and (not run.deployed.acting or order.index(hosts[0]) <= order.index(run.deployed.acting)):
+        return hosts[0]
+    return ""
 
 
 def reloads(run: Run) -> bool:
@@ -113,9 +111,8 @@ def is_behind(run: Run, host: str) -> bool:
     if host in run.plan.differing:
         return bool(run.plan.differing[host])
     status = run.status[host]
-    own = status.files.get(f"{run.cluster.config_dir}/slurm.conf", "").partition(":")[
-        0
-    ] or status.fetched.get("slurm.conf")
+    on_disk = status.files.get(f"{run.cluster.config_dir}/slurm.conf", "").partition(":")[0]
+    own = on_disk or status.fetched.get("slurm.conf")
     if host == run.deployed.source:
         return not status.settled and not run.deployed.journal
     missed = status.identity != run.target.assignments[host].meta["identity"] and not run.plan.changes

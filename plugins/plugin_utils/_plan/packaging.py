@@ -56,8 +56,6 @@ def _has(host: Host, kind: str) -> bool:
     if kind == "jwt":
         # Plugins that lie where we don't look are left to the trial start.
         return "scontrol" in facts["programs"] if facts["plugins"] is None else "auth_jwt" in facts["plugins"]
-    return (
-        bool(host.survey.pam and host.survey.pam.has_module)
-        if kind == "pam"
-        else PROGRAMS[kind] in facts["programs"]
-    )
+    if kind == "pam":
+        return bool(host.survey.pam and host.survey.pam.has_module)
+    return PROGRAMS[kind] in facts["programs"]

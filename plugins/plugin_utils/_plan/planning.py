@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...module_utils._config import releases, slurm_conf
+from ...module_utils._config import slurm_conf
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._host.auth import MUNGE, uses_munge
 from ...module_utils._rehearsal.outcome import Outcome
@@ -23,7 +23,6 @@ from .._describe.slurmdbd import conf_in
 from .._run.run import Run
 from . import controllers, health, partial, preparation, rehearsing
 from .packaging import Packaging
-from .targets import files_of
 
 EDITED = Rule(
     "edited-by-hand",
@@ -54,7 +53,11 @@ def draft(run: Run) -> None:
     if partial.catch_up_instead(run):
         _compare(run, baselines)
     bundle, conf = run.target.bundle, run.target.conf
-    deployed = slurm_conf.read(baselines[0]) if baselines and baselines[0] != files_of(run, bundle) else None
+    deployed = (
+        slurm_conf.read(baselines[0])
+        if baselines and baselines[0] != run.deployed.after(bundle.config)
+        else None
+    )
     findings, short = check_nodes(
         run.cluster, bundle, conf, plan.version, deployed or (conf if baselines else None)
     )
@@ -72,7 +75,7 @@ def draft(run: Run) -> None:
 def trial(run: Run) -> TryFiles | None:
     """What the controller is to try, if anything."""
     plan, deployed, baselines = run.plan, run.deployed, run.deployed.baselines()
-    files, source = files_of(run, run.target.bundle), run.deployed.source
+    files, source = run.deployed.after(run.target.bundle.config), run.deployed.source
     starts = bool(deployed.version or plan.prepared) and files != plan.tried
     starts = starts and (files not in baselines[:1] or not deployed.acting or run.mode == "preflight")
     script = rehearsing.script(run) if starts or (baselines and files != plan.tried) else None
@@ -127,9 +130,8 @@ def _compare(run: Run, baselines: list[dict[str, str]]) -> None:
         nodes = run.target.conf.nodes
         plan.add(f"installs a new cluster{f' of {hostlist(nodes)}' if nodes else ''}", effects.BOTH)
         return
-    release = releases.resolve(run.plan.version)[0]
     for baseline in baselines:
-        other = compare(baseline, files_of(run, bundle), release)
+        other = compare(baseline, run.deployed.after(bundle.config), plan.release)
         plan.changes = plan.changes or other.changes
         plan.effects |= other.effects
         plan.hazards += [each for each in other.hazards if each not in plan.hazards and _is_real(run, each)]

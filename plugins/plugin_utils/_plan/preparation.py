@@ -105,7 +105,7 @@ def _of_packages(host: Host, packaging: Packaging) -> Iterator[Finding]:
 
 
 def needs(run: Run) -> dict[str, Prepare]:
-    """For each host that lacks something."""
+    """Return a step for each host that lacks something."""
     ids, packaging, builds = _ids(run), Packaging(run), Builds(run)
     found = {}
     for name in run.reached:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...module_utils._accounting import checks
-from ...module_utils._config import releases, slurm_conf, values
+from ...module_utils._config import slurm_conf, values
 from ...module_utils._deploy.keeping import Keep
 from ...module_utils._findings import Finding
 from ...module_utils._rehearsal.outcome import Outcome
@@ -17,7 +17,6 @@ from .._checks import state_guards
 from .._describe.render import ignored_rules
 from .._run.run import Run
 from . import keeping, policy, stakes
-from .targets import files_of
 
 
 def script(run: Run) -> Script | None:
@@ -26,7 +25,10 @@ def script(run: Run) -> Script | None:
     suspected = live is not None and any(_by_policy(run, live, None))
     if run.deployed.baselines() and not (run.plan.reloads or suspected):
         return None
-    files, found = files_of(run, run.target.bundle), run.accounting.found if run.accounting else None
+    files, found = (
+        run.deployed.after(run.target.bundle.config),
+        run.accounting.found if run.accounting else None,
+    )
     qos = (each for each in found.records.items() if each[0].kind == "qos") if found else ()
     return Script(
         old=run.deployed.loaded() if run.deployed.baselines() and (live or run.deployed.has_state) else {},
@@ -83,7 +85,7 @@ def _by_policy(run: Run, live: Live, rehearsal: Outcome | None) -> tuple[dict[Jo
     if not live.jobs or not (run.plan.reloads or found) or not run.deployed.confs:
         return {}, {}
     coming = checks.outcome(accounting.wanted(accounting.declaring), found) if accounting and found else None
-    old, inherits = run.deployed.confs[0], releases.resolve(run.plan.version)[0] >= (23, 2)
+    old, inherits = run.deployed.confs[0], run.plan.release >= (23, 2)
     before = policy.Policy.of(old, found.records if found else None, inherits, live.partitions)
     after = (
         policy.Policy.of(run.target.conf, coming, inherits)
@@ -120,7 +122,7 @@ def extend_plan(run: Run) -> list[str]:
 
 
 def keep(run: Run) -> Keep | None:
-    """For the steps that reload the controller."""
+    """Say what the steps that reload the controller must preserve."""
     if not run.deployed.confs:
         return None
     lifted = run.plan.rehearsal.lifted if run.plan.rehearsal else ()

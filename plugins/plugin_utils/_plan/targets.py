@@ -33,12 +33,6 @@ def target_of(run: Run, bundle: Bundle, origin: str) -> Target:
     )
 
 
-def files_of(run: Run, bundle: Bundle) -> dict[str, str]:
-    """All that the controller would read."""
-    orphans = run.deployed.orphans(bundle.config)
-    return {name: text for name, text in run.deployed.beside(bundle.config).items() if name not in orphans}
-
-
 def choose_target(run: Run) -> None:
     """Set the plan's version and target, and its findings on the files. There is no target if they fail."""
     faults = Faults()
@@ -50,7 +44,7 @@ def choose_target(run: Run) -> None:
         bundle, findings = _earlier(run) if run.mode == "rollback" else _rendered(run)
         if bundle:
             findings += check_files(
-                run.cluster, {**files_of(run, bundle), **conf_in(bundle)}, run.plan.version
+                run.cluster, {**run.deployed.after(bundle.config), **conf_in(bundle)}, run.plan.version
             )
         attempts.append(findings)
         if bundle and not errors(findings):

@@ -34,12 +34,9 @@ def headline(run: Run) -> list[str]:
 
 
 def diff(run: Run) -> list[dict[str, str]]:
-    managed = {name: text for name, text in run.deployed.config.items() if name in run.deployed.managed}
     config = run.target.bundle.config
-    before = {
-        **managed,
-        **{name: run.deployed.config[name] for name in config if name in run.deployed.config},
-    }
+    ours = run.deployed.managed | config.keys()
+    before = {name: text for name, text in run.deployed.config.items() if name in ours}
     if (database := conf_in(run.target.bundle)) and run.accounting and run.accounting.setup:
         before[DATABASE_CONF] = run.accounting.setup.files.get(DATABASE_CONF, "")
         config = {**config, **database}

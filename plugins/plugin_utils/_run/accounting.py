@@ -37,7 +37,7 @@ _CLIENT_KEYS = (
 class Accounting:
     database: Database
     runs: list[Run] = field(default_factory=list)
-    """Of the clusters that the run touches, the database's own first."""
+    """There is one for each cluster that is touched, and that of the database's own comes first."""
     setup: Setup | None = None
     """None if its host is someone else's, or was not reached."""
     found: Found | None = None
@@ -65,11 +65,9 @@ class Accounting:
     @property
     def host(self) -> str:
         """The host on which sacctmgr runs."""
-        return (
-            self.database.host.name
-            if self.database.host
-            else next(each.deployed.source for each in self.runs if each.deployed.source)
-        )
+        if self.database.host:
+            return self.database.host.name
+        return next(each.deployed.source for each in self.runs if each.deployed.source)
 
     @property
     def unfit(self) -> list[str]:
@@ -154,11 +152,8 @@ class Accounting:
         if not self.database.host or sharing.has_own_key(run.cluster):
             return b""
         if run.cluster is not self.database.home:
-            return (
-                first.target.bundle.key
-                if first.cluster is self.database.home and first.plan.target
-                else served
-            )
+            planned = first.cluster is self.database.home and first.plan.target
+            return first.target.bundle.key if planned else served
         running = (each.deployed.key for each in self.runs if "slurm.conf" in each.deployed.config)
         return b"" if "slurm.conf" in run.deployed.config else served or next(running, b"")
 

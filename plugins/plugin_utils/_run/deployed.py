@@ -47,7 +47,7 @@ class Deployed:
     version: str = ""
     accounts: Mapping[str, Any] = field(default_factory=dict)
     digest: str = ""
-    """Of the slurm.conf on disk."""
+    """This is the digest of the slurm.conf on disk."""
     elsewhere: list[dict[str, str]] = field(default_factory=list)
     """The configuration folders of the other controllers that run."""
     saved: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
@@ -140,19 +140,20 @@ class Deployed:
         cloud = {name for line in conf.node_lines if line.cloud for name in line.names}
         return frozenset(node.name for node in awake if "DYNAMIC" in node.state or node.name in cloud)
 
-    def orphans(self, config: Mapping[str, str]) -> set[str]:
-        """Files that only the deployed slurm.conf includes, which Slurm stops reading with `config`."""
+    def after(self, config: Mapping[str, str]) -> dict[str, str]:
+        """All that the controller would read with these files, so none that only the old ones include."""
+        files = self.beside(config)
         if "include" not in self.config.get("slurm.conf", "").lower():
-            return set()
-        return set(document.load(self.config).files) - set(document.load(self.beside(config)).files)
+            return files
+        orphans = set(document.load(self.config).files) - set(document.load(files).files)
+        return {name: text for name, text in files.items() if name not in orphans}
 
     def measured(self, hosts: Mapping[str, str]) -> dict[str, Measurement]:
         """What is deployed for some hosts, given with their likely names in Slurm."""
         if self.current:
             return self.current.bundle.measured
-        if "slurm.conf" not in self.config:
+        if not (conf := self.conf):
             return {}
-        conf = slurm_conf.read(self.config)
         found = {each.name: Measurement(each.name, each.address) for each in conf.controllers}
         found.update({name: _as_defined(conf.nodes[name]) for name in hosts.values() if name in conf.nodes})
         return {host: found[name] for host, name in hosts.items() if name in found}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Literal
 
+from ...module_utils._config import releases
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule, errors, without
 from ...module_utils._rehearsal.outcome import Outcome
@@ -78,7 +79,7 @@ class RunPlan(Plan):
     generation: int | None = None
     """The one that a rollback returns to."""
     findings: list[Finding] = field(default_factory=list)
-    """Of the files and the plan. Planning again replaces them."""
+    """These concern the files and the plan. Planning again replaces them."""
     already_down: set[str] = field(default_factory=set)
     """Hosts that were in trouble before the run. Their failure does not undo the change for the others."""
     differing: dict[str, list[str]] = field(default_factory=dict)
@@ -97,6 +98,10 @@ class RunPlan(Plan):
     """What becomes of what operators have set at run time."""
     remarks: list[str] = field(default_factory=list)
     """The rest of what the user was told of it."""
+
+    @property
+    def release(self) -> releases.Release:
+        return releases.resolve(self.version)[0]
 
 
 @dataclass(eq=False)
@@ -117,7 +122,7 @@ class Run:
     taking_part: list[str] = field(default_factory=list)
     change: Progress = field(default_factory=Progress)
     findings: list[Finding] = field(default_factory=list)
-    """Of the hosts and of what happened."""
+    """These concern the hosts and what has happened."""
     given_up: bool = False
     ending: Ending | None = None
 

@@ -70,12 +70,10 @@ def differences(old: Topology, new: Topology) -> Iterator[str]:
     for (was, now), nodes in moves(old, new).items():
         if was and now:
             yield f"Moved {listed(nodes)} from {listed(was)} to {listed(now)}."
+        elif now:
+            yield f"Put {listed(nodes)} on {listed(now)}."
         else:
-            yield (
-                f"Put {listed(nodes)} on {listed(now)}."
-                if now
-                else f"Took {listed(nodes)} off {listed(was)}."
-            )
+            yield f"Took {listed(nodes)} off {listed(was)}."
     for name, unit in after.items():
         yield from _unit_differences(before.get(name, Unit(name)), unit, ordered=form not in (TREE, BLOCK))
     kept = [name for name in after if name in before]

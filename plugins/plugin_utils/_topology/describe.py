@@ -265,8 +265,6 @@ def _finish_tree(topology: Topology, path: str, release: Release) -> Topology:
 
 def _ordered(topology: Topology, cluster: Variables) -> Topology:
     """Slurm numbers switches by their lines, so a cluster that was taken over keeps their order."""
-    return (
-        children_first(topology)
-        if topology.form is TREE and cluster.get("slurm_defaults", True)
-        else topology
-    )
+    if topology.form is TREE and cluster.get("slurm_defaults", True):
+        return children_first(topology)
+    return topology
