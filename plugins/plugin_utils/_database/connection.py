@@ -125,12 +125,15 @@ def extend_plan(run: Run) -> None:
         plan.add("registers with slurmdbd", effects.CONTROLLER)
 
 
-def check(run: Run) -> list[Finding]:
-    accounting = run.accounting
-    if not accounting:
-        return []
-    of_client = (_availability, _keys, _conversion, _name) if uses_slurmdbd(run.target.conf) else ()
-    return [finding for each in (check_service, *of_client) for finding in each(run, accounting)]
+def check(run: Run) -> Iterator[Finding]:
+    if not (accounting := run.accounting):
+        return
+    yield from check_service(run, accounting)
+    if uses_slurmdbd(run.target.conf):
+        yield from _availability(run, accounting)
+        yield from _keys(run, accounting)
+        yield from _conversion(run, accounting)
+        yield from _name(run, accounting)
 
 
 def _availability(run: Run, accounting: Accounting) -> Iterator[Finding]:
