@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from ._config.hostlist import HostlistError, expand
-
 Severity = Literal["error", "warning"]
 
 
@@ -29,14 +27,6 @@ class Finding:
         position = f"{self.file}:{self.line}" if self.file and self.line else self.file
         place = "".join(f"{part}: " for part in (position, self.host) if part)
         return f"{place}{self.severity}: {self.message} Fix: {self.fix} [{self.rule}]"
-
-    @property
-    def hosts(self) -> list[str]:
-        """The names in `host`. There are none if it is not a hostlist."""
-        try:
-            return expand(self.host or "")
-        except HostlistError:
-            return []
 
     def without_severity(self) -> str:
         return str(self).replace(f"{self.severity}: ", "", 1)

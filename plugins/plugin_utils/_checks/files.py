@@ -14,7 +14,7 @@ from ...module_utils._rules.hardware import check_hardware
 from .._catalog import all_rules
 from .._describe.bundle import Bundle
 from .._describe.cluster import Cluster, installed_versions
-from .._describe.faults import VALUE_INVALID
+from .._describe.faults import VALUE_INVALID, hosts_of
 from .._describe.render import ignored_rules
 
 
@@ -54,7 +54,7 @@ def check_nodes(
     findings = check_hardware(conf, facts, release)
     if not deployed or not errors(findings):
         return findings, set()
-    short = {name for each in errors(check_hardware(deployed, facts, release)) for name in each.hosts}
+    short = {name for each in errors(check_hardware(deployed, facts, release)) for name in hosts_of(each)}
     short = {name for name in short if _hardware(conf, name) == _hardware(deployed, name)}
     known = check_hardware(conf, {name: facts[name] for name in short}, release)
     new = check_hardware(conf, {name: each for name, each in facts.items() if name not in short}, release)

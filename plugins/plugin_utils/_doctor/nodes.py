@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from ...module_utils._findings import Finding
 from ...module_utils._slurm.live import DRAIN_REASON, NodeStatus
-from .._describe.faults import Faults
+from .._describe.faults import Faults, hosts_of
 from .picture import Picture
 from .rules import NODE_OUT
 
@@ -75,7 +75,7 @@ def check_nodes(picture: Picture, others: Iterable[Finding]) -> list[Finding]:
     """`others` are all other findings, among which the causes are looked for."""
     errors_of: dict[str, list[str]] = {}
     for finding in others:
-        for host in finding.hosts if finding.severity == "error" else ():
+        for host in hosts_of(finding) if finding.severity == "error" else ():
             errors_of.setdefault(host, []).append(finding.rule)
     faults = Faults()
     for name, node in picture.live_nodes.items():

@@ -11,6 +11,7 @@ from ...module_utils._topology.blocks import aggregates
 from ...module_utils._topology.model import BLOCK, TREE, Topology
 from ...module_utils._topology.report import listed
 from ...module_utils._topology.tree import Tree
+from .._describe.faults import hosts_of
 
 _UNPLACED = ("topology-node-missing", "fabric-node-missing")
 _MAX_FAULTY = 16
@@ -43,7 +44,7 @@ def diagram(topology: Topology, findings: Sequence[Finding], *, max_leaves: int 
         boxes = _switch_boxes(topology, tree, faults, crowded)
     for finding in findings:
         if finding.rule in _UNPLACED and _is_about(finding, topology):
-            nodes = finding.hosts
+            nodes = hosts_of(finding)
             boxes.append(Box(["not placed"], _count(len(nodes), "node"), nodes, [finding.rule], real=False))
     return boxes
 
@@ -112,7 +113,7 @@ def _faults(topology: Topology, findings: Sequence[Finding]) -> dict[str, dict[s
     for finding in findings:
         if finding.rule in _UNPLACED or not _is_about(finding, topology):
             continue
-        names = [name for node in finding.hosts for name in homes.get(node, ())]
+        names = [name for node in hosts_of(finding) for name in homes.get(node, ())]
         index = bisect_right(starts, (finding.file or "", (finding.line or 0) + 1, ""))
         on_sizes = (finding.file, finding.line) == topology.sizes_place
         if finding.line and index and starts[index - 1][0] == finding.file and not on_sizes:
