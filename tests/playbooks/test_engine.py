@@ -92,3 +92,20 @@ def test_the_role_reads_variables_with_ansibles_precedence(ansible, tmp_path):
     conf = (tmp_path / "rendered/cluster/slurm.conf").read_text()
     assert "KillWait=2\n" in conf
     assert "CPUs=12 " in conf
+
+
+@pytest.mark.parametrize(
+    ("variables", "said"),
+    [
+        ({"slurm_conf": {"KilWait": 5}}, "Did you mean KillWait?"),
+        ({"slurm_partitions": {"batch": {"groups": ["gpus"]}}}, "has no group gpus"),
+    ],
+)
+def test_a_typo_is_reported_once_and_before_any_host_is_contacted(ansible, tmp_path, variables, said):
+    groups = {"slurm_controller": {"hosts": {"ctl": None}}, "slurm_compute": {"hosts": {"n1": None}}}
+    (tmp_path / "hosts.yml").write_text(yaml.safe_dump({**groups, "all": {"vars": variables}}))
+
+    output = ansible("playbook", "-i", "hosts.yml", "slurmwright.cluster.install", fails=True)
+
+    assert output.count(said) == 1
+    assert "Take the lock" not in output

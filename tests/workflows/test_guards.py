@@ -298,3 +298,12 @@ def test_a_cluster_that_fails_does_not_hold_up_another(two, point):
     assert (rules(report), outcome(report, "beta")) == (["host-failed"], VERIFIED)
     assert_sound(site, OLD, "alpha")
     assert_sound(site, NEW, "beta")
+
+
+def test_the_primary_is_not_stopped_if_a_backup_could_not_be(site, slurm):
+    report = change(
+        site, {"SlurmctldPort": 7000}, before=once_at("stop_controller", "ctl2", lambda: "it hangs")
+    )
+
+    assert [host for step, host in site.steps if step == "stop_controller"] == ["ctl2", "ctl2", "ctl"]
+    assert (slurm.takeovers, outcome(report)) == ([], RESTORED)

@@ -124,7 +124,7 @@ def _name(host: str, chosen: object, measured: Measurement, plain: bool) -> str:
     if chosen is not None:
         name = text_value(chosen, "slurm_node.NodeName")
     else:
-        name = (measured.hostname or "") if _is_address(host) else host.partition(".")[0]
+        name = (measured.hostname or "") if is_address(host) else host.partition(".")[0]
     if (
         not (_NAME if plain or chosen is None else _ANY_NAME).fullmatch(name)
         or name.upper() in ("ALL", "DEFAULT")
@@ -135,7 +135,7 @@ def _name(host: str, chosen: object, measured: Measurement, plain: bool) -> str:
     return name
 
 
-def _is_address(text: str) -> bool:
+def is_address(text: str) -> bool:
     return ":" in text or text.replace(".", "").isdigit()
 
 

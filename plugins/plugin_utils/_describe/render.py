@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...module_utils._config import releases
@@ -18,7 +20,7 @@ from .features import FEATURES
 from .inventory import GROUP_EMPTY
 from .measurement import Measurement, measure
 from .model import HEADER, Model
-from .nodes import FACT_MISSING, add_hosts
+from .nodes import FACT_MISSING, add_hosts, is_address
 from .partitions import add_partitions
 from .secrets import check_secrets
 from .unset_secrets import SECRET_NOT_SET, unset_secrets
@@ -60,7 +62,36 @@ def render(
     return Rendered(model.bundle, findings)
 
 
-def _describe(model: Model, deployed: Mapping[str, Measurement]) -> None:
+def typing_mistakes(cluster: Cluster) -> list[Finding]:
+    """The errors in its settings, nodes and partitions that stand whatever the hosts turn out to have."""
+    unmeasured = replace(
+        cluster, hosts={name: replace(host, facts={}) for name, host in cluster.hosts.items()}
+    )
+    lenient = False
+    with suppress(ValueError):
+        lenient = not releases.resolve(str(cluster.variables["slurm_version"]))[1]
+
+    def on(release: releases.Release) -> list[Finding]:
+        model = Model(unmeasured, release, lenient, Faults(), str(release))
+        with model.faults.caught():
+            read_keys(
+                "cgroup.conf",
+                GLOBAL,
+                cluster.variables["slurm_cgroup_conf"],
+                "slurm_cgroup_conf",
+                lenient=lenient,
+            )
+        with model.faults.caught():
+            _read_settings(model)
+            if not any(map(is_address, cluster.hosts)):  # Only such a host can tell its node's name.
+                _add_nodes(model, {})
+        return [each for each in model.faults.findings() if each.rule == VALUE_INVALID.name]
+
+    found = on(releases.NEWEST)
+    return [each for each in on(releases.RELEASES[0]) if each in found] if found else []
+
+
+def _read_settings(model: Model) -> None:
     cluster, faults = model.cluster, model.faults
     for key, value in cluster.variables["slurm_conf"].items():
         with faults.caught():
@@ -74,6 +105,9 @@ def _describe(model: Model, deployed: Mapping[str, Measurement]) -> None:
         model.need("ClusterName", cluster.name, f"The slurm_cluster_name {cluster.name}")
     add_defaults(model)
 
+
+def _add_nodes(model: Model, deployed: Mapping[str, Measurement]) -> None:
+    cluster, faults = model.cluster, model.faults
     anew = frozenset(host_names(cluster.variables["slurm_remeasure"], "slurm_remeasure"))
     model.bundle.measured = measure(cluster.hosts.values(), deployed, anew, faults)
     model.bundle.services = {
@@ -82,6 +116,12 @@ def _describe(model: Model, deployed: Mapping[str, Measurement]) -> None:
     }
     add_hosts(model)
     add_partitions(model)
+
+
+def _describe(model: Model, deployed: Mapping[str, Measurement]) -> None:
+    cluster, faults = model.cluster, model.faults
+    _read_settings(model)
+    _add_nodes(model, deployed)
     if faults.has(VALUE_INVALID, FACT_MISSING):
         return  # Features would only stumble over what is missing.
     for feature in FEATURES:

@@ -11,7 +11,7 @@ from .._checks.files import check_ignored_names
 from .._describe.cluster import COMPUTE, Cluster
 from .._describe.faults import Faults
 from .._describe.inventory import GROUP_EMPTY, Source, read_inventory
-from .._describe.render import ignored_rules
+from .._describe.render import ignored_rules, typing_mistakes
 from .._doctor.inventory import read_clusters
 from .._engine.flow import Flow, Note, Report
 from .._run.run import Mode
@@ -57,6 +57,8 @@ def workflow(name: str, play: Play) -> Flow[Report]:
         [*findings, *play.stray()], {rule for each in clusters for rule in ignored_rules(each)}
     )
     chosen = [cluster for cluster in clusters if not play.hosts.isdisjoint(cluster.hosts)]
+    if name in ("install", "preflight") and not errors(findings):
+        findings += [finding for cluster in chosen for finding in typing_mistakes(cluster)]
     if clusters and not chosen and name != "render":
         findings.append(GROUP_EMPTY.finding("--limit leaves no host of any cluster.", "Widen it."))
     return _refuse(name, findings) if errors(findings) else _run(name, play, chosen or clusters, findings)
