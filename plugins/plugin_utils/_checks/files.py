@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ...module_utils._config import releases
+from ...module_utils._config.hostlist import expand
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.writer import did_you_mean
 from ...module_utils._findings import RULES, Finding, errors
@@ -14,7 +15,7 @@ from ...module_utils._rules.hardware import check_hardware
 from .._catalog import all_rules
 from .._describe.bundle import Bundle
 from .._describe.cluster import Cluster, installed_versions
-from .._describe.faults import VALUE_INVALID, hosts_of
+from .._describe.faults import VALUE_INVALID
 from .._describe.render import ignored_rules
 
 
@@ -54,7 +55,9 @@ def check_nodes(
     findings = check_hardware(conf, facts, release)
     if not deployed or not errors(findings):
         return findings, set()
-    short = {name for each in errors(check_hardware(deployed, facts, release)) for name in hosts_of(each)}
+    short = {
+        name for each in errors(check_hardware(deployed, facts, release)) for name in expand(each.host or "")
+    }
     short = {name for name in short if _hardware(conf, name) == _hardware(deployed, name)}
     known = check_hardware(conf, {name: facts[name] for name in short}, release)
     new = check_hardware(conf, {name: each for name, each in facts.items() if name not in short}, release)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ...module_utils._config.hostlist import HostlistError, expand
 from ...module_utils._config.writer import RenderError
 from ...module_utils._findings import Finding, Rule, Severity
 from ...module_utils._rules.folding import fold_variants
@@ -19,14 +18,6 @@ VALUE_INVALID = Rule(
     "The finding names the path of the value. Nothing can be rendered until it is corrected, so this rule "
     "cannot be ignored.",
 )
-
-
-def hosts_of(finding: Finding) -> list[str]:
-    """A finding names no hosts if its `host` is not a hostlist."""
-    try:
-        return expand(finding.host or "")
-    except HostlistError:
-        return []
 
 
 class Faults:
