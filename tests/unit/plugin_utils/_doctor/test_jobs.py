@@ -3,14 +3,20 @@ import subprocess
 
 import pytest
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._doctor.launch import NO_MPI, launch
+from ansible_collections.slurmwright.cluster.plugins.module_utils._doctor.launch import (
+    NO_MPI,
+    Launch,
+    User,
+    launch,
+)
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.commands import Result
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.diagnosis import Probed
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._doctor.jobs import check_jobs
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._doctor.picture import Picture
 from tests.inventories import read
 
 NODES = ["n1", "n2", "n3"]
-REQUEST = {"user": "alice", "partition": "p", "options": [], "job_name": "j", "seconds": 9, "setup": None}
+ALICE = User("alice", [], 9, None, "j")
 RAN, SUMMED = Result(0, "n1\nn2\nn3\n"), Result(0, "slurmwright ranks=3 sum=6\n")
 
 
@@ -23,8 +29,10 @@ def judged(step=RAN, srun=SUMMED, mpirun=SUMMED):
         return mpirun if "salloc" in argv else srun if "--mpi=pmix" in argv else step
 
     (cluster,), _ = read({}, slurm_doctor_user="alice")
-    result = launch({**REQUEST, "nodes": NODES, "mpi": True}, runner)
-    picture = Picture(cluster, frozenset(), launched=NODES, probes={"login": {"launch": result}})
+    result = launch(Launch(ALICE, "p", NODES, mpi=True), runner)
+    picture = Picture(
+        cluster, frozenset(), launched=NODES, probes={"login": Probed({}, [], {}, {}, launched=result)}
+    )
     return list(check_jobs(picture)), calls
 
 
