@@ -12,6 +12,7 @@ INSTALLED = ("ctl", "login", *STATIC)
 CONF = "/etc/slurm/slurm.conf"
 SWITCHES = {"top": ["rack", "sky"], "rack": {"Nodes": "n[1-4]"}, "sky": {"Nodes": "c[1-3],vm4"}}
 NO_ADDRESS = "find an address"
+KEY_SUM = "sha256sum /etc/munge/munge.key"
 
 
 def settings(cluster, **more):
@@ -101,6 +102,25 @@ def test_a_job_wakes_cloud_nodes_and_spans_them_and_the_static_ones(cluster, clo
     address = cluster.lab.hosts["vm3"].address
     assert f"NodeAddr={address} " in cluster.run("ctl", "scontrol show node c1")
     assert cluster.attempt("login", f"grep -F {address} /etc/hosts {CONF} || getent hosts c1").returncode
+
+
+@pytest.mark.thorough
+def test_the_munge_key_stays_while_a_cloud_node_has_a_job(cluster):
+    submission = "sbatch --parsable -w c1 --mem=10 -o /dev/null --wrap 'sleep 600'"
+    job, key = cluster.run("login", submission, user=cluster.user), cluster.run("ctl", KEY_SUM)
+    wait_until(lambda: cluster.run("ctl", f"squeue -h -j {job} -o %T") == "RUNNING")
+
+    refused = cluster.play(
+        "install", fails=True, variables={**settings(cluster), "slurm_munge_key_id": "2nd"}
+    )
+
+    assert "key-misses-nodes" in refused.output
+    assert f"job {job} ({cluster.user}, running)" in refused.output
+    assert {cluster.run(host, KEY_SUM) for host in (*INSTALLED, "vm3")} == {key}
+    assert (
+        cluster.run("login", f"srun --jobid={job} --overlap printenv SLURMD_NODENAME", cluster.user) == "c1"
+    )
+    cluster.run("ctl", f"scancel {job}")
 
 
 def test_the_doctor_finds_nothing_on_a_healthy_cluster(cluster, doctor, tmp_path):
