@@ -169,6 +169,9 @@ def unfinished(
             continue
         if preempting and end and (end.state == "PREEMPTED" or end.restarts != job.restarts):
             continue
+        # A job that was requeued before the change sits out two minutes, which is longer than we watch.
+        if end and job.restarts != "0" and job.reason == end.reason == "BeginTime":
+            continue
         kind = "stranded" if job.pending else "lost"
         if end is None:
             found[key] = Harm("lost", f"{job} vanished later")

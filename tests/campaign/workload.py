@@ -107,7 +107,7 @@ def draw_workload(random: Random) -> Workload:
     elif second == "two nodes":
         running = [Job("first", "alice", f"-p long -N 2 {size} {licence}", "step")]
     elif second == "heterogeneous":
-        running = [Job("first", "alice", f"-p batch -w n1 {size} : -p long -w n2 {size}")]
+        running = [Job("first", "alice", f"-p batch -w n1 {size} : -p long -w n2 {size}", "step")]
     else:
         running.append(Job("second", "bob", f"-p long -w n2 {size}", interactive=second == "interactive"))
     gpu = random.choice(("", "--gres gpu:1"))
