@@ -27,7 +27,7 @@ NODE_RESHAPED = Rule(
 NODE_SET_DOWN = Rule(
     "node-set-down",
     "warning",
-    "A change declares nodes to be DOWN or FUTURE.",
+    "A change declares nodes to be DOWN.",
     f"Jobs that run on them are killed or requeued; State=DRAIN lets them finish. {_LIVE} With "
     "slurm_drain_timeout it drains the nodes and waits.",
 )

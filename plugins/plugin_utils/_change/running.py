@@ -61,7 +61,7 @@ def hazards(
 
 
 def _down(conf: SlurmConf) -> set[str]:
-    return {name for name, (state, _) in conf.out_of_service.items() if state in ("DOWN", "FUTURE")}
+    return {name for name, (state, _) in conf.out_of_service.items() if state == "DOWN"}
 
 
 def _range(ports: str) -> tuple[int, int]:

@@ -191,7 +191,10 @@ def test_some_hazards_threaten_only_jobs_that_have_started(line, rule, at_stake)
     assert (hazard.rule, "".join(job.id for job in JOBS if hazard.threatens(job))) == (rule, at_stake)
 
 
-@pytest.mark.parametrize("line", ["DownNodes=gpu08 State=DRAIN Reason=fans", "SlurmctldPort=6810-6817"])
+@pytest.mark.parametrize(
+    "line",
+    ["DownNodes=gpu08 State=DRAIN Reason=fans", "DownNodes=gpu08 State=FUTURE", "SlurmctldPort=6810-6817"],
+)
 def test_draining_and_further_ports_threaten_no_job(line):
     assert not plan("", line).hazards
 
