@@ -17,6 +17,8 @@ _EDITABLE = (
     "SuspendExcStates",
 )
 """The settings that scontrol can change."""
+_ADAPTED = ("ReconfigFlags", "SlurmctldHost")
+"""The sandbox gets only a part of what the files say for these."""
 
 
 def completed(values: Values, stage: Stage) -> Values:
@@ -47,7 +49,9 @@ def note(outcome: Outcome, live: Values, old: Values, new: Values) -> None:
         if each[:2] in edited:
             follows = each.key == "ActiveFeatures" and (each.subject, "Features") in edited
             outcome.edits += [] if follows else [each]
-        elif not faithful or each.new == HARMLESS_PROGRAM or ROOT in each.new:
+        elif (
+            not faithful or each.key.startswith(_ADAPTED) or each.new == HARMLESS_PROGRAM or ROOT in each.new
+        ):
             continue
         value = new[each.subject].get(each.key, "")
         outcome.expected.setdefault(each.subject, {})[each.key] = value
