@@ -93,7 +93,8 @@ def test_a_run_that_the_earlier_release_left_interrupted_is_finished(cluster, ea
 
     assert "finishes an interrupted run" in result.output
     assert kill_wait(cluster) == conf["KillWait"]
-    assert len({cluster.run(host, "cat /etc/slurm/slurm.conf") for host in ("ctl", "n1", "n2")}) == 1
+    fetched = {cluster.run(host, "cat /run/slurm/conf/slurm.conf") for host in ("n1", "n2")}
+    assert fetched == {cluster.run("ctl", "cat /etc/slurm/slurm.conf")}
     assert is_running(cluster, job)
 
 
