@@ -5,54 +5,65 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .system import run, write_files
 
-_HOST, _ADDRESS = "ctl1", "10.77.0.11"
-_ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
-_SCRATCH = Path("/run")
-_MUNGE = _SCRATCH / "munge"
-_READY = ("Running as primary controller", "running in background mode")
-_WAITS_A_MINUTE = "retrying in 1sec up to 60sec"
+HOST, ADDRESS = "ctl1", "10.77.0.11"
+ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
+SCRATCH = Path("/run")
+MUNGE = SCRATCH / "munge"
+READY = ("Running as primary controller", "running in background mode")
+_WAITS_IN_VAIN = re.compile(
+    "retrying in 1sec up to 60sec|Waiting for gres.conf file|Trying again in 5 seconds"
+    "|Sending PersistInit msg|mysql_real_connect failed: (?!1049)"
+)
 _RETRIES_A_LOOKUP = "attempt number"
 _POLL_SECONDS = 0.01
 # Waiting is counted in polls that find every thread asleep, so a busy machine changes no verdict.
 _IDLE_POLLS_TO_START, _IDLE_POLLS_TO_HANG = 4, 2000
 _LIMIT_SECONDS = 60
-_MS_BIND, _MNT_DETACH = 4096, 2
-_libc = ctypes.CDLL(None, use_errno=True)
+MS_BIND, _MNT_DETACH = 4096, 2
+libc = ctypes.CDLL(None, use_errno=True)
 
 
 def main(image: Path) -> None:
-    if os.getpid() != 1:
-        sys.exit("The worker ends every process that it sees, so only a Judge may start it.")
-    socket.sethostname(_HOST)
-    # Name lookups fail unless some address is not a loopback one.
-    links = f"link add x0 type veth peer x1\naddress add {_ADDRESS}/24 dev x0\n"
-    run("ip", "-batch", "-", stdin=links + "".join(f"link set {name} up\n" for name in ("lo", "x0", "x1")))
-    _mount("tmpfs", _SCRATCH, "tmpfs", "mode=755")
-    _MUNGE.mkdir()
-    with _fresh_root(image, "munged") as munged_root:
-        run("chroot", munged_root, "munged", "--force")
-        lasting = _processes()
+    with host(image):
+        lasting = processes()
         for line in sys.stdin:
             files, commands = json.loads(line)
-            with _fresh_root(image, "case") as root:
+            with fresh_root(image, "case") as root:
                 answer = _hear(root, files, commands)
-                _end(_processes() - lasting)
+                end(processes() - lasting)
             print(json.dumps(answer), flush=True)
 
 
-def _hear(root: Path, files: dict[str, str], commands: list[str]) -> tuple[str, str, list[str], float]:
-    write_files(root, {"/etc/hosts": f"127.0.0.1 localhost\n{_ADDRESS} {_HOST}\n"})
+@contextmanager
+def host(image: Path) -> Iterator[None]:
+    """Make these namespaces the host ctl1, with munged running and the bridge x0 as its network."""
+    if os.getpid() != 1:
+        sys.exit("The worker ends every process that it sees, so only a Judge may start it.")
+    socket.sethostname(HOST)
+    # Name lookups fail unless some address is not a loopback one.
+    links = f"link add x0 type bridge\naddress add {ADDRESS}/24 dev x0\nlink set lo up\nlink set x0 up\n"
+    run("ip", "-batch", "-", stdin=links)
+    mount("tmpfs", SCRATCH, "tmpfs", "mode=755")
+    MUNGE.mkdir()
+    with fresh_root(image, "munged") as munged_root:
+        run("chroot", munged_root, "munged", "--force")
+        yield
+
+
+def lay_out(root: Path, files: dict[str, str], other_hosts: str = "") -> None:
+    write_files(root, {"/etc/hosts": f"127.0.0.1 localhost\n{ADDRESS} {HOST}\n{other_hosts}"})
     # With no DNS to ask, an unknown name fails at once instead of being retried for ten seconds.
     write_files(root, {"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n"})
     for name, text in files.items():
@@ -60,20 +71,24 @@ def _hear(root: Path, files: dict[str, str], commands: list[str]) -> tuple[str, 
         write_files(root, {inside: text})
         if text.startswith("#!"):
             (root / inside.lstrip("/")).chmod(0o755)
+
+
+def _hear(root: Path, files: dict[str, str], commands: list[str]) -> tuple[str, str, list[str], float]:
+    lay_out(root, files)
     log = root / "slurmctld.out"
     with log.open("w") as output:
         # -v overrides a SlurmctldDebug that would hide the line which says that it runs.
         daemon = subprocess.Popen(
             ["chroot", root, "slurmctld", "-D", "-v"],
-            env=_ENVIRONMENT,
+            env=ENVIRONMENT,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
         )
     # Ten thousand nodes take seconds of CPU, which can be minutes on a busy machine.
-    outcome = _watch(daemon, log, _LIMIT_SECONDS + sum(map(len, files.values())) // 1000)
+    outcome = watch(daemon, log, _LIMIT_SECONDS + sum(map(len, files.values())) // 1000)
     spent = _cpu_seconds(daemon.pid) if outcome == "starts" else 0
-    outputs = [_output(root, command) for command in commands] if outcome == "starts" else []
+    outputs = [output_of(root, command) for command in commands] if outcome == "starts" else []
     daemon.kill()
     daemon.wait()
     return outcome, log.read_text(errors="replace"), outputs, spent
@@ -84,14 +99,14 @@ def _cpu_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def _watch(daemon: subprocess.Popen[bytes], log: Path, seconds: int) -> str:
+def watch(daemon: subprocess.Popen[bytes], log: Path, seconds: int, signs: Sequence[str] = READY) -> str:
     earlier, idle_polls, deadline = "", 0, time.monotonic() + seconds
     while time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
         if daemon.poll() is not None:
             return "dies"
         text = log.read_text(errors="replace")
-        ready = any(line in text for line in _READY)
+        ready = any(line in text for line in signs)
         # Looking at every thread costs more than the start itself, so it waits for a quiet log.
         idle_polls = idle_polls + 1 if text == earlier and _is_asleep(daemon.pid) else 0
         earlier = text
@@ -100,7 +115,7 @@ def _watch(daemon: subprocess.Popen[bytes], log: Path, seconds: int) -> str:
                 return "starts"
             if _RETRIES_A_LOOKUP in text[-200:]:
                 idle_polls = 0
-            if _WAITS_A_MINUTE in text or idle_polls >= _IDLE_POLLS_TO_HANG:
+            if _WAITS_IN_VAIN.search(text) or idle_polls >= _IDLE_POLLS_TO_HANG:
                 break
     return "hangs"
 
@@ -116,10 +131,10 @@ def _is_asleep(pid: int) -> bool:
     return True
 
 
-def _output(root: Path, command: str) -> str:
+def output_of(root: Path, command: str) -> str:
     return subprocess.run(
         ["timeout", str(_LIMIT_SECONDS), "chroot", root, "sh", "-c", command],
-        env=_ENVIRONMENT,
+        env=ENVIRONMENT,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -128,11 +143,11 @@ def _output(root: Path, command: str) -> str:
     ).stdout
 
 
-def _processes() -> set[int]:
+def processes() -> set[int]:
     return {int(name) for name in os.listdir("/proc") if name.isdigit()}
 
 
-def _end(processes: set[int]) -> None:
+def end(processes: set[int]) -> None:
     for pid in sorted(processes):
         with suppress(ProcessLookupError, ChildProcessError):
             os.kill(pid, signal.SIGKILL)
@@ -140,23 +155,23 @@ def _end(processes: set[int]) -> None:
 
 
 @contextmanager
-def _fresh_root(image: Path, name: str) -> Iterator[Path]:
+def fresh_root(image: Path, name: str) -> Iterator[Path]:
     """Mount the image beneath a layer in memory, by system calls: mount(8) costs as much as a case."""
-    folder = _SCRATCH / name
+    folder = SCRATCH / name
     folder.mkdir(exist_ok=True)
-    _mount("tmpfs", folder, "tmpfs", "mode=755")
+    mount("tmpfs", folder, "tmpfs", "mode=755")
     root, upper, work = folder / "root", folder / "upper", folder / "work"
     for needed in (root, work, upper / "run/munge"):
         needed.mkdir(parents=True)
-    _mount("overlay", root, "overlay", f"lowerdir={image},upperdir={upper},workdir={work}")
-    _mount("proc", root / "proc", "proc")
-    _mount(str(_MUNGE), root / "run/munge", "none", flags=_MS_BIND)
+    mount("overlay", root, "overlay", f"lowerdir={image},upperdir={upper},workdir={work}")
+    mount("proc", root / "proc", "proc")
+    mount(str(MUNGE), root / "run/munge", "none", flags=MS_BIND)
     yield root
-    _libc.umount2(bytes(folder), _MNT_DETACH)
+    libc.umount2(bytes(folder), _MNT_DETACH)
 
 
-def _mount(source: str, target: Path, kind: str, options: str = "", flags: int = 0) -> None:
-    if _libc.mount(source.encode(), bytes(target), kind.encode(), ctypes.c_ulong(flags), options.encode()):
+def mount(source: str, target: Path, kind: str, options: str = "", flags: int = 0) -> None:
+    if libc.mount(source.encode(), bytes(target), kind.encode(), ctypes.c_ulong(flags), options.encode()):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(target))
 
 

@@ -7,13 +7,15 @@ from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
-from .key_table import SECTIONS
-from .releases import RELEASES, Release
+from .key_table import PLUGIN_SECTIONS, SECTIONS
+from .releases import KNOWN, RELEASES, Release, parse
 
 GLOBAL = "global"
 """The record of keys that start a line."""
 
 FILES = tuple(dict.fromkeys(file for file, _ in SECTIONS))
+PLUGIN_FILES = tuple(dict.fromkeys(file for file, _ in PLUGIN_SECTIONS))
+ALL_SECTIONS = {**SECTIONS, **PLUGIN_SECTIONS}
 
 
 class Kind(Enum):
@@ -39,12 +41,12 @@ class Kind(Enum):
 
 
 class Standing(Enum):
-    OK = "+"
-    DEFUNCT = "d"
+    OK = "new"
+    DEFUNCT = "defunct"
     """Read, logged as defunct and ignored."""
-    FATAL = "F"
+    FATAL = "fatal"
     """Known, but only to refuse it."""
-    UNKNOWN = "."
+    UNKNOWN = "gone"
 
 
 _ALIASES = {
@@ -58,10 +60,10 @@ _ALIASES = {
     **{("gres.conf", record, "Link"): "Links" for record in ("Name", "NodeName")},
 }
 _REPEATABLE_FROM = {
-    "SlurmctldHost": RELEASES[0],
+    **dict.fromkeys(("SlurmctldHost", "MutuallyExclusive", "SrunArgs"), RELEASES[0]),
     **dict.fromkeys(("Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld"), Release(24, 5)),
 }
-_SECRETS = frozenset(("AccountingStoragePass", "JobCompPass", "StoragePass"))
+_SECRETS = frozenset(("AccountingStoragePass", "JobCompPass", "StoragePass", "ProfileInfluxDBPass", "EnergyIPMIPassword", "EnergyIPMIk_g"))
 _ENUMS_WITH_YES_AND_NO = frozenset(("EnforcePartLimits", "OverSubscribe", "Shared"))
 
 
@@ -73,15 +75,19 @@ class Key(NamedTuple):
     kind: Kind
     storage: str
     """What Slurm's parser reads: string, boolean, float, uint16, uint32 or uint64."""
-    marks: str
+    history: tuple[tuple[Release, Standing], ...]
+    """Each change of its standing, the earliest first."""
 
     def standing(self, release: Release) -> Standing:
-        return Standing(self.marks[RELEASES.index(release)])
+        for since, standing in reversed(self.history):
+            if release >= since:
+                return standing
+        return Standing.UNKNOWN if self.history and self.history[0][1] is Standing.OK else Standing.OK
 
     @property
     def releases(self) -> list[Release]:
         """The releases in which it works."""
-        return [release for release, mark in zip(RELEASES, self.marks) if mark == Standing.OK.value]
+        return [release for release in KNOWN if self.standing(release) is Standing.OK]
 
     @property
     def canonical(self) -> str:
@@ -115,8 +121,16 @@ class Key(NamedTuple):
 @cache
 def section(file: str, record: str = GLOBAL) -> Mapping[str, Key]:
     """The keys of one kind of line in any release, by lower-case name. `record` is in Slurm's spelling."""
-    rows = map(str.split, SECTIONS.get((file, record), "").strip().splitlines())
-    return {name.lower(): Key(file, record, name, Kind(kind), *rest) for name, kind, *rest in rows}
+    rows = map(str.split, ALL_SECTIONS.get((file, record), "").strip().splitlines())
+    return {
+        name.lower(): Key(file, record, name, Kind(kind), storage, tuple(map(_change, history)))
+        for name, kind, storage, *history in rows
+    }
+
+
+def _change(text: str) -> tuple[Release, Standing]:
+    standing, _, release = text.partition(":")
+    return parse(release), Standing(standing)
 
 
 def lookup(file: str, record: str, key: str) -> Key | None:
@@ -126,7 +140,7 @@ def lookup(file: str, record: str, key: str) -> Key | None:
 
 def homes(key: str) -> list[Key]:
     """Every place in any file where a key of this name may stand."""
-    return [found for file, record in SECTIONS if (found := lookup(file, record, key))]
+    return [found for file, record in ALL_SECTIONS if (found := lookup(file, record, key))]
 
 
 def suggest(file: str, record: str, key: str, release: Release | None = None) -> str | None:

@@ -27,6 +27,9 @@ RELEASES = (
     Release(26, 5),
 )
 NEWEST = RELEASES[-1]
+COMING = (Release(26, 11),)
+"""Known from the source that is published so far, and never run. They may still gain keys."""
+KNOWN = (*RELEASES, *COMING)
 
 _VERSION = re.compile(r"(?:slurm[a-z-]*[ -]|v)?([0-9]{2})[.-](0?[2-9]|01|1[12])(?:[.\-+~][\w.\-+~]*)?", re.I)
 
@@ -40,7 +43,7 @@ def parse(version: str | float) -> Release:
 
 
 def resolve(version: str | float) -> tuple[Release, bool]:
-    """The nearest known release, and whether it is the very one asked for."""
+    """The nearest known release, and whether it is the very one asked for and has been released."""
     asked = parse(version)
-    nearest = min(RELEASES, key=lambda known: abs((known.year - asked.year) * 12 + known.month - asked.month))
-    return nearest, nearest == asked
+    nearest = min(KNOWN, key=lambda known: abs((known.year - asked.year) * 12 + known.month - asked.month))
+    return nearest, asked in RELEASES

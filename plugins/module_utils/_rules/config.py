@@ -46,7 +46,7 @@ def check_config(
     release, exact = (releases.NEWEST, True) if version is None else releases.resolve(version)
     context = Context(files, release, exact=exact, partial=partial)
     found = list(_findings(context))
-    if version is not None and not exact:
+    if version is not None and releases.parse(version) != release:
         message = f"Slurm {releases.parse(version)} is not known, so the files were checked as for {release}."
         found.append(UNKNOWN_RELEASE.finding(message, "Confirm the result with a trial start."))
     order = [name for document in context.documents.values() for name in document.files]

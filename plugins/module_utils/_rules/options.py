@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from .._config import values
 from .._config.keys import Key
-from .._config.releases import RELEASES
+from .._config.releases import KNOWN
 from .._config.syntax import Pair
 from .._findings import Finding, Rule
 from . import vocabulary
@@ -113,7 +113,7 @@ def _unknown(context: Context, item: str, word: Word | None, known: str, prefix:
         return f"came with {word.first}", "Remove it, or upgrade first."
     if word:
         fix = vocabulary.SUCCESSORS.get(word.name.lower(), "Remove it.")
-        return f"is gone since {RELEASES[RELEASES.index(word.last) + 1]}", fix
+        return f"is gone since {KNOWN[KNOWN.index(word.last) + 1]}", fix
     choices = vocabulary.current(known, context.release)
     guess = context.closest(item, choices, known)
     if guess:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from .._config import keys
 from .._config.keys import GLOBAL, Key, Standing
-from .._config.releases import RELEASES
+from .._config.releases import KNOWN
 from .._config.syntax import Pair
 from .._findings import Finding, Rule
 from .context import Context
@@ -103,14 +103,14 @@ def check_pair(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
 
 
 def readable(context: Context, key: Key) -> bool:
-    return key.marks[RELEASES.index(context.release)] in "+d" or key.name == "FastSchedule"
+    return key.standing(context.release) in (Standing.OK, Standing.DEFUNCT) or key.name == "FastSchedule"
 
 
 def _since(key: Key) -> str:
     if key.name in _REMOVED_IN:
         return f"since {_REMOVED_IN[key.name]}"
-    later = [release for release in RELEASES if key.releases and release > key.releases[-1]]
-    return f"since {later[0]}" if later else f"since {RELEASES[0]} or earlier"
+    later = [release for release in KNOWN if key.releases and release > key.releases[-1]]
+    return f"since {later[0]}" if later else f"since {KNOWN[0]} or earlier"
 
 
 def _removal(name: str) -> str:
@@ -133,7 +133,7 @@ def unavailable(context: Context, file: str, record: str, pair: Pair, key: Key |
         message = f"FrontendName needs a special build and is gone since 25.05, so {effect}."
         return context.report(REMOVED_KEY, pair, message, "Remove it, and run slurmd on each node.")
     if key or gone:
-        name, since = (key.name, _since(key)) if key else (gone or "", f"since before {RELEASES[0]}")
+        name, since = (key.name, _since(key)) if key else (gone or "", f"since before {KNOWN[0]}")
         message = f"{name} is gone {since}, so {effect}."
         return context.report(REMOVED_KEY, pair, message, _removal(name), severity=severity)
     where = file if record == GLOBAL else f"a {record} line"

@@ -9,7 +9,7 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from .._config.releases import NEWEST, RELEASES, Release, parse
+from .._config.releases import KNOWN, Release, parse
 
 
 class Word(NamedTuple):
@@ -27,7 +27,7 @@ def words(text: str) -> dict[str, Word]:
         spelling, _, span = entry.partition("@")
         name, _, argument = spelling.partition("=")
         first, _, last = span.partition("-")
-        span_of = (parse(first) if first else RELEASES[0], parse(last) if last else NEWEST)
+        span_of = (parse(first) if first else KNOWN[0], parse(last) if last else KNOWN[-1])
         found[name.lower()] = Word(name, argument, *span_of)
     return found
 
@@ -230,6 +230,7 @@ PLUGINS = {
     "CoreSpecPlugin": Plugins("core_spec", "none cray_aries", "slurmd", none_from=_NONE),
     "CredType": Plugins("cred", "munge none slurm@23.11-", bare_from=(23, 11)),
     "CryptoType": Plugins("cred", "munge none slurm@23.11-", bare_from=(23, 11)),
+    "DefRuntimePlugin": Plugins("runtime", "none oci", "slurmd", bare_from=_ALWAYS),
     "ExtSensorsType": Plugins("ext_sensors", "none rrd"),
     "HashPlugin": Plugins("hash", "k12 sha3", several=True, bare_from=_ALWAYS),
     "HttpParserType": Plugins("http_parser", "libhttp_parser llhttp_parser@26.05-", fatal_from=_NEVER),

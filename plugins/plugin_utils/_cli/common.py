@@ -38,9 +38,11 @@ def add_version_argument(parser: argparse.ArgumentParser, otherwise: object = re
 def choose_version(given: str | None) -> Version:
     if given is not None:
         try:
-            return Version(str(releases.parse(given)), "")
+            release = releases.parse(given)
         except ValueError as error:
             raise UsageError(f"--slurm-version: {error}.") from None
+        coming = release in releases.COMING
+        return Version(str(release), "not released: from its source so far, and not run" if coming else "")
     from ...module_utils._host.installed import find_programs, installed_version
 
     if installed := installed_version(find_programs()):
