@@ -5,5 +5,7 @@
   entry: slurmwright check
   language: python
   # Included files can have any name, so a project that has some lists them in its own `files`.
-  files: (^|/)((slurm|slurmdbd|gres|cgroup|topology|job_container|mpi)\.conf|topology\.yaml)$
+  files: >-
+    (?x)(^|/)((slurm|slurmdbd|gres|cgroup|topology|job_container|mpi
+    |acct_gather|burst_buffer|helpers|oci|plugstack)\.conf|(topology|namespace)\.yaml)$
   require_serial: true

@@ -35,7 +35,10 @@ from .system import run
 
 _NODES = {f"n{number}": f"10.77.0.2{number}" for number in (1, 2, 3, 4)}
 _DEVICES = {
-    **{"null": 3, "zero": 5, "random": 8, "urandom": 9},
+    "null": 3,
+    "zero": 5,
+    "random": 8,
+    "urandom": 9,
     **{f"nvidia{number}": 3 for number in range(8)},
     **{f"nvidia-caps/nvidia-cap{number}": 3 for number in (12, 13, 21, 22)},
 }
@@ -44,7 +47,8 @@ _SQL = f"""CREATE DATABASE {_DATABASE}; CREATE USER slurm@localhost IDENTIFIED B
 GRANT ALL ON *.* TO slurm@localhost;"""
 # A partition that is closed, or kept for some, on purpose.
 _NOT_FOR_ALL = re.compile(
-    r" State=(?!UP)|RootOnly=YES|ReqResv=YES|(?:AllowGroups|AllowAccounts|AllowQos|AllocNodes)=(?!ALL)"
+    r" State=(?!UP)|MinNodes=(?![01] )"
+    "|RootOnly=YES|ReqResv=YES|(?:AllowGroups|AllowAccounts|AllowQos|AllocNodes)=(?!ALL)"
 )
 _START_SECONDS, _REGISTER_SECONDS, _JOB_SECONDS = 60, 10, 8
 _MS_RDONLY, _CLONE_NEWNS, _CLONE_NEWUTS = 1, 0x20000, 0x4000000
@@ -175,7 +179,15 @@ def _submit(root: Path, partitions: set[str], user: int) -> None:
     for line in output_of(root, "scontrol --all --oneliner show partitions").splitlines():
         name = line.partition(" ")[0].removeprefix("PartitionName=")
         if name in partitions and not _NOT_FOR_ALL.search(line):
-            job = ["timeout", "--signal=KILL", str(_JOB_SECONDS), "srun", f"--partition={name}", "echo", "ran"]
+            job = [
+                "timeout",
+                "--signal=KILL",
+                str(_JOB_SECONDS),
+                "srun",
+                f"--partition={name}",
+                "echo",
+                "ran",
+            ]
             with (root / "job.out").open("w") as log:
                 subprocess.run(
                     ["chroot", f"--userspec={user}:{user}", root, *job],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Severity = Literal["error", "warning"]
 
@@ -31,6 +31,17 @@ class Finding:
         return asdict(self)
 
 
+class Example(NamedTuple):
+    """Lines that break a rule, and the same lines put right. `_rules.examples` makes whole files of them.
+
+    A line belongs to slurm.conf until one such as `# gres.conf` names another file.
+    """
+
+    wrong: str
+    right: str
+    release: str = "24.11"
+
+
 RULES: dict[str, Rule] = {}
 """Every rule whose module has been imported, by name."""
 
@@ -46,6 +57,10 @@ class Rule:
     severity: Severity
     summary: str
     explanation: str
+    example: Example | None = None
+    """Every rule on the text of files has one."""
+    logged: tuple[str, ...] = ()
+    """Parts of what Slurm itself says of the fault, by which `slurmwright explain` finds the rule."""
 
     def __post_init__(self) -> None:
         if RULES.setdefault(self.name, self) != self:

@@ -67,7 +67,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._config import releases
-from ..module_utils._config.folder import CONFIG_FILES
+from ..module_utils._config.plugin_files import CHECKED_FILES
 from ..module_utils._config.sources import read_source
 from ..module_utils._files_option import ARGUMENTS, DEFAULT_PATH, EXCLUSIVE, report
 from ..module_utils._findings import errors
@@ -87,8 +87,8 @@ def _files(params: Mapping[str, Any]) -> tuple[Mapping[str, str], bool]:
     for name, text in files.items():
         if not isinstance(text, str):
             raise ValueError(f"files: The value of {name} is not text. Give each file's content.")
-    if not set(files).intersection(CONFIG_FILES):
-        raise ValueError(f"files: Give each file's content under its name: {', '.join(CONFIG_FILES)}.")
+    if not set(files).intersection(CHECKED_FILES):
+        raise ValueError(f"files: Give each file's content under its name: {', '.join(CHECKED_FILES)}.")
     return files, "slurm.conf" not in files
 
 

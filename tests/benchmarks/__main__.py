@@ -4,11 +4,12 @@ import argparse
 import json
 import math
 import os
+import signal
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import site, topology
+from tests.benchmarks import oversized, site, topology
 from tests.benchmarks.measuring import against, least, measure, program, row, table
 
 TARGET_SIZE = 10_000
@@ -83,6 +84,24 @@ def topologies(scratch, options):
         row(name.format(size), costs[0], growth(*costs, limit=12))
 
 
+def limits(scratch, options):
+    commands = {"check": ["new"], "diff": ["old", "new"], "import": ["new"], "topology": ["new"]}
+    table("Oversized input, under a cap of 1 GB", "Input", *(f"`{name}`" for name in commands))
+    for number, (name, build) in enumerate(oversized.INPUTS.items()):
+        folder, files, cells = scratch / f"oversized-{number}", build(), []
+        site.write(folder / "old", files)
+        site.write(folder / "new", {**files, "slurm.conf": f"{files['slurm.conf']}KillWait=7\n"})
+        for command, paths in commands.items():
+            capped = ("prlimit", f"--as={10**9}", "--cpu=20:21", *_COMMAND, command, *paths)
+            cost = measure(folder, *capped, "--slurm-version", "26.05", statuses=(0, 1, 2, -signal.SIGXCPU))
+            said = output(folder)
+            outcome = (
+                "CRASHED" if "Traceback" in said else "refused" if "limit-exceeded" in said else "answered"
+            )
+            cells.append(f"{outcome}, {against(cost.cpu, 5, ' s')}, {cost.memory:.0f} MB")
+        row(name, *cells)
+
+
 def slurmctld(scratch, options):
     if os.geteuid():
         print("\nThe comparison with the real slurmctld is left out: it needs root.")
@@ -142,7 +161,9 @@ def task(scratch, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (offline, topologies, slurmctld, render, conductor, task)}
+    parts = {
+        part.__name__: part for part in (offline, topologies, limits, slurmctld, render, conductor, task)
+    }
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sizes", nargs="+", type=int, default=[100, 1_000, TARGET_SIZE, 100_000])

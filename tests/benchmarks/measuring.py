@@ -26,7 +26,7 @@ def program(name):
     return Path(os.environ.get("ANSIBLE_BIN") or Path(sys.executable).parent, name).absolute()
 
 
-def measure(folder, *argv, **environment):
+def measure(folder, *argv, statuses=(0,), **environment):
     """Runs it in a scratch folder, where its output is left in the file `output`."""
     env = {
         **os.environ,
@@ -42,7 +42,7 @@ def measure(folder, *argv, **environment):
         )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode not in statuses:
         sys.exit(f"{' '.join(map(str, argv))} failed:\n{(folder / 'output').read_text()[-3000:]}")
     return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6)
 

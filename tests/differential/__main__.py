@@ -1,4 +1,4 @@
-"""Run seeded mutations past the real slurmctld and the checker, and print where they disagree."""
+"""Run seeded mutations past the real daemons, a real job and the checker, and print where they disagree."""
 
 from __future__ import annotations
 
@@ -9,23 +9,24 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from lab.judge import Judge, Verdict
+from lab.judge import SiteJudge, SiteVerdict, site_image
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils._config import keys, slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._findings import Finding, errors
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.manual import entries, read_page
 
-from .bases import BASES
+from .bases import BASES, NO_CGROUPS
 from .mutations import Case, case
+from .samples import Manual
 
 TARGET = 0.995
 
-_OTHER_PROGRAM = re.compile(r"\b(slurmd|srun|sbatch) would not start")
-# What slurmctld says of the judge's host, where no node answers and no name resolves.
+_ON_NODES = re.compile(r"\b(slurmd|srun|sbatch) would not start")
+# What the daemons say of the judge's hosts, and not of the files.
 _ABOUT_THE_HOST = re.compile(
-    "state file|[Cc]ould not "
-    "open|recover|MailProg|resolve|getaddrinfo|slurm_set_addr|_slurmd_addr|pmix|PMIx|MPI|NOTE: Trying|not "
-    "responding|lost|last_config|buffer|[Cc]onnect|configured group|High latency|plugstack|processing "
-    "time|please ignore error|but not stored|Even though we are|experimental|No such file"
+    "state (save )?file|[Cc]ould not open|recover|MailProg|pmix|PMIx|MPI|NOTE: Trying|lost|last_config|hwloc"
+    "|Domain socket|configuration differs|High latency|Lookup failed|Database settings"
 )
 
 
@@ -34,60 +35,78 @@ def main() -> int:
     parser.add_argument("suites", nargs="+", metavar="SUITE", help="bookworm, trixie or forky")
     parser.add_argument("--cases", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--at-once", type=int, default=1, help="how many releases are judged side by side")
     args = parser.parse_args()
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(args.at_once) as pool:
         tallies = list(pool.map(lambda suite: _compare(suite, args.seed, args.cases), args.suites))
-    for release, tally in tallies:
-        print(
-            f"{release}: {tally['agree']} of {args.cases} verdicts agree "
-            f"({tally['agree'] / args.cases:.2%}). slurmctld refused {tally['refused']}; {tally['missed']} "
-            f"missed, {tally['false alarm']} false alarms, {tally['unflagged']} complaints without a "
-            f"finding, {tally['other']} errors about other programs."
-        )
-    return int(any(tally["agree"] < TARGET * args.cases for _, tally in tallies))
+    return int(any(each["agree"] < TARGET * args.cases or each["false error"] for each in tallies))
 
 
-def _compare(suite: str, seed: int, cases: int) -> tuple[str, Counter[str]]:
+def _compare(suite: str, seed: int, cases: int) -> Counter[str]:
     tally: Counter[str] = Counter()
-    with Judge(suite) as judge:
+    manual = _manual(suite)
+    with SiteJudge(suite) as judge:
         for name, files in BASES.items():
-            if judge(files).outcome != "starts":
-                sys.exit(f"The base {name} does not start on {judge.release}.")
+            if (verdict := judge(files, _nodes(files))).outcome != "runs":
+                sys.exit(f"The base {name} does not run on {judge.release}:\n{verdict.log}")
         for number in range(cases):
-            mutant = case(seed, number)
-            verdict, findings = judge(mutant.files), check_config(mutant.files, judge.release)
-            fatal = [each for each in errors(findings) if _stops_slurmctld(each)]
-            refused = verdict.outcome != "starts"
-            tally.update(
-                agree=refused == bool(fatal), refused=refused, other=bool(errors(findings) and not fatal)
-            )
-            if refused != bool(fatal):
-                kind = "missed" if refused else "false alarm"
-            elif not findings and _complaints(verdict):
-                kind = "unflagged"
-            else:
-                continue
-            tally[kind] += 1
-            print(_describe(f"{kind} on {judge.release}", mutant, verdict, findings), flush=True)
-    return judge.release, tally
+            mutant = case(seed, number, manual)
+            nodes = _nodes(mutant.files)
+            verdict, findings = judge(mutant.files, nodes), check_config(mutant.files, judge.release)
+            kind = _agreement(verdict, findings, bool(nodes))
+            tally.update((kind, verdict.judge))
+            tally["without nodes"] += verdict.outcome == "runs" and not nodes
+            if kind != "agree":
+                print(_describe(f"{kind} on {judge.release}", mutant, verdict, findings), flush=True)
+    objections = ", ".join(f"{name} {tally[name]}" for name in ("slurmdbd", "slurmctld", "slurmd", "job"))
+    print(
+        f"{judge.release}: {tally['agree']} of {cases} verdicts agree ({tally['agree'] / cases:.2%}); "
+        f"{tally['missed']} missed, {tally['false error']} false errors. Objections: {objections}. "
+        f"{tally['without nodes']} passed with no slurmd or job.",
+        flush=True,
+    )
+    return tally
 
 
-def _stops_slurmctld(error: Finding) -> bool:
-    # The only base with a gres.conf has cloud nodes, for which slurmctld reads that file as slurmd would.
-    return error.file == "gres.conf" or not _OTHER_PROGRAM.search(error.message)
+def _manual(suite: str) -> Manual:
+    folder = site_image(suite) / "usr/share/man/man5"
+    return {file: entries(file, read_page(folder, file) or "") for file in (*keys.FILES, *keys.PLUGIN_FILES)}
 
 
-def _complaints(verdict: Verdict) -> list[str]:
-    lines = (re.sub(r"^\[.*?\] ", "", line) for line in verdict.complaints)
-    return [line for line in dict.fromkeys(lines) if "fatal" in line or not _ABOUT_THE_HOST.search(line)]
+def _nodes(files: dict[str, str]) -> list[str]:
+    """Where slurmd is to run: on one node of each kind, unless the files need cgroups."""
+    conf = slurm_conf.read(files)
+    plugins = [conf.get("ProctrackType", "cgroup"), conf.get("TaskPlugin"), conf.get("JobAcctGatherType")]
+    if "cgroup" in "".join(plugins) or NO_CGROUPS not in files.get("cgroup.conf", ""):
+        return []
+    singled_out = "".join(files.get(name, "") for name in ("gres.conf", "helpers.conf"))
+    kinds = {}
+    for name in ("n4", "n3", "n2", "n1"):
+        if (node := conf.nodes.get(name)) and node.address == f"10.77.0.2{name[1]}":
+            kinds[id(node.line), name if re.search(r"=n(?!\[1-4\])[\[\d]", singled_out) else ""] = name
+    return sorted(kinds.values())
 
 
-def _describe(title: str, mutant: Case, verdict: Verdict, findings: list[Finding]) -> str:
-    lines = [f"{title}: case {mutant.name}, {mutant.family} of {mutant.base}; slurmctld {verdict.outcome}"]
-    for name, text in mutant.files.items():
-        changes = difflib.ndiff(BASES[mutant.base].get(name, "").split("\n"), text.split("\n"))
+def _agreement(verdict: SiteVerdict, findings: list[Finding], with_nodes: bool) -> str:
+    if verdict.outcome == "dies":
+        return "agree" if errors(findings) else "missed"
+    if verdict.outcome == "fails":
+        return "agree" if findings else "missed"
+    # Where no slurmd ran, what is said of it alone has not been put to the test.
+    tested = [each for each in errors(findings) if with_nodes or not _ON_NODES.search(each.message)]
+    return "false error" if tested else "agree"
+
+
+def _describe(title: str, mutant: Case, verdict: SiteVerdict, findings: list[Finding]) -> str:
+    lines = [
+        f"{title}: case {mutant.name}, {mutant.family} of {mutant.base}; {verdict.judge} {verdict.outcome}"
+    ]
+    base = BASES[mutant.base]
+    for name in {**base, **mutant.files}:
+        changes = difflib.ndiff(base.get(name, "").split("\n"), mutant.files.get(name, "").split("\n"))
         lines += [f"  {name} {line}" for line in changes if line[0] in "+-"]
-    lines += [f"  slurm: {line}" for line in _complaints(verdict)[-3:]]
+    said = (line for line in verdict.log.splitlines() if re.search(r"fatal:|error:|\|inval", line))
+    lines += [f"  slurm: {line}" for line in dict.fromkeys(said) if not _ABOUT_THE_HOST.search(line)][-3:]
     return "\n".join(lines + [f"  ours: {finding}" for finding in findings])
 
 

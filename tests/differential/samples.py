@@ -7,14 +7,19 @@ from random import Random
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.keys import Key, Kind
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules import vocabulary
 
+Manual = dict[str, dict[str, list[str]]]
+
 _HOST_KEYS = """SlurmctldHost ControlMachine ControlAddr SlurmctldAddr SlurmUser SlurmdUser
     StateSaveLocation PluginDir SlurmctldPidFile SlurmctldLogFile SlurmSchedLogFile
-    AuthInfo JobCompLoc SlurmctldHttpAuthParameters"""
+    AuthInfo JobCompLoc SlurmctldHttpAuthParameters SlurmdSpoolDir SlurmdPidFile SlurmdLogFile TmpFS
+    AccountingStorageHost AccountingStorageBackupHost AccountingStorageExternalHost DbdHost DbdAddr
+    DbdBackupHost StorageHost StorageBackupHost StorageUser StoragePass StoragePassScript StorageParameters
+    PidFile LogFile ArchiveDir AllowUserBoot CgroupPlugin CgroupMountpoint"""
 HOST_KEYS = frozenset(_HOST_KEYS.split())
 """Keys whose values are right or wrong according to the host, which text can't show."""
 
-_HOST_WORDS = """slurmdbd ctld_relay lua jwt slurm mysql elasticsearch kafka hdf5 influxdb ipmi xcc ofed
-    rrd s2n datawarp hpe_slingshot nvidia_imex knl_cray knl_generic cray_aries helpers
+_HOST_WORDS = """slurmdbd ctld_relay jwt slurm mysql elasticsearch kafka ipmi xcc ofed
+    rrd s2n datawarp hpe_slingshot nvidia_imex knl_cray knl_generic cray_aries
     script filetxt DisableIPv4 NoCtldInAddrAny gpu rsmi nonstop"""
 HOST_WORDS = frozenset(_HOST_WORDS.split())
 """Plugins and options that need a package, a server, a script or hardware which the judge's host lacks."""
@@ -64,7 +69,12 @@ _BY_KEY = {
     "Exclusive": "NO NODE USER TOPO YES none",
     "Features": "ib ib,ssd ssd a&b ib;ssd gpu:a100",
     "File": """/dev/nvidia0 /dev/nvidia[0-1] /dev/nvidia[2-3] /dev/nvidia[0-3] /dev/nvidia[1-0] /dev/nvidia*
-        /dev/a,/dev/b""",
+        /dev/nvidia4,/dev/nvidia5 nvidia0 /dev/nvidia{0,1}""",
+    "AccountingStoragePass": "example /run/munge/munge.socket.2 socket=/run/munge/munge.socket.2",
+    "AccountingStoragePort": "6819 6819 3306 7031 0 http",
+    "PurgeJobAfter": "1 12months 30days 24hours 1year 1month 6m 0 never 1.5days",
+    "StorageLoc": "slurm_acct_db slurm-acct /var/lib/slurm slurm.db",
+    "Prolog": '/bin/true /bin/tru* /bin/ /bin/true,/bin/true "/bin/true\xa0-v" true',
     "Gres": """gpu gpu:2 gpu:a100:2 gpu:a100 gpu:2:a100 gpu:a100:1,gpu:t4:1 gpu:a100:2,gpu:1 GPU:2 gpu:0
         gpu:2x gpu=2 gpu: fpga:1 scratch:4G scratch:no_consume:4G gpu:2,shard:8 gpu:a100:2(S:0-1) gpu:-1""",
     "GresTypes": "gpu gpu,shard shard,gpu mps gpu,mps gpu,gpu GPU nic gpu,scratch fpga gpu,scratch,shard",
@@ -79,7 +89,7 @@ _BY_KEY = {
     "QOS": "normal ALL a,b",
     "RequeueExit": "1 1-9,18 a 9-1 300",
     "SlurmctldPort": "6817 6818 6820-6825 6825-6820 6817-6817 0 68170 6817,6818 http 6817- 06817",
-    "SrunPortRange": "60001-63000 60001 63000-60001 60001:63000 1-70000",
+    "SrunPortRange": "60001-63000 60001 63000-60001 60001:63000 1-70000 60001-60002 60001-60010",
     "State": """UP DOWN DRAIN INACTIVE UNKNOWN IDLE CLOUD FUTURE FAIL FAILING DRAINED RESUME up MIXED
         EXTERNAL ACTIVE""",
     "SuspendExcNodes": "n1 n[1-4]:2 n[1-2]:1,n3 n9 n[1-4]:x fast ALL",
@@ -101,6 +111,11 @@ _ALIKE = {
     "PropagateResourceLimitsExcept": "PropagateResourceLimits",
     "RequeueExitHold": "RequeueExit",
     "Shared": "OverSubscribe",
+    "DbdPort": "AccountingStoragePort",
+    **{f"Purge{what}After": "PurgeJobAfter" for what in ("Event", "Resv", "Step", "Suspend", "TXN", "Usage")},
+    **{f"{when}{what}": "Prolog" for when in ("Task", "Srun") for what in ("Prolog", "Epilog")},
+    **dict.fromkeys(("Epilog", "PrologSlurmctld", "EpilogSlurmctld", "ArchiveScript"), "Prolog"),
+    **dict.fromkeys(("HealthCheckProgram", "Helper", "ResumeProgram", "MailProg"), "Prolog"),
     **dict.fromkeys(("SlurmctldDebug", "SlurmctldSyslogDebug", "SlurmdSyslogDebug"), "SlurmdDebug"),
 }
 _WORDS = {**vocabulary.ONE_OF, **vocabulary.STRICT_LISTS, **vocabulary.LAX_LISTS}
@@ -125,11 +140,24 @@ def typo(random: Random, word: str) -> str:
     )
 
 
-def sample(random: Random, key: Key) -> str:
+class Draw(Random):
+    """A source of chance, with the keys and words of a release's manual pages by file."""
+
+    def __init__(self, seed: str, manual: Manual) -> None:
+        super().__init__(seed)
+        self.manual = manual
+
+
+def sample(random: Draw, key: Key) -> str:
+    words = random.manual.get(key.file, {}).get(key.name, [])
+    described = [word for word in words if word.rpartition("/")[2] not in HOST_WORDS]
+    if described and random.random() < 0.5:
+        chosen = random.choices(described, k=random.choice((1, 1, 2)))
+        return ",".join(word + random.choice(("1", "30", "600")) * word.endswith("=") for word in chosen)
     if random.random() < 0.08:
         return random.choice(ACCIDENTS)
     if listed := _BY_KEY.get(_ALIKE.get(key.name, key.name)):
-        return random.choice(listed.split())
+        return random.choice(listed.split(" ") if "\xa0" in listed else listed.split()).replace("\xa0", " ")
     if plugins := vocabulary.PLUGINS.get(key.name):
         prefixes = [f"{plugins.prefix}/"] * 4 + [""]
         names = _pick(random, plugins.names, 1 + (random.random() < (0.4 if plugins.several else 0.05)))

@@ -215,7 +215,7 @@ def _decimal(text: str) -> str:
 
 
 def _time(field: Field, value: object, path: str) -> str:
-    text = format_value(Key("", "", field.name, Kind.TIME, "string", ""), value, path) or ""
+    text = format_value(Key("", "", field.name, Kind.TIME, "string", ()), value, path) or ""
     return _clock(values.minutes(text) * 60 if field.type == "minutes" else values.seconds(text))
 
 

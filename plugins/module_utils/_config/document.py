@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from . import keys
+from . import hostlist, keys
 from .releases import NEWEST, Release
 from .syntax import Pair, Statement, statements
 
@@ -17,6 +17,9 @@ MAX_CHARACTERS = 64 * 2**20
 MAX_LINES = 1_000_000
 MAX_INCLUDE_DEPTH = 32
 MAX_INCLUDES = 10_000
+MAX_LIST = 200_000
+MAX_NAMES = 2_000_000
+"""Our limits on the names that ranges stand for: in one value, and in a file with its Includes."""
 
 
 class Problem(NamedTuple):
@@ -151,7 +154,9 @@ class _Reader:
     find: Finder
     characters: int = 0
     lines: int = 0
+    ranged: int = 0
     stopped: bool = False
+    partition_lists: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
 
     def read(self, name: str, text: str, ancestors: tuple[str, ...]) -> None:
@@ -173,7 +178,10 @@ class _Reader:
             message = "Lines end in a lone CR, so Slurm would read the whole file as one line."
             document.problems.append(Problem("syntax-error", message, "Save it with LF line ends.", name, 1))
         else:
+            has_ranges = "[" in text
             for statement in statements(text, name):
+                if has_ranges:
+                    self.weigh(statement)
                 if self.stopped:
                     break
                 if statement.include is None:
@@ -181,8 +189,27 @@ class _Reader:
                 else:
                     self.include(statement, statement.include, (*ancestors, name))
 
-    def stop(self, message: str, file: str, line: int | None = None) -> None:
-        fix = "That is past the limit of what is read. Use fewer or smaller files."
+    def weigh(self, statement: Statement) -> None:
+        """Refuse too many names before any is made, so that no reader of the document has to count them."""
+        for pair in statement.pairs:
+            if "[" not in pair.value or self.stopped:
+                continue
+            if statement.pairs[0].key.lower() == "partitionname":
+                if pair.value in self.partition_lists:
+                    continue  # Partitions share equal lists.
+                self.partition_lists.add(pair.value)
+            self.ranged += (weight := hostlist.weight(pair.value))
+            if weight > MAX_LIST or self.ranged > MAX_NAMES:
+                message = f"The hostlists up to here hold over {MAX_NAMES:,} names."
+                message = f"This hostlist holds over {MAX_LIST:,} names." if weight > MAX_LIST else message
+                self.stop(message, pair.file, pair.line, "Look for a mistyped range.")
+                for read in (self.document.statements, self.document.records, self.document.settings):
+                    read.clear()
+
+    def stop(
+        self, message: str, file: str, line: int | None = None, advice: str = "Use fewer or smaller files."
+    ) -> None:
+        fix = f"That is past the limit of what is read. {advice}"
         self.document.problems.append(Problem("limit-exceeded", message, fix, file, line))
         self.stopped = True
 

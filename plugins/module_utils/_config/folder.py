@@ -18,7 +18,7 @@ OTHER_FILES = (
     *(f"{name}.yaml" for name in ("namespace", "resources", "rpc_queue")),
     "cgroup_allowed_devices_file.conf",
 )
-"""Those that it looks for there too, and that we only copy and compare."""
+"""Those that it looks for there too, and that we never write from an inventory."""
 
 _INCLUDE_OR_NAME = re.compile(
     r"^(?:include|[ \t]*clustername)(?:.*\\[ \t\r]*\n)*.*", re.IGNORECASE | re.MULTILINE
@@ -38,7 +38,10 @@ class Folder(dict[str, str]):
 
     def add(self, name: str, path: str | None = None) -> None:
         """Read one of Slurm's files, and whatever it includes. `path` defaults to its place in the folder."""
-        if self._read(name, path or os.path.join(self.root, name)) and name in keys.FILES:
+        if self._read(name, path or os.path.join(self.root, name)) and name in (
+            *keys.FILES,
+            *keys.PLUGIN_FILES,
+        ):
             load_with(lambda include: self._find(include, name), name, self._outline(name), name)
 
     def _outline(self, name: str) -> str:

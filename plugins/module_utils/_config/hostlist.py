@@ -12,6 +12,7 @@ MAX_HOSTS = 1_000_000
 """Our limit on the names in one expression."""
 MAX_NAME_LENGTH = 1024
 """Our limit on the characters in one name."""
+_LONG_NAME = 64
 
 # Slurm's own limits.
 _MAX_RANGE = 65_536
@@ -55,10 +56,24 @@ def expand(expr: str) -> list[str]:
         if len(names) <= MAX_HOSTS and all(names) and max(map(len, names)) <= MAX_NAME_LENGTH:
             return names
     terms = _parse(expr)
-    total = sum(map(_size, terms))
-    if total > MAX_HOSTS:
-        raise HostlistTooLarge(f"{_show(expr)} names {total:,} hosts; the limit is {MAX_HOSTS:,}")
+    if sum(map(_weight, terms)) > MAX_HOSTS:
+        total = min(sum(map(_size, terms)), 10**18)
+        hosts = "hosts" if total > MAX_HOSTS else "hosts with long names"
+        raise HostlistTooLarge(f"{_show(expr)} names {total:,} {hosts}; the limit is {MAX_HOSTS:,}")
     return [name for term in terms for name in _names(term)]
+
+
+def weight(expr: str) -> int:
+    """How many names an expression would make, with a long one counted as several. 0 if it is no hostlist."""
+    try:
+        return sum(map(_weight, _parse(expr)))
+    except HostlistError:
+        return 0
+
+
+def as_read(expr: str) -> list[str]:
+    """The names in the order in which people read them: the first bracket turns slowest."""
+    return [name for term in _parse(expr) for name in _names(term, in_slurms_order=False)]
 
 
 def has_suffix(expr: str) -> bool:
@@ -152,7 +167,12 @@ def _size(term: _Term) -> int:
     return prod(map(_length, term.brackets))
 
 
-def _names(term: _Term) -> list[str]:
+def _weight(term: _Term) -> int:
+    length = sum(map(len, term.texts)) + sum(bracket[-1].width for bracket in term.brackets)
+    return _size(term) * (1 + length // _LONG_NAME)
+
+
+def _names(term: _Term, in_slurms_order: bool = True) -> list[str]:
     if not term.brackets:
         return term.texts
     *leading, last = (
@@ -160,7 +180,8 @@ def _names(term: _Term) -> list[str]:
         for bracket, text in zip(term.brackets, term.texts[1:])
     )
     # The last bracket turns fastest, then the first, the second and so on.
-    prefixes = (term.texts[0] + "".join(reversed(parts)) for parts in product(*reversed(leading)))
+    step = -1 if in_slurms_order else 1
+    prefixes = (term.texts[0] + "".join(parts[::step]) for parts in product(*leading[::step]))
     return [prefix + ending for prefix in prefixes for ending in last]
 
 

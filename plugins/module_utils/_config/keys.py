@@ -63,7 +63,16 @@ _REPEATABLE_FROM = {
     **dict.fromkeys(("SlurmctldHost", "MutuallyExclusive", "SrunArgs"), RELEASES[0]),
     **dict.fromkeys(("Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld"), Release(24, 5)),
 }
-_SECRETS = frozenset(("AccountingStoragePass", "JobCompPass", "StoragePass", "ProfileInfluxDBPass", "EnergyIPMIPassword", "EnergyIPMIk_g"))
+_SECRETS = frozenset(
+    (
+        "AccountingStoragePass",
+        "JobCompPass",
+        "StoragePass",
+        "ProfileInfluxDBPass",
+        "EnergyIPMIPassword",
+        "EnergyIPMIk_g",
+    )
+)
 _ENUMS_WITH_YES_AND_NO = frozenset(("EnforcePartLimits", "OverSubscribe", "Shared"))
 
 

@@ -6,20 +6,25 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from heapq import heappop, heappush
+from itertools import chain
 from typing import NamedTuple
 
 from . import hostlist, keys, values
-from .document import Document, Problem, Record, load
+from .document import MAX_CHARACTERS, Document, Problem, Record, load
 from .layout import Layout, derive
 from .syntax import Pair
 
-MAX_NODES = 500_000
+MAX_NODES = 200_000
 """Our limit on the nodes of a cluster."""
-MAX_MENTIONS = 10_000_000
-"""Our limit on the names in all of a configuration's hostlists together."""
+MAX_MENTIONS = 3_000_000
+"""Our limit on the names that are looked at in all: of hostlists, of sets, and wherever two lists meet."""
+_MENTIONS_A_LINE = 50
+"""So many more are allowed for each line, since a long file may take long."""
 
 PER_NODE_KEYS = ("NodeHostname", "NodeAddr", "BcastAddr", "Port")
 """Keys whose value is a list in step with NodeName."""
+_NOT_REPEATED = frozenset((*PER_NODE_KEYS, "Nodes"))
 NOT_INHERITED = {
     "NodeName": frozenset(("NodeHostname", "NodeAddr", "BcastAddr", "GresConf")),
     "PartitionName": frozenset(
@@ -137,7 +142,8 @@ class SlurmConf:
     partitions: dict[str, Partition] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     """Hostlists that could not be expanded. See also `document.problems` and `document.unread()`."""
-    _mentions: int = 0
+    _left: int | None = MAX_MENTIONS
+    _characters: int = 0
     _selections: dict[str, Selection] = field(default_factory=dict)
 
     def get(self, key: str, default: str = "") -> str:
@@ -175,13 +181,14 @@ class SlurmConf:
         ]
         typed += [(self.select(each.head).nodes, each, "DOWN") for each in self.document.of_kind("DownNodes")]
         for names, line, default in typed:
-            if state := _OUT_OF_SERVICE.match(line.get("State", default).upper()):
+            state = _OUT_OF_SERVICE.match(line.get("State", default).upper())
+            if state and self.spend(len(names), (line.record if isinstance(line, Line) else line).head):
                 found.update(dict.fromkeys(names, (state[0], line.get("Reason"))))
         return found
 
     def expand(self, pair: Pair, expr: str | None = None) -> list[str]:
         """The names in a pair's value. If it is no hostlist: none, and a new entry in `problems`."""
-        if self._mentions > MAX_MENTIONS:
+        if self._left is None:
             return []
         try:
             names = hostlist.expand(pair.value if expr is None else expr)
@@ -194,13 +201,27 @@ class SlurmConf:
                 Problem("hostlist-invalid", f"{pair.key}: {error}.", fix, pair.file, pair.line)
             )
             return []
-        self._count(len(names), pair)
+        self.spend(len(names), pair)
         return names
 
-    def _count(self, names: int, pair: Pair) -> None:
-        if self._mentions <= MAX_MENTIONS < self._mentions + names:
-            self._too_large(f"The hostlists up to here hold over {MAX_MENTIONS:,} names.", pair)
-        self._mentions += names
+    def spend(self, names: int, pair: Pair) -> bool:
+        """Count work that is about to be done. Past the limit it must be left, and `problems` says so."""
+        if self._left is not None:
+            self._left -= names
+            if self._left + _MENTIONS_A_LINE * len(self.document.statements) < 0:
+                self._give_up(f"The lists and sets up to here stand for over {MAX_MENTIONS:,} names.", pair)
+        return self._left is not None
+
+    def _give_up(self, message: str, pair: Pair) -> None:
+        if self._left is not None:
+            self._too_large(message, pair)
+        self._left = None
+
+    def _write_out(self, record: Record, pairs: dict[str, Pair], times: int) -> None:
+        self._characters += times * sum([len(pairs[key].value) for key in pairs if key not in _NOT_REPEATED])
+        if self._characters > MAX_CHARACTERS:
+            message = f"With a line for each node, and its defaults, this is over {MAX_CHARACTERS >> 20} MiB."
+            self._give_up(message, record.head)
 
     def select(self, pair: Pair) -> Selection:
         """The nodes that a value like a partition's Nodes stands for."""
@@ -219,35 +240,51 @@ class SlurmConf:
             yield from self.nodes
             return
         names = dict.fromkeys(self.expand(pair))
+        order = self._set_order
+        ahead = sorted((order[name], name) for name in names.keys() & order.keys())
         # Slurm replaces sets in the order of their lines, so a set may name a later set but no earlier one.
-        for name, nodeset in self.nodesets.items():
-            if name in names:
-                del names[name]
-                members = self.members(nodeset)
-                self._count(len(members), pair)
-                names.update(dict.fromkeys(members))
+        while ahead:
+            position, name = heappop(ahead)
+            del names[name]
+            members = dict.fromkeys(self.members(self.nodesets[name]))
+            for inner in members.keys() & order.keys():
+                if order[inner] > position and inner not in names:
+                    heappush(ahead, (order[inner], inner))
+            names.update(members)
         for name in names:
             function = _FUNCTION.fullmatch(name) if "{" in name else None
             if not function:
                 yield name
             elif function[1] == "feature":
-                yield from self._by_feature.get(function[2], ())
+                yield from self._with_feature(function[2], pair)
 
     def members(self, nodeset: Record) -> list[str]:
         """The names that a NodeSet stands for, defined as nodes or not."""
-        names = self._by_feature.get(nodeset.get("Feature"), [])
         pair = nodeset.pairs.get("Nodes")
         if pair and pair.value.upper() == "ALL":
-            return list(self.nodes)
+            return list(self.nodes) if self.spend(len(self.nodes), pair) else []
+        names = self._with_feature(nodeset.get("Feature"), nodeset.head)
         return names + self.expand(pair) if pair else names
 
+    def _with_feature(self, feature: str, pair: Pair) -> list[str]:
+        groups = self.features.get(feature, ())
+        return list(chain(*groups)) if self.spend(sum(map(len, groups)), pair) else []
+
     @cached_property
-    def _by_feature(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
+    def features(self) -> dict[str, list[list[str]]]:
+        """The nodes that have each feature, in groups that share a value of Features."""
+        groups: dict[str, list[str]] = {}
         for line in self.node_lines:
-            for feature in values.items(line.get("Features")):
-                found.setdefault(feature, []).extend(line.names)
+            groups.setdefault(line.get("Features"), []).extend(line.names)
+        found: dict[str, list[list[str]]] = {}
+        for text, names in groups.items():
+            for feature in dict.fromkeys(values.items(text)):
+                found.setdefault(feature, []).append(names)
         return found
+
+    @cached_property
+    def _set_order(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.nodesets)}
 
     def _too_large(self, message: str, pair: Pair) -> None:
         fix = "That is past the limit of what is read. Look for a mistyped range."
@@ -256,9 +293,10 @@ class SlurmConf:
     def _add_nodes(self, record: Record, pairs: dict[str, Pair]) -> None:
         names = self.expand(record.head)
         if len(self.nodes) + len(names) > MAX_NODES:
-            self._too_large(f"With this line there are over {MAX_NODES:,} nodes.", record.head)
-            self._mentions = MAX_MENTIONS + 1
-            names = []
+            self._give_up(f"With this line there are over {MAX_NODES:,} nodes.", record.head)
+        self._write_out(record, pairs, len(names))
+        if self._left is None:
+            return
         lists = {
             key: self.expand(pairs[key], _as_hostlist(key, pairs)) for key in PER_NODE_KEYS if key in pairs
         }
@@ -268,6 +306,7 @@ class SlurmConf:
             self.nodes.setdefault(name, Node(name, line, position))
 
     def _add_partition(self, record: Record, pairs: dict[str, Pair]) -> None:
+        self._write_out(record, pairs, 1)
         selection = self.select(pairs["Nodes"]) if "Nodes" in pairs else Selection([], [])
         partition = Partition(record, pairs, record.name, *selection)
         self.partition_lines.append(partition)

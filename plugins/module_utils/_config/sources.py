@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from . import keys
 from .document import load
-from .folder import CONFIG_FILES, Folder, read_folder, read_text
-from .key_table import SECTIONS
+from .folder import Folder, read_text
+from .plugin_files import CHECKED_FILES, PLUGSTACK, add_plugin_files
 from .syntax import statements
+
+_PLUGSTACK = re.compile(r'^[ \t]*PlugStackConfig[ \t]*=[ \t]*"?([^\s"#]+)', re.IGNORECASE | re.MULTILINE)
 
 
 class Source(NamedTuple):
@@ -30,7 +32,7 @@ def read_source(path: str, kind: str | None = None, config_dir: str | None = Non
     """
     os.stat(path)
     if os.path.isdir(path):
-        folder = read_folder(path)
+        folder = _filled(Folder(path))
         return Source(folder, "slurm.conf" not in folder.paths)
     root, name = os.path.split(path)
     if not kind and not config_dir and (whole := _enclosing(path)):
@@ -42,10 +44,16 @@ def read_source(path: str, kind: str | None = None, config_dir: str | None = Non
     folder.add(kind, path)
     if config_dir or (named_by_hand and kind == "slurm.conf" and not _is_fragment(folder)):
         os.stat(folder.root or ".")
-        for other in CONFIG_FILES:
-            folder.add(other)
+        _filled(folder)
         return Source(folder, "slurm.conf" not in folder.paths)
     return Source(folder, True)
+
+
+def _filled(folder: Folder) -> Folder:
+    folder.add("slurm.conf")
+    stacks = _PLUGSTACK.findall(folder.get("slurm.conf", ""))
+    add_plugin_files(folder, stacks[-1] if stacks else "")
+    return folder
 
 
 def _enclosing(path: str) -> Folder | None:
@@ -53,9 +61,7 @@ def _enclosing(path: str) -> Folder | None:
     beside = os.path.dirname(path)
     for root in (beside, os.path.normpath(os.path.join(beside, os.pardir))):
         if os.path.exists(os.path.join(root, "slurm.conf")):
-            folder = Folder(root)
-            for name in CONFIG_FILES:
-                folder.add(name)
+            folder = _filled(Folder(root))
             if os.path.abspath(path) in map(os.path.abspath, folder.paths.values()):
                 return folder
     return None
@@ -68,7 +74,7 @@ def _is_fragment(folder: Folder) -> bool:
 
 def _guess_kind(path: str) -> str:
     name = os.path.basename(path)
-    if named := next((kind for kind in CONFIG_FILES if kind in name), None):
+    if named := next((kind for kind in CHECKED_FILES if kind in name), None):
         return named
     try:
         text = read_text(path)
@@ -76,8 +82,12 @@ def _guess_kind(path: str) -> str:
         return "slurm.conf"  # The reason becomes a finding when the file is read for the check.
     if re.search(r"^[ -]*topology *:", text, re.MULTILINE):
         return "topology.yaml"
+    if re.search(r"^(?:defaults|node_confs) *:", text, re.MULTILINE):
+        return "namespace.yaml"
+    if re.search(r"^[ \t]*(?:required|optional)[ \t]+[^=\s]", text, re.MULTILINE):
+        return PLUGSTACK
     used = {pair.key.lower() for statement in islice(statements(text, name), 200) for pair in statement.pairs}
     known: dict[str, set[str]] = {}
-    for file, record in SECTIONS:
+    for file, record in keys.ALL_SECTIONS:
         known.setdefault(file, set()).update(used.intersection(keys.section(file, record)))
     return max(known, key=lambda file: len(known[file]))

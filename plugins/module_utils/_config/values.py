@@ -70,6 +70,10 @@ def boolean(text: str) -> bool:
         raise ValueError("is neither yes nor no") from None
 
 
+def is_on(text: str) -> bool:
+    return _BOOLEANS.get(text.lower(), False)
+
+
 def seconds(text: str) -> float:
     """A time written as M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, in whole seconds, or UNLIMITED."""
     if text == "-1" or text.lower() in _NO_LIMIT:

@@ -179,7 +179,7 @@ def _key(file: str, record: str, typed: str, path: str, lenient: bool) -> Key:
     if key:
         raise RenderError(path, f"{key.name} starts a record, so it is no setting.", "Describe it as one.")
     if lenient and _KEY_NAME.fullmatch(typed):
-        return Key(file, record, typed, Kind.SEQUENCE, "string", "")
+        return Key(file, record, typed, Kind.SEQUENCE, "string", ())
     where = file if record == GLOBAL else f"a {record} line of {file}"
     if homes := keys.homes(typed):
         home = homes[0].file if homes[0].record == GLOBAL else f"{homes[0].record} lines of {homes[0].file}"

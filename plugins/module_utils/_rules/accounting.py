@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from .._config import values
 from .._config.syntax import Pair
-from .._findings import Finding, Rule, Severity
+from .._findings import Example, Finding, Rule, Severity
 from .context import Context
 from .formats import INVALID_VALUE, MISREAD_VALUE
 from .secrets import quote
-from .settings import ACCOUNTING_FIX, NEEDS_ACCOUNTING
+from .settings import ACCOUNTING_FIX, IGNORED_SETTING, NEEDS_ACCOUNTING
 
 UNTRACKED_TRES = Rule(
     "untracked-tres",
@@ -20,6 +20,11 @@ UNTRACKED_TRES = Rule(
     "TRESBillingWeights and PriorityWeightTRES may name CPU, Mem, Node, Energy and the other built-in "
     "resources, and whatever AccountingStorageTRES adds. With slurmdbd this is a warning, since the database "
     "may know the resource from an earlier configuration.",
+    Example(
+        "PartitionName=batch Nodes=ALL Default=YES TRESBillingWeights=Memory=1G",
+        "PartitionName=batch Nodes=ALL Default=YES TRESBillingWeights=Mem=1G",
+    ),
+    ("is not a configured TRES", "TRES weight"),
 )
 
 _BUILT_IN = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
@@ -39,6 +44,16 @@ def check_accounting(context: Context) -> Iterator[Finding]:
         yield from _weights(context, weights, "error") if weights else ()
     if context.lacks_accounting:
         yield from _without_database(context)
+    elif context.trusts("AccountingStorageType", "AccountingStorageEnforce"):
+        yield from _unenforced(context)
+
+
+def _unenforced(context: Context) -> Iterator[Finding]:
+    if context.conf.options("AccountingStorageEnforce").keys().isdisjoint(("limits", "safe", "all", "2")):
+        for pair in filter(None, (each.pairs.get("QOS") for each in context.conf.partition_lines)):
+            message = "Slurm would not enforce the limits of a partition's QOS."
+            yield context.report(IGNORED_SETTING, pair, message, "Add limits to AccountingStorageEnforce.")
+            return
 
 
 def _tracked(context: Context) -> Iterator[Finding]:

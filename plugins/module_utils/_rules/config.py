@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from .._config import releases
+from .._config.plugin_files import NAMESPACES, SCRIPTS
 from .._findings import Finding, Rule, errors, without
 from .accounting import check_accounting
+from .acct_gather import check_acct_gather
 from .context import Context
-from .document import UNREADABLE_FILE, check_document, report_problem
+from .database import check_database
+from .document import LIMIT_EXCEEDED, UNREADABLE_FILE, check_document, report_problem
 from .folding import fold_findings
 from .gres import check_gres
+from .jobs import check_jobs
 from .nodes import check_nodes
 from .other_files import check_other_files
 from .partitions import check_partitions
+from .plugin_files import check_plugin_files, is_read
+from .plugin_settings import check_plugin_settings
 from .plugins import check_plugins
+from .plugstack import check_plugstack
 from .power import check_power
 from .reachability import check_reachability
+from .scheduling import check_scheduling
+from .secrets import PRIVATE_FILES
 from .settings import check_settings
 
 UNKNOWN_RELEASE = Rule(
@@ -45,7 +56,8 @@ def check_config(
     """
     release, exact = (releases.NEWEST, True) if version is None else releases.resolve(version)
     context = Context(files, release, exact=exact, partial=partial)
-    found = list(_findings(context))
+    found = list(_beyond_limits(context)) or list(_findings(context))
+    found = [each for each in found if each.rule == LIMIT_EXCEEDED.name] or found
     if version is not None and releases.parse(version) != release:
         message = f"Slurm {releases.parse(version)} is not known, so the files were checked as for {release}."
         found.append(UNKNOWN_RELEASE.finding(message, "Confirm the result with a trial start."))
@@ -66,10 +78,22 @@ def best_release(files: Mapping[str, str], ignore: Collection[str]) -> tuple[str
     return min(tried.items(), key=lambda item: len(errors(item[1])))
 
 
+def beyond_limits(files: Mapping[str, str]) -> list[Finding]:
+    """Why the files are too large to be read, if they are."""
+    return list(_beyond_limits(Context(files, releases.NEWEST)))
+
+
+def _beyond_limits(context: Context) -> Iterator[Finding]:
+    read = (each.problems for each in context.documents.values())
+    for problem in chain(*read, context.conf.problems):
+        if problem.code == LIMIT_EXCEEDED.name:
+            yield from report_problem(context, problem)
+
+
 def _findings(context: Context) -> Iterator[Finding]:
     """Lines first: each later stage stays silent on what an earlier one has refused."""
     for name, reason in context.unreadable.items():
-        closed = name == "slurmdbd.conf" and "denied" in reason
+        closed = name in (*PRIVATE_FILES, *SCRIPTS, "burst_buffer.conf") and "denied" in reason
         message, fix = (
             f"{reason}, so the file was not checked.",
             "Run the check as a user who can read the file.",
@@ -84,11 +108,22 @@ def _findings(context: Context) -> Iterator[Finding]:
         yield from check_plugins(context)
         yield from check_nodes(context)
         yield from check_partitions(context)
+        yield from check_jobs(context)
+        yield from check_scheduling(context)
         yield from check_accounting(context)
         yield from check_power(context)
         yield from check_reachability(context)
     yield from check_gres(context)
     yield from check_other_files(context)
+    yield from check_database(context)
+    yield from check_plugin_files(context)
+    yield from check_acct_gather(context)
+    yield from check_plugin_settings(context)
+    yield from check_plugstack(context)
+    if NAMESPACES in context.files and is_read(context, NAMESPACES):
+        from .namespaces import check_namespaces  # As for the topology, below.
+
+        yield from check_namespaces(context)
     if _has_topology(context):
         from .topology import check_topology  # A fifth of the start-up, which most clusters can spare.
 
@@ -104,10 +139,14 @@ def _has_topology(context: Context) -> bool:
 
 
 def _weighed(context: Context, kind: str, findings: Iterator[Finding]) -> Iterator[Finding]:
-    """No daemon dies of a file that none reads."""
-    switches = {"gres.conf": ("GresTypes",), "job_container.conf": ("JobContainerType", "NamespaceType")}.get(
-        kind
-    )
-    unread = switches and context.trusts(*switches) and not any(map(context.pair, switches))
+    """No daemon dies of a file that none reads, nor of oci.conf, which is read for each container."""
     for finding in findings:
-        yield replace(finding, severity="warning") if unread else finding
+        if finding.severity == "warning" or finding.rule in HOPELESS:
+            yield finding
+        elif kind == "oci.conf":
+            message = re.sub(
+                r"would (not start|refuse the file)", "would fail each job with a container", finding.message
+            )
+            yield replace(finding, severity="warning", message=message)
+        else:
+            yield finding if is_read(context, kind) else replace(finding, severity="warning")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -10,6 +11,7 @@ from functools import cached_property
 from .._config import keys, slurm_conf, values
 from .._config.document import Document, Record, load
 from .._config.folder import Folder
+from .._config.plugin_files import BURST_BUFFER_FILES, patterns
 from .._config.releases import Release
 from .._config.slurm_conf import Line
 from .._config.syntax import Pair, Statement
@@ -35,7 +37,11 @@ class Context:
         self.partial = partial
         """True if other files may exist that we were not given."""
         self.unreadable = files.unreadable if isinstance(files, Folder) else {}
-        self.documents = {kind: load(files, kind) for kind in keys.FILES if kind in files}
+        self.documents = {
+            kind: load(files, kind) for kind in (*keys.FILES, *keys.PLUGIN_FILES) if kind in files
+        }
+        if name := next((each for each in BURST_BUFFER_FILES if each in files), None):
+            self.documents["burst_buffer.conf"] = load(files, name, "burst_buffer.conf")
         self.conf = slurm_conf.interpret(self.document("slurm.conf") or Document("slurm.conf", "slurm.conf"))
         self.superseded: set[Finding] = set()
         """Warnings that a later error says again."""
@@ -50,7 +56,21 @@ class Context:
 
     def absent(self, name: str) -> bool:
         """Whether a file is known not to exist."""
-        return not self.partial and name not in self.files and name not in self.unreadable
+        if self.partial or name in self.files or name in self.unreadable:
+            return False
+        return not isinstance(self.files, Folder) or not os.path.exists(os.path.join(self.files.root, name))
+
+    def is_folder(self, path: str) -> bool:
+        """Whether a path ends in the name of a folder beside slurm.conf."""
+        names = [name for name in patterns(path) if not name.startswith(("/", "."))]
+        if isinstance(self.files, Folder):
+            return any(os.path.isdir(os.path.join(self.files.root, name)) for name in names)
+        return any(file.startswith(f"{name}/") for file in self.files for name in names)
+
+    def is_whole(self, document: Document) -> bool:
+        """Whether a key that seems absent from a file is not merely misspelt."""
+        pairs = (pair for statement in document.statements for pair in statement.pairs)
+        return not document.problems and not document.unread() and all(map(self.accepted, pairs))
 
     # Reporting
 
@@ -215,6 +235,16 @@ class Context:
             if re.fullmatch(r"\w+/none", value) or (self.release >= (23, 11) and self.mentions(key, "none"))
             else value
         )
+
+    def loads(self, key: str, name: str) -> bool:
+        """Whether a plugin key chooses that plugin, with or without its prefix."""
+        return name in (item.rpartition("/")[2] for item in values.items(self.plugin(key)))
+
+    @property
+    def resources(self) -> str:
+        """SelectTypeParameters in lower case, or what stands for it."""
+        default = "cr_core_memory" if "cons_" in self.select_type else ""
+        return self.conf.get("SelectTypeParameters", default).lower()
 
     @property
     def select_type(self) -> str:

@@ -9,10 +9,10 @@ from .._config import keys
 from .._config.document import Document, Problem
 from .._config.keys import GLOBAL, Kind
 from .._config.syntax import Pair, Statement
-from .._findings import RULES, Finding, Rule, Severity
+from .._findings import RULES, Example, Finding, Rule, Severity
 from .context import Context
 from .pairs import check_pair, readable, unavailable
-from .secrets import is_sensitive, quote
+from .secrets import PRIVATE_FILES, is_sensitive, quote
 from .typing_slips import check_comment
 from .vocabulary import PLUGINS
 
@@ -22,19 +22,22 @@ SYNTAX_ERROR = Rule(
     "Part of a line is not Key=Value.",
     "Slurm reads one global key, or one record such as NodeName with its keys, on each line. A value ends at "
     "the first blank unless it stands in double quotes. Anything left over makes the daemon exit.",
+    Example("KillWait=30 MaxJobCount=500", "KillWait=30\nMaxJobCount=500"),
+    ("Parse error in file", "Unable to process configuration file"),
 )
 BINARY_FILE = Rule(
     "binary-file",
     "error",
     "A file is not plain text.",
     "Slurm cuts each line at its first NUL byte, so it reads next to nothing of a file saved as UTF-16.",
+    Example("KillWait\x00=\x0030", "KillWait=30"),
 )
 UNREADABLE_FILE = Rule(
     "unreadable-file",
     "error",
     "A file exists but could not be read.",
     "The file is closed to this user, is no regular file or is too large, so nothing in it was checked. For "
-    "slurmdbd.conf, which should be closed to ordinary users, lacking permission is only a warning.",
+    "slurmdbd.conf and the other files that may be closed to users, lacking permission is only a warning.",
 )
 LIMIT_EXCEEDED = Rule(
     "limit-exceeded",
@@ -42,12 +45,15 @@ LIMIT_EXCEEDED = Rule(
     "The input is larger than the checker reads.",
     "File size, the depth and number of Includes and the number of hosts each have a limit far above what "
     "real clusters need. Past it, the usual cause is a mistyped range.",
+    Example("DownNodes=n[1-60000]x[1-60000]", "DownNodes=n[1-2]"),
 )
 INCLUDE_INVALID = Rule(
     "include-invalid",
     "error",
     "An Include does not name one file.",
     "Include takes one path, without wildcards. %c stands for the cluster's name once ClusterName is set.",
+    Example("Include conf.d/*.conf", "Include conf.d/a.conf\n# conf.d/a.conf\nKillWait=30"),
+    ("Slurm does not support glob parsing",),
 )
 INCLUDE_MISSING = Rule(
     "include-missing",
@@ -57,12 +63,17 @@ INCLUDE_MISSING = Rule(
     "absolute one is also looked for there, so that a copied folder can be checked. When a lone file is "
     "checked without its folder, this is a warning, and names that the included file may define are not "
     "checked.",
+    Example("Include more.conf", "Include more.conf\n# more.conf\nKillWait=30"),
+    ("retrying in 1sec up to 60sec",),
 )
 INCLUDE_CYCLE = Rule(
     "include-cycle",
     "error",
     "A file includes itself.",
     "Slurm does not notice the cycle, and opens the files again and again until it fails.",
+    Example(
+        "Include more.conf\n# more.conf\nInclude more.conf", "Include more.conf\n# more.conf\nKillWait=30"
+    ),
 )
 INCLUDE_UNTERMINATED = Rule(
     "include-unterminated",
@@ -70,6 +81,11 @@ INCLUDE_UNTERMINATED = Rule(
     "A file ends in an Include with no line end after it.",
     "Slurm then reads on past the path, into what is left in memory of an earlier, longer line, and exits "
     "if that holds further words. Where it happens to start, this is a warning.",
+    Example(
+        "Include a.conf\n# b.conf\nKillWait=30\n# a.conf\nMaxJobCount=500   # in the queue\n"
+        "Include b.conf<no line end>",
+        "Include a.conf\n# b.conf\nKillWait=30\n# a.conf\nMaxJobCount=500   # in the queue\nInclude b.conf",
+    ),
 )
 HOSTLIST_INVALID = Rule(
     "hostlist-invalid",
@@ -77,6 +93,8 @@ HOSTLIST_INVALID = Rule(
     "A list of hosts is not one that Slurm reads.",
     "Brackets hold numbers and rising ranges of at most 65,536, as in n[1-4,7]. Text after the last bracket, "
     "as in n[1-4]-ib, needs Slurm 23.11.",
+    Example("NodeName=n[4-1]", "NodeName=n[1-4]"),
+    ("Invalid range", "Unable to create NodeName list from"),
 )
 DUPLICATE_KEY = Rule(
     "duplicate-key",
@@ -84,6 +102,10 @@ DUPLICATE_KEY = Rule(
     "A key is set twice.",
     "Slurm uses the last value alone: lists such as SchedulerParameters do not add up. Only SlurmctldHost "
     "and, from 24.05, the prolog and epilog keys may repeat.",
+    Example(
+        "SchedulerParameters=bf_continue\nSchedulerParameters=defer", "SchedulerParameters=bf_continue,defer"
+    ),
+    ("specified more than once, latest value used",),
 )
 
 _NUMBERED_HOST = re.compile(r"[A-Za-z0-9.-]*[0-9]")
@@ -110,7 +132,7 @@ def check_document(context: Context, document: Document) -> Iterator[Finding]:
             and is_sensitive(previous.rest)
             and not _starts_with_a_key(document, statement)
         ):
-            private = document.kind == "slurmdbd.conf" or bool(
+            private = document.kind in PRIVATE_FILES or bool(
                 statement.rest and _near_password(statement, previous)
             )
             yield from _check_statement(context, document.kind, statement, private, seen, sound)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from .._config import values
 from .._config.keys import Key
 from .._config.syntax import Pair
-from .._findings import Finding, Rule
+from .._findings import Example, Finding, Rule
 from . import vocabulary
 from .context import Context
 from .options import check_word
@@ -20,6 +20,8 @@ INVALID_VALUE = Rule(
     "A value is not of the form that its key takes.",
     "Numbers take no units, and a leading zero makes them octal. Booleans are YES, NO, TRUE, FALSE, 1 or 0. "
     "Times are minutes, H:M:S or D-H:M:S. The daemon that reads the file exits on anything else.",
+    Example("NodeName=n[1-4] RealMemory=64G", "NodeName=n[1-4] RealMemory=65536"),
+    ("is not a valid number", "is not a valid option for", "Bad value", "Invalid user for SlurmUser"),
 )
 MISREAD_VALUE = Rule(
     "misread-value",
@@ -27,12 +29,17 @@ MISREAD_VALUE = Rule(
     "Slurm would read a value as something else, or drop it.",
     "Slurm starts, but not with what was typed: it reads 010 as 8, 12:00 as twelve minutes and 10m in "
     "SuspendTime as ten seconds, and it drops a port range that it can't read.",
+    Example(
+        "PartitionName=batch Nodes=ALL Default=YES MaxTime=12:00",
+        "PartitionName=batch Nodes=ALL Default=YES MaxTime=12:00:00",
+    ),
 )
 RELATIVE_PATH = Rule(
     "relative-path",
     "warning",
     "A path does not start with a slash.",
     "Daemons search no PATH and change their working folder, so they would not find the program or file.",
+    Example("SlurmdSpoolDir=spool", "SlurmdSpoolDir=/var/spool/slurmd"),
 )
 
 _LIMITS = "AS CORE CPU DATA FSIZE MEMLOCK NOFILE NPROC RSS STACK"
@@ -61,9 +68,11 @@ def _runs_as_root(context: Context) -> bool:
 def _cluster_name(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     if not pair.value:
         yield refuse(context, pair, "is empty", "Name the cluster.")
-    elif re.search("[A-Z]", pair.value):
-        fix = f"Write {quote(pair.value.lower())}, as accounting and -M will need it."
-        yield _misread(context, pair, "turn {} into lower case", fix)
+    elif re.search("[a-z][A-Z]", pair.value):
+        fix = "Separate the words with a dash or an underscore."
+        yield _misread(
+            context, pair, f"show {{}} as {quote(pair.value.lower())}, with its words run together", fix
+        )
 
 
 def _controller(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
@@ -80,6 +89,8 @@ def _controller(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
 def _user(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     if not re.fullmatch(r"[\w.@\\$-]+", pair.value):
         yield refuse(context, pair, "is not the name of a user", "Write one user's name or number.")
+    elif pair.value == "nobody" and context.release >= (25, 11):
+        yield refuse(context, pair, "is Slurm's word for no user", "Give the daemon an account of its own.")
 
 
 def _controller_ports(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
@@ -247,8 +258,9 @@ _PATHS = """ArchiveDir ArchiveScript CgroupMountpoint Epilog EpilogSlurmctld Hea
     MailProg PidFile PluginDir Prolog PrologSlurmctld ResumeFailProgram ResumeProgram ResvEpilog ResvProlog
     SlurmctldLogFile SlurmctldPidFile SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg SlurmdLogFile
     SlurmdPidFile SlurmdSpoolDir SlurmSchedLogFile StateSaveLocation SuspendProgram TaskEpilog TaskProlog
-    TmpFS UnkillableStepProgram"""
+    Helper ProfileHDF5Dir TmpFS UnkillableStepProgram"""
 _LEVELS = "SlurmctldDebug SlurmctldSyslogDebug SlurmdDebug SlurmdSyslogDebug DebugLevel DebugLevelSyslog"
+_LEVELS += " StdIODebug SyslogDebug FileDebug"
 _PURGED = "Event Job JobEnv JobScript Resv Step Suspend TXN Usage"
 
 FORMATS: dict[str, Callable[[Context, Key, Pair], Iterator[Finding]]] = {

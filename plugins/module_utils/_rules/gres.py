@@ -11,9 +11,10 @@ from .._config import values
 from .._config.document import Document, Record
 from .._config.slurm_conf import NodeLine
 from .._config.syntax import Pair
-from .._findings import Finding, Rule, Severity
+from .._findings import Example, Finding, Rule, Severity
 from .context import Context
-from .nodes import number_set, some, unknown_nodes
+from .nodes import LAYOUT_KEYS, number_set, some, unknown_nodes
+from .plugin_files import FILE_MISSING
 from .secrets import quote, show
 from .settings import IGNORED_SETTING, conflict
 from .vocabulary import LAX_LISTS, current
@@ -23,6 +24,8 @@ GRES_UNDECLARED = Rule(
     "warning",
     "A generic resource is not listed in GresTypes.",
     "Slurm drops it, so the node has none of it. Letter case counts.",
+    Example("NodeName=n[1-4] Gres=scratch:100", "GresTypes=scratch\nNodeName=n[1-4] Gres=scratch:100"),
+    ("Ignoring gres.conf record, invalid name",),
 )
 GRES_MALFORMED = Rule(
     "gres-malformed",
@@ -30,6 +33,11 @@ GRES_MALFORMED = Rule(
     "A node's Gres is not name[:type][:no_consume]:count.",
     "Slurm reads what it can, and ends up with other types or counts. A resource that is given both with and "
     "without a type makes slurmd exit.",
+    Example(
+        "GresTypes=scratch\nNodeName=n[1-4] Gres=scratch:100x",
+        "GresTypes=scratch\nNodeName=n[1-4] Gres=scratch:100",
+    ),
+    ("SHARED specified without any SHARING found",),
 )
 GRES_RECORD_INVALID = Rule(
     "gres-record-invalid",
@@ -37,6 +45,16 @@ GRES_RECORD_INVALID = Rule(
     "A line of gres.conf is wrong in itself, or beside the node's other lines.",
     "slurmd reads gres.conf and exits on such a line. slurmctld reads it only for cloud nodes, so a trial "
     "start seldom shows the fault.",
+    Example(
+        "GresTypes=gpu\nNodeName=n[1-4] Gres=gpu:2\n# gres.conf\nName=gpu File=/dev/nvidia*",
+        "GresTypes=gpu\nNodeName=n[1-4] Gres=gpu:2\n# gres.conf\nName=gpu File=/dev/nvidia[0-1]",
+    ),
+    (
+        "can't stat gres.conf file",
+        "Invalid GRES record for",
+        "gres.conf duplicate records for",
+        "specification while others do not",
+    ),
 )
 GRES_MISMATCH = Rule(
     "gres-mismatch",
@@ -44,10 +62,19 @@ GRES_MISMATCH = Rule(
     "gres.conf and a node's Gres disagree.",
     "Slurm ignores devices beyond the node's Gres, and drains a node that has fewer. A GPU counts only "
     "with a File, unless AutoDetect finds it.",
+    Example(
+        "GresTypes=gpu\nNodeName=n[1-4] Gres=gpu:2\n# gres.conf\nName=gpu File=/dev/nvidia0",
+        "GresTypes=gpu\nNodeName=n[1-4] Gres=gpu:2\n# gres.conf\nName=gpu File=/dev/nvidia[0-1]",
+    ),
+    ("count reported lower than configured", "reported but not configured"),
 )
 
 _SHARED = ("mps", "shard")
+_NODE_KEYS = (*LAYOUT_KEYS, "Gres", "GresConf", "State")
 _COUNT = re.compile(r"([0-9]{1,18})(?:([kmgtp])(i?b)?)?", re.IGNORECASE)
+_NO_DEVICE = re.compile(r"[*?{}$;]|^[^/]")
+_STEPS = 10
+"""Comparing a line with a node takes about as long as looking at this many names."""
 _ENVIRONMENTS = ("nvidia_gpu_env", "amd_gpu_env", "intel_gpu_env", "opencl_env")
 
 
@@ -90,12 +117,22 @@ def check_gres(context: Context) -> Iterator[Finding]:
     for line in context.conf.node_lines:
         pair = line.pairs.get("Gres")
         if pair and pair.value not in sound and context.accepted(pair):
+            if not context.conf.spend(_STEPS * pair.value.count(",") + len(types), pair):
+                return
             found = list(_check_node_gres(context, pair, types, "slurmctld" if line.cloud else "slurmd"))
             (faulty if found else sound).add(pair.value)
             said.update(finding.message for finding in found)
             yield from found
     if document := context.document("gres.conf"):
         yield from _check_file(context, document, types, faulty, said)
+    elif "gpu" in types and context.absent("gres.conf"):
+        with_gpus = {text for text in sound if any(each[0] == "gpu" and each[2] for each in _entries(text))}
+        lines = [each for each in context.conf.node_lines if each.get("Gres") in with_gpus]
+        if lines := [each for each in lines if "GresConf" not in each.pairs]:
+            message = "These nodes have GPUs and there is no gres.conf, so Slurm would drain them."
+            fix = "Give the GPUs' files or AutoDetect in gres.conf, or in an inventory in slurm_gres_conf."
+            host = some(name for line in lines for name in line.names)
+            yield context.report(FILE_MISSING, lines[0].pairs["Gres"], message, fix, host=host)
 
 
 def _undeclared(context: Context, pair: Pair, name: str, types: list[str]) -> Finding:
@@ -115,10 +152,11 @@ def _entries(text: str) -> Iterator[tuple[str, list[str], int | None]]:
 
 
 def _check_node_gres(context: Context, pair: Pair, types: list[str], reader: str) -> Iterator[Finding]:
+    known = set(types)
     typed: set[str] = set()
     untyped: set[str] = set()
     for name, kinds, amount in _entries(pair.value):
-        if name not in types:
+        if name not in known:
             if context.trusts("GresTypes"):
                 yield _undeclared(context, pair, name, types)
         elif amount is None or len(kinds) > 1 or any(not re.match(r"\w", kind) for kind in kinds):
@@ -126,6 +164,10 @@ def _check_node_gres(context: Context, pair: Pair, types: list[str], reader: str
             yield context.report(GRES_MALFORMED, pair, message, "Write name:type:count, as in gpu:a100:4.")
         elif amount:
             (typed if kinds else untyped).add(name)
+    shared = sorted((typed | untyped).intersection(_SHARED))
+    if shared and "gpu" in types and "gpu" not in typed | untyped and "gpu" not in pair.value.lower():
+        message = f"{show(pair)} has {shared[0]} but no GPU to share, so slurmd would not start."
+        yield context.report(GRES_MALFORMED, pair, message, "Add the GPUs.", severity="error")
     for name in sorted(typed & untyped):
         message = f"{show(pair)} has {quote(name)} with and without a type, so {reader} would not start."
         yield context.report(GRES_MALFORMED, pair, message, "Give each entry a type.", severity="error")
@@ -164,16 +206,28 @@ def _check_file(
 
     # Nodes with the same lines, Gres and layout get the same verdict.
     groups: dict[tuple[int, ...], tuple[NodeLine | None, list[Record], list[str]]] = {}
+    alike: dict[object, int] = {}
+    kinds = {
+        id(line): alike.setdefault((context.intact(line), *map(line.get, _NODE_KEYS)), id(line))
+        for line in conf.node_lines
+    }
     for node in conf.nodes.values():
         own = by_node.get(node.name, [])
         if own or everywhere or "Gres" in node.line.pairs:
-            groups.setdefault((id(node.line), *map(id, own)), (node.line, own, []))[2].append(node.name)
+            groups.setdefault((kinds[id(node.line)], *map(id, own)), (node.line, own, []))[2].append(
+                node.name
+            )
     if not conf.nodes:
         groups = {tuple(map(id, own)): (None, own, [name]) for name, own in (by_node or {"": []}).items()}
     tools = set(current(LAX_LISTS["AutoDetect"], context.release)) - {"off"}
     for line, own, names in groups.values():
         records = everywhere + own
         mine = [devices[id(record)] for record in records if id(record) in devices]
+        entries = len(records) + (line.get("Gres").count(",") if line else 0)
+        if records and not conf.spend(
+            _STEPS * entries + sum(len(each.files) for each in mine), records[0].head
+        ):
+            return
         found = list(_check_together(context, mine, line, names))
         yield from found
         detects = next(
@@ -182,7 +236,8 @@ def _check_file(
         if line and any(tool in detects.lower() for tool in tools):
             yield from _check_detection(context, document, line, names)
         elif line and complete and not found and context.intact(line) and line.get("Gres") not in faulty:
-            yield from _check_counts(context, mine, line, names)
+            for check in () if "GresConf" in line.pairs else (_check_counts, _check_spelling, _check_shares):
+                yield from check(context, mine, line, names)
 
 
 def _invalid(
@@ -221,9 +276,16 @@ def _check_record(context: Context, record: Record, types: list[str]) -> Iterato
                 IGNORED_SETTING, record, "Slurm would ignore a line without Name.", "Add Name."
             )
         return
-    if name.value.lower() not in map(str.lower, types) and context.trusts("GresTypes"):
+    if (
+        context.conf.spend(len(types), name)
+        and name.value.lower() not in map(str.lower, types)
+        and context.trusts("GresTypes")
+    ):
         yield _undeclared(context, name, name.value, types)
-    if "MultipleFiles" in pairs and ("File" in pairs or "Files" in pairs or len(files) == 1):
+    if odd := next((file for file in files if _NO_DEVICE.search(file)), None):
+        fix = "Write whole paths, and ranges as in /dev/nvidia[0-3]: Slurm expands no wildcards."
+        yield _invalid(context, record, f"`{quote(odd)}` is not the path of a device", fix)
+    elif "MultipleFiles" in pairs and ("File" in pairs or "Files" in pairs or len(files) == 1):
         yield _invalid(
             context, record, "MultipleFiles has one file, or stands beside File", "Use File alone."
         )
@@ -382,3 +444,40 @@ def _check_counts(
         message = f"gres.conf has {', and '.join(differences)}, so Slurm would {effect}."
         fix = "Make the node's Gres and the File lists agree, in type and number."
         yield context.report(GRES_MISMATCH, line.record, message, fix, host=some(names))
+
+
+def _check_spelling(
+    context: Context, devices: list[_Device], line: NodeLine, names: list[str]
+) -> Iterator[Finding]:
+    spelt = {(name, kind) for name, kinds, _ in _entries(line.get("Gres")) for kind in kinds}
+    lowered = {(name.lower(), kind.lower()): kind for name, kind in spelt}
+    for device in devices if context.release >= (23, 11) else ():
+        given, other = device.record.get("Type"), lowered.get((device.name, device.type))
+        if other and (device.name, given) not in spelt:
+            message = (
+                f"Type={quote(given)} is {quote(other)} in slurm.conf, so Slurm would drain these nodes."
+            )
+            fix = "Write both in the same letter case."
+            yield context.report(GRES_MISMATCH, device.record.pairs["Type"], message, fix, host=some(names))
+
+
+def _check_shares(
+    context: Context, devices: list[_Device], line: NodeLine, names: list[str]
+) -> Iterator[Finding]:
+    gpus = {file for device in devices if device.name == "gpu" for file in device.files}
+    for name in _SHARED:
+        declared = sum(amount or 0 for each, _, amount in _entries(line.get("Gres")) if each == name)
+        own = [device for device in devices if device.name == name]
+        if not declared or not own or not gpus:
+            continue
+        # slurmd divides a line's count among its files, rounding down, and drops each file that is no GPU's.
+        found = sum(
+            each.amount // len(each.files) * len(gpus.intersection(each.files)) if each.files else each.amount
+            for each in own
+        )
+        stray = next((each for each in own if not gpus.issuperset(each.files)), None)
+        if found < declared:
+            cause = f"This File is no GPU's, which leaves {found}" if stray else f"gres.conf has {found}"
+            message = f"{cause} {name} where slurm.conf has {declared}, so Slurm would drain these nodes."
+            fix = "Name the GPUs' own files, with counts that divide by them and add up to the node's Gres."
+            yield context.report(GRES_MISMATCH, (stray or own[0]).record, message, fix, host=some(names))

@@ -11,7 +11,7 @@ from .._config.document import Record
 from .._config.layout import Layout
 from .._config.slurm_conf import NOT_INHERITED, Line, NodeLine, is_default
 from .._config.syntax import Pair
-from .._findings import Finding, Rule, Severity
+from .._findings import Example, Finding, Rule, Severity
 from .context import Context
 from .formats import INVALID_VALUE, refuse
 from .secrets import quote, show
@@ -24,6 +24,8 @@ DUPLICATE_NODE = Rule(
     "Each node has one NodeName line. To put a node in several partitions, name it in each partition's "
     "Nodes. Slurm also takes a node for defined if its name is an earlier node's NodeHostname, or if the "
     "first node is called localhost.",
+    Example("NodeName=n[1-4]\nNodeName=n[4-6]", "NodeName=n[1-4]\nNodeName=n[5-6]"),
+    ("Duplicated NodeHostName", "Duplicated NodeName"),
 )
 INVALID_NAME = Rule(
     "invalid-name",
@@ -31,12 +33,16 @@ INVALID_NAME = Rule(
     "A node, NodeSet or partition has a name that Slurm can't use.",
     "ALL is reserved, DEFAULT sets defaults instead of defining anything, and a NodeSet's name must differ "
     "from every node's.",
+    Example("NodeSet=n1 Nodes=n[1-2]", "NodeSet=first Nodes=n[1-2]"),
+    ("overlaps with an existing NodeName",),
 )
 LIST_LENGTH = Rule(
     "list-length-mismatch",
     "error",
     "NodeAddr, NodeHostname, BcastAddr or Port is out of step with NodeName.",
     "Slurm pairs these lists entry by entry, so each needs as many entries as there are nodes on the line.",
+    Example("NodeName=n[1-4] NodeAddr=10.0.0.[1-3]", "NodeName=n[1-4] NodeAddr=10.0.0.[1-4]"),
+    ("count must equal that of NodeName",),
 )
 NOT_IN_DEFAULT = Rule(
     "not-inherited",
@@ -44,6 +50,10 @@ NOT_IN_DEFAULT = Rule(
     "A DEFAULT record holds a key that can't be a default.",
     "Slurm exits on addresses and host names in NodeName=DEFAULT. Some partition keys it accepts in "
     "PartitionName=DEFAULT but never passes on: those are warnings.",
+    Example(
+        "NodeName=DEFAULT NodeAddr=10.0.0.[1-4]\nNodeName=n[1-4]", "NodeName=n[1-4] NodeAddr=10.0.0.[1-4]"
+    ),
+    ("not allowed with NodeName=DEFAULT",),
 )
 CPU_LAYOUT = Rule(
     "cpu-layout",
@@ -52,6 +62,11 @@ CPU_LAYOUT = Rule(
     "CPUs must equal the number of sockets, of cores or of threads. Otherwise Slurm replaces it, and the "
     "node has other CPUs than were typed. On 22.05 the cons_tres and cons_res plugins exit unless it is "
     "cores or threads.",
+    Example(
+        "NodeName=n[1-4] CPUs=12 Sockets=2 CoresPerSocket=4",
+        "NodeName=n[1-4] CPUs=8 Sockets=2 CoresPerSocket=4",
+    ),
+    ("Resetting CPUs",),
 )
 RESERVED_RESOURCES = Rule(
     "specialization-invalid",
@@ -59,6 +74,8 @@ RESERVED_RESOURCES = Rule(
     "The cores or memory kept for the system don't fit the node.",
     "Slurm resets a CoreSpecCount, CPUSpecList or MemSpecLimit that the node can't hold. With CR_Socket it "
     "exits if no whole socket is left for jobs.",
+    Example("NodeName=n[1-4] CPUs=8 CPUSpecList=8", "NodeName=n[1-4] CPUs=8 CPUSpecList=7"),
+    ("CpuSpecList is invalid",),
 )
 UNKNOWN_NODE = Rule(
     "unknown-node",
@@ -66,13 +83,17 @@ UNKNOWN_NODE = Rule(
     "A name is used that no NodeName or NodeSet defines.",
     "slurmctld exits if a partition holds such a name, and ignores it elsewhere. Letter case and zero "
     "padding count: n01 is not n1.",
+    Example("PartitionName=batch Nodes=n[01-04] Default=YES", "PartitionName=batch Nodes=n[1-4] Default=YES"),
+    ("Invalid node names in partition", "lookup failure for"),
 )
 NO_NODES = Rule(
     "no-nodes",
     "warning",
     "The cluster, a partition or a NodeSet has no nodes.",
     'No job can run there. Write Nodes="" for a partition that is meant to be empty. Slurm 22.05 exits if '
-    "there is no node at all.",
+    "there is no node at all. An empty NodeSet is reported only if nothing suggests that nodes join later.",
+    Example("PartitionName=batch Default=YES", "PartitionName=batch Nodes=ALL Default=YES"),
+    ("no nodes configured",),
 )
 TOO_MANY_NODES = Rule(
     "too-many-nodes",
@@ -80,10 +101,12 @@ TOO_MANY_NODES = Rule(
     "There are more nodes than Slurm has room for.",
     "slurmctld exits if more nodes are defined than MaxNodeCount allows. From 24.11 it is also built for "
     "at most 65,536 nodes; since a site can raise that constant, more are a warning.",
+    Example("MaxNodeCount=3", "MaxNodeCount=8"),
 )
 
-_LAYOUT_KEYS = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
-_SIZE_KEYS = {*_LAYOUT_KEYS, "CoreSpecCount", "CPUSpecList", "MemSpecLimit"}
+LAYOUT_KEYS = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
+_SIZE_KEYS = {*LAYOUT_KEYS, "CoreSpecCount", "CPUSpecList", "MemSpecLimit"}
+_MOST_NAMED = 2000
 _NEVER_DEFAULT = ("NodeAddr", "NodeHostname", "BcastAddr")
 
 
@@ -100,7 +123,7 @@ def check_nodes(context: Context) -> Iterator[Finding]:
         size = [(key, pair.value) for key, pair in line.pairs.items() if key in _SIZE_KEYS]
         if "MemSpecLimit" in line.pairs:
             size.append(("RealMemory", line.get("RealMemory")))
-        if tuple(size) not in sound and context.intact(line):
+        if tuple(size) not in sound and context.intact(line) and _affordable(context, line):
             found = [*_layout(context, line, line.layout), *_reserved(context, line, line.layout)]
             yield from found
             if not found:
@@ -111,6 +134,11 @@ def check_nodes(context: Context) -> Iterator[Finding]:
     for record in conf.document.of_kind("DownNodes"):
         unknown = [name for name in conf.expand(record.head) if name not in conf.nodes]
         yield from unknown_nodes(context, record.head, unknown, "warning")
+
+
+def _affordable(context: Context, line: NodeLine) -> bool:
+    pair = line.pairs.get("CPUSpecList")
+    return not pair or context.conf.spend((pair.value.count(",") + 1) * line.layout.cpus // 8, pair)
 
 
 def some(names: Iterable[str]) -> str:
@@ -124,9 +152,10 @@ def some(names: Iterable[str]) -> str:
 def unknown_nodes(context: Context, pair: Pair, names: list[str], severity: Severity) -> Iterator[Finding]:
     if not names or not context.knows_nodes or not context.accepted(pair):
         return
-    conf = context.conf
+    conf, more = context.conf, f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
     effect = "slurmctld would not start" if severity == "error" else "Slurm would pass over that"
-    message = f"{pair.key} names {some(names)}, which no NodeName or NodeSet defines, so {effect}."
+    named = some(names[:_MOST_NAMED]) + more
+    message = f"{pair.key} names {named}, which no NodeName or NodeSet defines, so {effect}."
     guess = context.twin(names[0]) or context.closest(names[0], conf.nodesets, "NodeSet")
     fix = f"Did you mean {quote(guess)}?" if guess else "Define the nodes, or correct the list."
     yield context.report(UNKNOWN_NODE, pair, message, fix, severity=severity)
@@ -327,26 +356,29 @@ def _nodesets(context: Context) -> Iterator[Finding]:
     conf = context.conf
     records = conf.document.of_kind("NodeSet")
     times = Counter(record.name for record in records)
+    unknown = {each.get("Nodes"): each.unknown for each in conf.partition_lines} if records else {}
+    fatal, lists = set().union(*unknown.values()), set(unknown)
     for record in records:
         if record.name in conf.nodes:
-            fatal = context.release >= (24, 11)
-            effect = "Slurm would not start" if fatal else "partitions would get the set instead of the node"
+            exits = context.release >= (24, 11)
+            effect = "Slurm would not start" if exits else "partitions would get the set instead of the node"
             message = f"The NodeSet {quote(record.name)} has a node's name, so {effect}."
             yield context.report(
-                INVALID_NAME, record, message, "Rename the set.", severity=None if fatal else "warning"
+                INVALID_NAME, record, message, "Rename the set.", severity=None if exits else "warning"
             )
         elif times[record.name] > 1 and conf.nodesets[record.name] is not record:
             message = f"The NodeSet {quote(record.name)} is already defined, so Slurm would ignore this line."
             yield context.report(IGNORED_SETTING, record, message, "Join the two lines.")
         elif context.intact(record):
-            yield from _members(context, record)
+            yield from _members(context, record, fatal, lists)
 
 
-def _members(context: Context, record: Record) -> Iterator[Finding]:
+def _members(context: Context, record: Record, fatal: set[str], lists: set[str]) -> Iterator[Finding]:
+    """`lists` are the partitions' values of Nodes, and `fatal` the undefined names in them."""
     conf, pair = context.conf, record.pairs.get("Nodes")
     members = conf.members(record)
     if pair and pair.value.upper() == "ALL" and context.release < (23, 2):
-        used = any(record.name in values.items(each.get("Nodes")) for each in conf.partition_lines)
+        used = any(record.name in values.items(each) for each in lists)
         message = (
             "Slurm 22.05 takes ALL in a NodeSet for a node's name, and exits if a partition uses the set."
         )
@@ -354,17 +386,25 @@ def _members(context: Context, record: Record) -> Iterator[Finding]:
             INVALID_VALUE, pair, message, "List the nodes.", severity=None if used else "warning"
         )
     elif pair:
-        fatal = {name for partition in conf.partition_lines for name in partition.unknown}
         unknown = [name for name in members if name not in conf.nodes and name not in conf.nodesets]
         yield from unknown_nodes(
             context, pair, unknown, "error" if fatal.intersection(unknown) else "warning"
         )
-    elif not members and context.knows_nodes and not context.pair("MaxNodeCount"):
-        features = {feature for line in conf.node_lines for feature in values.items(line.get("Features"))}
-        guess = context.closest(record.get("Feature"), features, "features")
-        fix = (
-            f"Did you mean Feature={quote(guess)}?"
-            if guess
-            else "Name one feature that nodes have, or Nodes."
-        )
-        yield context.report(NO_NODES, record, f"The NodeSet {quote(record.name)} would hold no node.", fix)
+    elif not members and context.knows_nodes and not _gets_nodes_later(context):
+        feature = record.get("Feature")
+        guess = context.closest(feature, conf.features, "features")
+        if guess or record.name in lists or not feature:
+            fix = (
+                f"Did you mean Feature={quote(guess)}?"
+                if guess
+                else "Name a feature that nodes have, or Nodes."
+            )
+            yield context.report(
+                NO_NODES, record, f"The NodeSet {quote(record.name)} would hold no node.", fix
+            )
+
+
+def _gets_nodes_later(context: Context) -> bool:
+    return any(map(context.pair, ("MaxNodeCount", "ResumeProgram"))) or context.mentions(
+        "SlurmctldParameters", "enable_configless"
+    )

@@ -9,7 +9,7 @@ from .._config import values
 from .._config.keys import Key
 from .._config.releases import KNOWN
 from .._config.syntax import Pair
-from .._findings import Finding, Rule
+from .._findings import Example, Finding, Rule
 from . import vocabulary
 from .context import Context
 from .secrets import quote
@@ -21,6 +21,8 @@ UNKNOWN_OPTION = Rule(
     "A key holds a word that this release refuses.",
     "Keys such as SelectTypeParameters, PrologFlags and DebugFlags take only certain words, and Slurm "
     "exits on any other. The set differs between releases.",
+    Example("PrologFlags=Contian", "PrologFlags=Contain"),
+    ("Invalid PrologFlag", "Invalid DebugFlag", "Bad SelectTypeParameter"),
 )
 IGNORED_OPTION = Rule(
     "ignored-option",
@@ -29,6 +31,8 @@ IGNORED_OPTION = Rule(
     "In lists such as SchedulerParameters and PriorityFlags, Slurm searches for the words that it knows, and "
     "says nothing of the rest. A number is read up to its first other character. A flag is on wherever its "
     "name appears, whatever follows it.",
+    Example("SchedulerParameters=bf_window=2d", "SchedulerParameters=bf_window=2880"),
+    ("Invalid SchedulerParameters",),
 )
 UNKNOWN_PLUGIN = Rule(
     "unknown-plugin",
@@ -37,6 +41,8 @@ UNKNOWN_PLUGIN = Rule(
     "A program exits when it can't load a plugin. Names are case-sensitive, and most need their prefix, as "
     "in sched/backfill. If the plugin is your site's own, ignore this rule; a trial start shows whether it "
     "loads.",
+    Example("SchedulerType=backfill", "SchedulerType=sched/backfill"),
+    ("Couldn't find the specified plugin name for",),
 )
 
 _BARE_NUMBERS = ("JobAcctGatherFrequency", "GpuFreqDef")
@@ -52,7 +58,7 @@ def check_words(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
         fatal = (name, key.record) != ("PreemptMode", "PartitionName") or context.release < (24, 11)
         for item in values.items(pair.value):
             yield from check_word(context, key, pair, item, STRICT_LISTS[name], fatal)
-    elif name in LAX_LISTS:
+    elif vocabulary.lax_words(key):
         for item in values.items(pair.value):
             if not (name in _BARE_NUMBERS and item.isdigit()):
                 yield from _check_option(context, key, pair, item)
@@ -78,7 +84,7 @@ def check_word(
 
 
 def _check_option(context: Context, key: Key, pair: Pair, item: str) -> Iterator[Finding]:
-    known = LAX_LISTS[key.name]
+    known = vocabulary.lax_words(key)
     name, equals, argument = item.partition("=")
     word = vocabulary.words(known).get(name.lower())
     shown = f"`{quote(item)}` in {key.name}"

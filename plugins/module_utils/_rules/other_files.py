@@ -1,4 +1,4 @@
-"""cgroup.conf, job_container.conf and slurmdbd.conf: each in itself, and against slurm.conf."""
+"""cgroup.conf and job_container.conf: each in itself, and against slurm.conf."""
 
 from __future__ import annotations
 
@@ -6,45 +6,41 @@ from collections.abc import Iterator
 
 from .._config import values
 from .._config.document import Document
-from .._findings import Finding, Rule
+from .._findings import Example, Finding, Rule
 from .context import Context
 from .nodes import unknown_nodes
-from .secrets import quote
+from .plugin_files import FILE_MISSING
+from .secrets import quote, show
 from .settings import CONFLICTING_SETTINGS, IGNORED_SETTING, MISSING_SETTING, conflict
 
-FILE_MISSING = Rule(
-    "companion-file-missing",
+CONFINEMENT = Rule(
+    "confinement-ineffective",
     "warning",
-    "A plugin's own file is not beside slurm.conf.",
-    "slurmd exits without it. This is a warning, since the file may be kept on the compute nodes alone.",
-)
-ACCOUNTING_MISMATCH = Rule(
-    "accounting-mismatch",
-    "warning",
-    "slurm.conf and slurmdbd.conf disagree.",
-    "slurmctld would call a port on which slurmdbd does not listen, or slurmdbd would not accept its "
-    "credentials or its user.",
+    "Confinement is set up in part, so jobs are not held to what they asked for.",
+    "task/cgroup confines only what a Constrain key of cgroup.conf turns on, and all are off by default. A "
+    "limit on memory needs memory to be scheduled, and OverMemoryKill needs a plugin that measures it.",
+    Example("TaskPlugin=task/cgroup", "TaskPlugin=task/cgroup\n# cgroup.conf\nConstrainCores=yes"),
 )
 
 _CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
+_LIMITS = {
+    "AllowedRAMSpace": (100, _CONSTRAINTS[2:]),
+    "MaxRAMPercent": (100, _CONSTRAINTS[2:]),
+    "AllowedSwapSpace": (0, _CONSTRAINTS[3:]),
+    "MaxSwapPercent": (100, _CONSTRAINTS[3:]),
+}
+"""Each one's default, and the keys of which one must be on for it to count."""
 
 
 def check_other_files(context: Context) -> Iterator[Finding]:
     if document := context.document("cgroup.conf"):
         yield from _cgroup(context, document)
     yield from _job_container(context, context.document("job_container.conf"))
-    if document := context.document("slurmdbd.conf"):
-        yield from _slurmdbd(context, document)
-
-
-def _is_whole(context: Context, document: Document) -> bool:
-    """Whether a key that seems absent from a file is not merely misspelt."""
-    pairs = (pair for statement in document.statements for pair in statement.pairs)
-    return not document.problems and not document.unread() and all(map(context.accepted, pairs))
+    yield from _confinement(context, document or Document("cgroup.conf", "cgroup.conf"))
 
 
 def _cgroup(context: Context, document: Document) -> Iterator[Finding]:
-    on = [key for key in _CONSTRAINTS if document.get(key).lower() in ("yes", "true", "up", "1")]
+    on = [key for key in _CONSTRAINTS if values.is_on(document.get(key))]
     confines = context.mentions("TaskPlugin", "cgroup")
     polls = "overmemorykill" in context.conf.options("JobAcctGatherParams")
     if document.get("CgroupPlugin") == "disabled":
@@ -65,6 +61,39 @@ def _cgroup(context: Context, document: Document) -> Iterator[Finding]:
         yield conflict(context, "JobAcctGatherParams", what, "Remove OverMemoryKill.")
 
 
+def _confinement(context: Context, document: Document) -> Iterator[Finding]:
+    key = "JobAcctGatherParams"
+    measured = context.plugin("JobAcctGatherType") or not context.trusts(key, "JobAcctGatherType")
+    if context.mentions(key, "OverMemoryKill") and not measured:
+        message = "OverMemoryKill would end no job, since without JobAcctGatherType nothing measures memory."
+        yield context.report(CONFINEMENT, context.pair(key), message, "Set it to jobacct_gather/linux.")
+    known = context.is_whole(document) if document.files else context.absent("cgroup.conf")
+    if not known or not context.loads("TaskPlugin", "cgroup") or not context.trusts("TaskPlugin"):
+        return
+    on = {key for key in _CONSTRAINTS if values.is_on(document.get(key))}
+    # A site that has written `no` has made its choice.
+    if not any(map(document.pair, _CONSTRAINTS)) and document.get("CgroupPlugin") != "disabled":
+        message = "task/cgroup would confine nothing, since cgroup.conf turns no Constrain key on."
+        fix = "Set ConstrainCores, ConstrainRAMSpace and ConstrainDevices to yes there."
+        yield context.report(CONFINEMENT, context.pair("TaskPlugin"), message, fix)
+        return
+    for name, (usual, switches) in _LIMITS.items():
+        pair = document.pair(name)
+        if pair and values.real(pair.value) != usual and on.isdisjoint(switches):
+            message = f"{show(pair)} would have no effect without {switches[0]}."
+            yield context.report(CONFINEMENT, pair, message, f"Set {switches[0]}=yes, or remove this.")
+    names = ("SelectTypeParameters", "DefMemPerCPU", "DefMemPerNode")
+    unscheduled = (
+        context.pair(names[0]) and "memory" not in context.resources and "cons_" in context.select_type
+    )
+    defaults = (each.get(name) for each in context.conf.partition_lines for name in names[1:])
+    unscheduled = unscheduled and not any(map(context.pair, names[1:]))
+    if "ConstrainRAMSpace" in on and unscheduled and context.trusts(*names) and not any(defaults):
+        message = "Memory is not scheduled, so ConstrainRAMSpace would let each job use all of its node's."
+        fix = "Use CR_Core_Memory or the like in SelectTypeParameters, and set DefMemPerCPU."
+        yield context.report(CONFINEMENT, document.pair("ConstrainRAMSpace"), message, fix)
+
+
 def _job_container(context: Context, document: Document | None) -> Iterator[Finding]:
     key = "NamespaceType" if context.pair("NamespaceType") else "JobContainerType"
     if not document:
@@ -80,7 +109,7 @@ def _job_container(context: Context, document: Document | None) -> Iterator[Find
         message = "Slurm would not read this file, since slurm.conf does not choose the tmpfs plugin."
         fix = "Set JobContainerType=job_container/tmpfs (NamespaceType=namespace/tmpfs from 25.11)."
         yield context.report(IGNORED_SETTING, None, message, fix, file=document.name)
-    elif not document.records and _is_whole(context, document):
+    elif not document.records and context.is_whole(document):
         message = "No BasePath is set, so jobs would get no private folders."
         yield context.report(
             MISSING_SETTING, None, message, "Add BasePath.", severity="warning", file=document.name
@@ -103,37 +132,3 @@ def _job_container(context: Context, document: Document | None) -> Iterator[Find
             )
             fix = "Choose a folder of its own."
             yield context.report(CONFLICTING_SETTINGS, record, message, fix, severity="warning")
-
-
-def _slurmdbd(context: Context, document: Document) -> Iterator[Finding]:
-    if not _is_whole(context, document):
-        return
-    if not document.pair("StorageType"):
-        message = "StorageType is not set, so slurmdbd would not start."
-        fix = "Add StorageType=accounting_storage/mysql."
-        yield context.report(MISSING_SETTING, None, message, fix, file=document.name)
-    if not document.pair("DbdHost"):
-        message = "DbdHost is not set, so slurmdbd would log an error and use localhost."
-        yield context.report(
-            MISSING_SETTING, None, message, "Add DbdHost.", severity="warning", file=document.name
-        )
-    if not context.mentions("AccountingStorageType", "slurmdbd"):
-        return
-    for ours, theirs, default in (
-        ("AccountingStoragePort", "DbdPort", "6819"),
-        ("AuthType", "AuthType", "munge"),
-        ("SlurmUser", "SlurmUser", "root"),
-    ):
-        here, there = (
-            text.removeprefix("auth/")
-            for text in (context.conf.get(ours, default), document.get(theirs, default))
-        )
-        # slurmdbd trusts root, whichever user it runs as.
-        if here != there and here != "root" and context.trusts(ours):
-            message = (
-                f"{theirs} is {quote(there)} but slurm.conf's {ours} is {quote(here)}, so accounting would "
-                "fail."
-            )
-            yield context.report(
-                ACCOUNTING_MISMATCH, document.pair(theirs), message, "Make them equal.", file=document.name
-            )

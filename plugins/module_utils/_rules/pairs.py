@@ -10,7 +10,7 @@ from .._config import keys
 from .._config.keys import GLOBAL, Key, Standing
 from .._config.releases import KNOWN
 from .._config.syntax import Pair
-from .._findings import Finding, Rule
+from .._findings import Example, Finding, Rule
 from .context import Context
 from .secrets import quote
 from .typing_slips import check_typing
@@ -22,12 +22,16 @@ UNKNOWN_KEY = Rule(
     "No release has this key in this place.",
     "A daemon exits on a key that it does not know. This is a warning in mpi.conf, where Slurm skips such "
     "keys, and for a release that the checker does not know.",
+    Example("MaxJobsCount=500", "MaxJobCount=500"),
+    ("Parsing error at unrecognized key",),
 )
 REMOVED_KEY = Rule(
     "removed-key",
     "error",
     "This release no longer has the key.",
     "Slurm drops keys over time, and then exits on them. The finding names the release and any successor.",
+    Example("AccountingStoreJobComment=YES", "AccountingStoreFlags=job_comment"),
+    ("option has been removed",),
 )
 KEY_TOO_NEW = Rule(
     "key-too-new",
@@ -35,12 +39,18 @@ KEY_TOO_NEW = Rule(
     "The key came with a later release.",
     "A daemon exits on a key from a later release as on any unknown one. Check that the right version was "
     "given, and upgrade before using the key.",
+    Example("NamespaceType=namespace/none", "JobContainerType=job_container/none"),
 )
 DEFUNCT_KEY = Rule(
     "defunct-key",
     "warning",
     "This release reads the key but ignores it.",
     "The setting has no effect, and a later release is likely to exit on it.",
+    Example(
+        "# cgroup.conf\nCgroupAutomount=yes\nCgroupPlugin=autodetect",
+        "# cgroup.conf\nCgroupPlugin=autodetect",
+    ),
+    ("is defunct, please remove it from",),
 )
 
 _SUCCESSORS = {

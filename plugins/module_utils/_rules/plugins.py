@@ -9,7 +9,7 @@ from .._findings import Finding
 from .context import Context
 from .settings import ACCOUNTING_FIX, IGNORED_SETTING, NEEDS_ACCOUNTING, conflict, missing
 
-_WEIGHTS = [f"PriorityWeight{what}" for what in ("Age", "Assoc", "Fairshare", "JobSize", "Partition", "QOS")]
+WEIGHTS = [f"PriorityWeight{what}" for what in ("Age", "Assoc", "Fairshare", "JobSize", "Partition", "QOS")]
 _UNITS = {f"cr_{unit}{memory}" for unit in ("cpu", "core", "socket") for memory in ("", "_memory")}
 
 
@@ -146,7 +146,7 @@ def _priority(context: Context) -> Iterator[Finding]:
     )
     if never_reset and values.seconds(context.conf.get(key, "1")) == 0:
         yield missing(context, key, "Usage neither decays nor is reset", "Set PriorityUsageResetPeriod.")
-    weights = [name for name in _WEIGHTS if context.number(name, 0)]
+    weights = [name for name in WEIGHTS if context.number(name, 0)]
     if sum(context.number(name, 0) for name in weights) >= 2**32:
         what = "The priority weights add up to more than 32 bits hold"
         yield conflict(context, weights[0], what, "Scale them down.", "let priorities overflow")
@@ -156,7 +156,7 @@ def _priority(context: Context) -> Iterator[Finding]:
             fix = "Set PriorityType=priority/multifactor."
             yield context.report(IGNORED_SETTING, context.pair(weights[0]), message, fix)
     elif context.lacks_accounting:
-        for name in sorted({"PriorityWeightAge", "PriorityWeightFairshare"}.intersection(weights)):
+        for name in sorted({*WEIGHTS[:3], "PriorityWeightQOS"}.intersection(weights)):
             message = f"Slurm would ignore {name} without slurmdbd."
             yield context.report(NEEDS_ACCOUNTING, context.pair(name), message, ACCOUNTING_FIX)
 

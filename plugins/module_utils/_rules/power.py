@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from .._config import values
-from .._findings import Finding, Rule
+from .._findings import Example, Finding, Rule
 from .context import Context
 from .formats import INVALID_VALUE
 from .nodes import some, unknown_nodes
@@ -20,12 +20,22 @@ POWER_SAVING_OFF = Rule(
     "Power saving is set up in part, so it stays off.",
     "It needs SuspendProgram, ResumeProgram and a SuspendTime, either global or on a partition. Without all "
     "three no node is powered down, and no cloud node is ever started.",
+    Example(
+        "ResumeProgram=/opt/resume\nSuspendTime=600",
+        "SuspendProgram=/opt/suspend\nResumeProgram=/opt/resume\nSuspendTime=600",
+    ),
+    ("power_save module disabled",),
 )
 POWER_TIMING = Rule(
     "power-timing",
     "warning",
     "A power-saving time defeats its purpose.",
     "A node that has not registered within ResumeTimeout is marked down, so that must cover a whole boot.",
+    Example(
+        "SuspendProgram=/opt/suspend\nResumeProgram=/opt/resume\nSuspendTime=600\nResumeTimeout=0",
+        "SuspendProgram=/opt/suspend\nResumeProgram=/opt/resume\nSuspendTime=600\nResumeTimeout=600",
+    ),
+    ("not resumed by ResumeTimeout",),
 )
 
 _PROGRAMS = ("SuspendProgram", "ResumeProgram")

@@ -7,8 +7,12 @@ import re
 from .._config import keys
 from .._config.syntax import Pair, statements
 
-_SECRET_WORD = re.compile(r"(?<!by)pas+(?!\w*script)|pa?sw|pwd|secret|(?:storage|comp)p[as]", re.IGNORECASE)
-_ASSIGNED = re.compile(r"((?:pas+(?:w|wd|word)?|secret)\s*=\s*).*", re.IGNORECASE | re.DOTALL)
+PRIVATE_FILES = ("slurmdbd.conf", "acct_gather.conf")
+"""Those in which a password is at home, so that any stray text may be one."""
+_SECRET_WORD = re.compile(
+    r"(?<!by)pas+(?!\w*script)|pa?sw|pwd|secret|k_g|(?:storage|comp)p[as]", re.IGNORECASE
+)
+_ASSIGNED = re.compile(r"((?:pas+(?:w|wd|word)?|secret|k_g)\s*=\s*).*", re.IGNORECASE | re.DOTALL)
 _IN_URL = re.compile(r"(://[^/:@\s]*:)\S*@")
 _HIDDEN = "(hidden)"
 _LONGEST = 120

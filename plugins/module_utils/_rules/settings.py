@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from .._config import keys, values
-from .._findings import Finding, Rule
+from .._findings import Example, Finding, Rule
 from .context import Context
 from .secrets import quote
 
@@ -15,6 +15,12 @@ MISSING_SETTING = Rule(
     "error",
     "A setting that Slurm needs is absent.",
     "slurm.conf needs ClusterName and SlurmctldHost, and some settings need others beside them.",
+    Example("SlurmSchedLogLevel=1", "SlurmSchedLogLevel=1\nSlurmSchedLogFile=/var/log/slurm/sched.log"),
+    (
+        "ClusterName needs to be specified",
+        "StorageType must be specified",
+        "in your acct_gather.conf file. This is required",
+    ),
 )
 CONFLICTING_SETTINGS = Rule(
     "conflicting-settings",
@@ -22,12 +28,16 @@ CONFLICTING_SETTINGS = Rule(
     "Settings that are each valid can't be used together.",
     "Slurm checks certain combinations at start, such as PreemptType with PreemptMode and SelectType with "
     "its parameters. Where it starts all the same but works badly, this is a warning.",
+    Example("PreemptMode=CANCEL", "PreemptMode=OFF"),
+    ("PreemptType and PreemptMode values incompatible",),
 )
 IGNORED_SETTING = Rule(
     "ignored-setting",
     "warning",
     "A setting has no effect beside, or without, another.",
     "Slurm starts, but the setting is overridden by another one, or belongs to a feature that is off.",
+    Example("DefMemPerCPU=1000\nDefMemPerNode=4000", "DefMemPerCPU=1000"),
+    ("ignored, since it's mutually exclusive with",),
 )
 DUPLICATE_CONTROLLER = Rule(
     "duplicate-controller",
@@ -35,6 +45,8 @@ DUPLICATE_CONTROLLER = Rule(
     "A host is named as controller twice.",
     "Each SlurmctldHost line adds one controller, the first being the primary. Slurm exits on a repeated "
     "name.",
+    Example("SlurmctldHost=ctl1\nSlurmctldHost=ctl1", "SlurmctldHost=ctl1\nSlurmctldHost=ctl2"),
+    ("Duplicate SlurmctldHost records",),
 )
 NEEDS_ACCOUNTING = Rule(
     "needs-accounting",
@@ -42,6 +54,11 @@ NEEDS_ACCOUNTING = Rule(
     "A setting works only with slurmdbd, which is not configured.",
     "Accounts, QOS, fair share and further TRES live in the accounting database. Without it Slurm ignores "
     "most such settings, and exits on some: those are errors.",
+    Example(
+        "PriorityWeightFairshare=1000",
+        "AccountingStorageType=accounting_storage/slurmdbd\nPriorityWeightFairshare=1000",
+    ),
+    ("slurmdbd is required to run with TRES",),
 )
 
 ACCOUNTING_FIX = "Set AccountingStorageType=accounting_storage/slurmdbd, or remove this."
@@ -82,6 +99,7 @@ RENAMED_KEY = Rule(
     "warning",
     "A key has a new name, and Slurm complains of the old one.",
     "The setting still works, but slurmctld logs a complaint at each start and a later release will drop it.",
+    Example("KeepAliveTime=60", "CommunicationParameters=keepalivetime=60"),
 )
 
 
@@ -212,3 +230,10 @@ def _timing(context: Context) -> Iterator[Finding]:
         message = "HealthCheckInterval has no effect without HealthCheckProgram."
         fix = "Name the program, or remove the interval."
         yield context.report(IGNORED_SETTING, context.pair("HealthCheckInterval"), message, fix)
+    key = "HealthCheckProgram"
+    timed = context.pair("HealthCheckInterval") or context.mentions("HealthCheckNodeState", "_ONLY")
+    if context.conf.get(key) and not timed and context.trusts(key, "HealthCheckInterval"):
+        message = f"Without HealthCheckInterval, {key} would run only when slurmd starts."
+        yield context.report(
+            IGNORED_SETTING, context.pair(key), message, "Set the interval, or 0 if that is meant."
+        )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._config.document import Document
 from .._config.hostlist import HostlistError, expand
-from .._findings import Finding, Rule
+from .._findings import Example, Finding, Rule
 from .._topology.model import (
     BLOCK,
     CONF_FILE,
@@ -34,6 +34,10 @@ FILE_MISSING = Rule(
     "error",
     "TopologyPlugin needs a topology.conf that does not exist.",
     "With the tree, block or ring plugin, Slurm waits a minute for topology.conf and then exits.",
+    Example(
+        "TopologyPlugin=topology/tree",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
+    ),
 )
 FILE_IGNORED = Rule(
     "topology-file-ignored",
@@ -41,6 +45,10 @@ FILE_IGNORED = Rule(
     "Slurm does not use a topology that has been written down.",
     "topology.conf counts only with a TopologyPlugin that reads it. topology.yaml counts from 25.05, and "
     "then overrides both TopologyPlugin and topology.conf just by existing.",
+    Example(
+        "# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
+    ),
 )
 WRONG_FORM = Rule(
     "topology-plugin-mismatch",
@@ -48,6 +56,10 @@ WRONG_FORM = Rule(
     "A line of topology.conf is for another plugin.",
     "Each plugin knows only its own keys and exits on any other, so switches, blocks and rings cannot share "
     "topology.conf. From 25.05, topology.yaml holds several topologies.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]\nBlockSizes=2",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
+    ),
 )
 EMPTY = Rule(
     "topology-empty",
@@ -55,6 +67,12 @@ EMPTY = Rule(
     "A topology has no switches, blocks or rings, or none with nodes.",
     "Slurm exits on an empty topology from 25.11, and before that runs without one, which is a warning. Up "
     "to 24.11 it also exits if no switch has nodes; later, nodes may join as they register.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
+        "26.05",
+    ),
+    ("No switches configured",),
 )
 DUPLICATE_NAME = Rule(
     "topology-duplicate-name",
@@ -62,6 +80,12 @@ DUPLICATE_NAME = Rule(
     "Two switches, blocks, rings or topologies have one name.",
     "Slurm exits on a second switch, block, ring or torus of a name: their lines do not add up. Of two "
     "topologies with one name only one can be chosen, which is a warning.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-2]\n"
+        "SwitchName=leaf Nodes=n[3-4]",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
+    ),
+    ("has already been defined",),
 )
 BAD_NAME = Rule(
     "topology-name-invalid",
@@ -69,6 +93,10 @@ BAD_NAME = Rule(
     "A switch, block or topology has a name that cannot be referred to.",
     "Names are not expanded, so SwitchName=leaf[1-2] is one switch that no list can name. From 24.11 a "
     "switch's name in topology.conf may have at most 64 characters; a longer one is an error.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf[1-2] Nodes=n[1-4]",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
+    ),
 )
 UNKNOWN_NODE = Rule(
     "topology-unknown-node",
@@ -76,6 +104,11 @@ UNKNOWN_NODE = Rule(
     "A topology names something that is no NodeName.",
     "Slurm logs the name and goes on without it. ALL and NodeSets mean nothing here. A NodeHostname works, "
     "but logs an error at each start. Nodes that will be added dynamically may be listed ahead.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-5]",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
+    ),
+    ("Invalid hostnames in switch configuration",),
 )
 NODE_MISSING = Rule(
     "topology-node-missing",
@@ -83,6 +116,11 @@ NODE_MISSING = Rule(
     "A node has no place in the topology.",
     "Slurm logs one line and starts, but cannot put such a node into a job with others. Where there are "
     "several topologies, each need only hold the nodes of the partitions that use it.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-3]",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
+    ),
+    ("switches lack access to",),
 )
 NODE_REPEATED = Rule(
     "topology-node-repeated",
@@ -90,12 +128,25 @@ NODE_REPEATED = Rule(
     "A node is under several leaf switches, or in several blocks or rings.",
     "Slurm counts the node in each of them, so it misjudges which nodes are near each other. For hosts with "
     "several rails, name one rail's leaf. Toruses that share a node are an error.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
+        "SwitchName=b Nodes=n[2-4]\nSwitchName=top Switches=a,b",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
+        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b",
+    ),
 )
 AMBIGUOUS_DEFAULT = Rule(
     "topology-default-ambiguous",
     "warning",
     "Several topologies are marked as the cluster's default.",
     "Slurm uses the first one for partitions that choose none, and ignores the other marks.",
+    Example(
+        "# topology.yaml\n- topology: plain\n  flat: true\n  cluster_default: true\n"
+        "- topology: other\n  flat: true\n  cluster_default: true",
+        "# topology.yaml\n- topology: plain\n  flat: true\n  cluster_default: true\n"
+        "- topology: other\n  flat: true",
+        "26.05",
+    ),
 )
 BAD_REFERENCE = Rule(
     "topology-reference-invalid",
@@ -103,6 +154,13 @@ BAD_REFERENCE = Rule(
     "A partition or node names a topology, switch or block that does not exist.",
     "slurmctld exits on it. A partition's Topology is a name from topology.yaml; a node's is NAME:UNIT, "
     "where the unit is a leaf switch, a block, RING:POSITION or TORUS:X:Y:Z.",
+    Example(
+        "PartitionName=batch Nodes=ALL Default=YES Topology=flat\n# topology.yaml\n"
+        "- topology: plain\n  flat: true",
+        "PartitionName=batch Nodes=ALL Default=YES Topology=plain\n# topology.yaml\n"
+        "- topology: plain\n  flat: true",
+        "26.05",
+    ),
 )
 YAML_INVALID = Rule(
     "topology-yaml-invalid",
@@ -110,6 +168,9 @@ YAML_INVALID = Rule(
     "Slurm cannot load topology.yaml.",
     "The file is a list of topologies, each with exactly one type. Node and switch lists are hostlists in "
     "one string, not YAML lists. Slurm reads no aliases, and exits on an empty file.",
+    Example(
+        "# topology.yaml\n- topology: plain", "# topology.yaml\n- topology: plain\n  flat: true", "26.05"
+    ),
 )
 YAML_IGNORED = Rule(
     "topology-yaml-ignored",
@@ -117,6 +178,11 @@ YAML_IGNORED = Rule(
     "Slurm skips or misreads part of topology.yaml.",
     "Unknown keys, keys in another letter case, the first of two equal keys and any second document are all "
     "dropped without a word in the log.",
+    Example(
+        "# topology.yaml\n- topology: plain\n  flat: true\n  default: true",
+        "# topology.yaml\n- topology: plain\n  flat: true\n  cluster_default: true",
+        "26.05",
+    ),
 )
 YAML_UNCHECKED = Rule(
     "topology-yaml-unchecked",
@@ -130,6 +196,13 @@ TORUS_INVALID = Rule(
     "A torus's nodes, regions or placements do not fit its dimensions.",
     "A torus or region lists exactly one node for each place. Regions and placements lie within the torus, "
     "and regions do not overlap.",
+    Example(
+        "# topology.yaml\n- topology: t\n  torus3d:\n    toruses:\n    - name: a\n"
+        "      nodes: n[1-4]\n      dims: {x: 2, y: 2, z: 2}",
+        "# topology.yaml\n- topology: t\n  torus3d:\n    toruses:\n    - name: a\n"
+        "      nodes: n[1-4]\n      dims: {x: 2, y: 2, z: 1}",
+        "26.05",
+    ),
 )
 
 _MAX_SWITCH_NAME = 64

@@ -5,18 +5,29 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from .._findings import Finding, Rule
+from .._config import values
+from .._config.slurm_conf import Partition
+from .._findings import Example, Finding, Rule
 from .._topology.model import YAML_FILE, Topology, Unit
 from .._topology.report import at, listed, partitions_using
 from .._topology.tree import Tree
 from .context import Context
 
+_TREE = "TopologyPlugin=topology/tree\n# topology.conf"
+_CHAIN = ("SwitchName=s0 Nodes=n[1-4]", *(f"SwitchName=s{n + 1} Switches=s{n}" for n in range(22)))
 MIXED_SWITCH = Rule(
     "topology-switch-mixed",
     "error",
     "A switch has both nodes and child switches.",
     "A switch is either a leaf with nodes or an inner switch with children. Slurm refuses a topology.conf "
     "with both; in topology.yaml it drops the children, which is a warning.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
+        "SwitchName=top Switches=a Nodes=n[3-4]",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
+        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b",
+    ),
+    ("has both child switches and nodes",),
 )
 CHILDLESS = Rule(
     "topology-switch-childless",
@@ -24,18 +35,38 @@ CHILDLESS = Rule(
     "A switch has neither nodes nor child switches.",
     "Slurm exits on it up to 24.11. Later it is an empty leaf that nodes can join. An empty list of children "
     "crashes slurmctld in every release.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]\nSwitchName=top",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]\n"
+        "SwitchName=top Switches=leaf",
+    ),
+    ("has neither child switches nor nodes",),
 )
 UNDEFINED_CHILD = Rule(
     "topology-undefined-child",
     "error",
     "A switch names a child that is not defined.",
     "Every child needs a definition of its own, in the same letter case and with the same zero padding.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
+        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b,c",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
+        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b",
+    ),
+    ("has invalid child",),
 )
 CYCLE = Rule(
     "topology-cycle",
     "error",
     "A switch is its own child or descendant.",
     "Links are listed from the upper switch only. Slurm exits on a cycle without saying where it is.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
+        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b,top",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
+        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b",
+    ),
+    ("Switch configuration is not a tree",),
 )
 TOO_DEEP = Rule(
     "topology-order-too-deep",
@@ -43,13 +74,22 @@ TOO_DEEP = Rule(
     "A deep tree is written from the top down.",
     "Slurm finds levels in at most 21 passes over the file, and needs one more wherever a child follows its "
     "parent. It then reports that the switches are not a tree. Written from the leaves up, any depth works.",
+    Example("\n".join((_TREE, *reversed(_CHAIN))), "\n".join((_TREE, *_CHAIN))),
+    ("Switch configuration is not a tree",),
 )
 DISCONNECTED = Rule(
     "topology-disconnected",
     "warning",
     "No switch reaches all nodes of a partition.",
     "A job runs only on nodes below one switch, so a job that needs more than the largest part waits for "
-    "ever. Separate fabrics are fine where each has its own partition.",
+    "ever. Fabrics are taken to be separate on purpose where each has switches above its leaves, nodes of a "
+    "kind of its own or a partition of its own, and with TopologyParam=TopoOptional.",
+    Example(
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-4]",
+        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
+        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b",
+    ),
+    ("no switch can reach all nodes through its descendants",),
 )
 
 _MAX_PASSES = 21
@@ -119,17 +159,51 @@ def _check_reach(
     for name, switch in tree.switches.items():
         for node in switch.nodes or ():
             roots_of[node] = roots_of[node] | above[name] if node in roots_of else above[name]
-    for partition in partitions_using(context.conf, topology, topologies):
-        parts = Counter(roots_of[node] for node in partition.nodes if node in roots_of)
+    partitions = {each.get("Nodes"): each for each in partitions_using(context.conf, topology, topologies)}
+    spans = {
+        nodes: Counter(roots_of[node] for node in each.nodes if node in roots_of)
+        for nodes, each in partitions.items()
+    }
+    confined = {mask for parts in spans.values() if len(parts) == 1 for mask in parts}
+    for nodes, partition in partitions.items():
+        parts = spans[nodes]
         common = -1
         for mask in parts:
             common &= mask
         if common or partition.get("MaxNodes") == "1":
             continue
         tops = [tree.roots[mask.bit_length() - 1] for mask in parts]
+        fits = values.leading_integer(partition.get("MinNodes")) <= max(parts.values())
+        if fits and _apart_on_purpose(context, tree, partition, roots_of, tops, confined):
+            continue
         message = (
             f"No switch reaches all nodes of the partition {partition.name}: they lie below {listed(tops)}. "
             "A job could not span these parts."
         )
         fix = "If the parts are linked, add the switch above them. If not, give each part its own partition."
         yield at(DISCONNECTED, tree.switches[tops[-1]].place, message, fix)
+
+
+def _apart_on_purpose(
+    context: Context,
+    tree: Tree,
+    partition: Partition,
+    roots_of: dict[str, int],
+    tops: list[str],
+    confined: set[int],
+) -> bool:
+    """`confined` are the parts that have a partition of their own."""
+    kinds: dict[tuple[str, ...], set[int]] = {}
+    for name in filter(roots_of.__contains__, partition.nodes):
+        line = context.conf.nodes[name].line
+        kind = (name.rstrip("0123456789"), line.get("Features"), line.get("Gres"), line.get("RealMemory"))
+        kinds.setdefault(kind, set()).add(roots_of[name])
+    masks = set().union(*kinds.values())
+    if any(mask & (mask - 1) for mask in masks):
+        return False  # Parts that share a switch are one fabric.
+    return (
+        context.mentions("TopologyParam", "TopoOptional")
+        or masks <= confined
+        or all(len(parts) == 1 for parts in kinds.values())
+        or not any(tree.switches[top].is_leaf for top in tops)
+    )

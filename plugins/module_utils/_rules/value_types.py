@@ -9,10 +9,11 @@ from typing import NamedTuple
 from .._config import hostlist, values
 from .._config.keys import Key, Kind
 from .._config.syntax import Pair
-from .._findings import Finding, Rule
+from .._findings import Example, Finding, Rule
 from .context import Context
 from .formats import FORMATS, INVALID_VALUE, MISREAD_VALUE, refuse
 from .options import check_words
+from .programs import check_program
 from .secrets import show
 
 OUT_OF_RANGE = Rule(
@@ -20,12 +21,15 @@ OUT_OF_RANGE = Rule(
     "error",
     "A number is outside what its key allows.",
     "Slurm exits on some such numbers. Others it replaces, or accepts to no good effect: those are warnings.",
+    Example("MaxJobCount=0", "MaxJobCount=10000"),
+    ("No jobs permitted",),
 )
 HOSTLIST_SUFFIX = Rule(
     "hostlist-suffix",
     "error",
     "A hostlist has text after its last bracket, which this release can't read.",
     "Slurm reads n[1-4]-ib and n[1-4].example.org from 23.11. Earlier releases need each name written out.",
+    Example("NodeName=n[1-2] NodeAddr=n[1-2]-ib", "NodeName=n[1-2] NodeAddr=n1-ib,n2-ib", "23.02"),
 )
 
 
@@ -67,6 +71,11 @@ _RANGES = {
     **dict.fromkeys(("Boards", "CoresPerSocket", "CPUs", "Procs"), _RESET),
     **dict.fromkeys(("Sockets", "SocketsPerBoard", "ThreadsPerCore"), _RESET),
 }
+_SMALLEST_PERCENTAGE = {
+    **dict.fromkeys(("AllowedRAMSpace", "MaxRAMPercent", "VSizeFactor"), 2.5),
+    **dict.fromkeys(("AllowedSwapSpace", "MaxSwapPercent"), 1),
+}
+"""Below these, a factor was meant."""
 _SWITCH = _Range(0, 1, "take it for 1")
 _MEBIBYTES = {"m": 1, "g": 1024, "t": 1024**2}
 _NAMES_HOSTS = ("NodeName", "DownNodes")
@@ -93,6 +102,7 @@ def check_value(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
         yield from check_words(context, key, pair)
         if check := FORMATS.get(key.name):
             yield from check(context, key, pair)
+        yield from check_program(context, key, pair)
 
 
 def _check_integer(context: Context, key: Key, pair: Pair, bits: int) -> Iterator[Finding]:
@@ -129,6 +139,9 @@ def _check_range(context: Context, key: Key, pair: Pair, number: float) -> Itera
         message = f"{show(pair)} is out of range, so Slurm would {allowed.effect or 'not start'}."
         severity = context.if_unknown if allowed.effect is None else "warning"
         yield context.report(OUT_OF_RANGE, pair, message, f"Make it {bound}.", severity=severity)
+    elif 0 < number < _SMALLEST_PERCENTAGE.get(key.name, 0):
+        message = f"{key.name} is a percentage, so Slurm would read {show(pair)} as {number:g}%."
+        yield context.report(MISREAD_VALUE, pair, message, f"For {number * 100:g}%, write {number * 100:g}.")
 
 
 def _check_time(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:

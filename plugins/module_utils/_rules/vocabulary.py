@@ -9,6 +9,7 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
+from .._config.keys import Key
 from .._config.releases import KNOWN, Release, parse
 
 
@@ -39,13 +40,15 @@ def current(text: str, release: Release) -> list[str]:
 LOG_LEVELS = "quiet fatal error info verbose debug debug2 debug3 debug4 debug5"
 _CONNECTIONS = """conmgr_connect_timeout=*@24.11- conmgr_max_connections=#@24.11-
     conmgr_quiesce_timeout=*@25.05- conmgr_read_timeout=*@24.11- conmgr_threads=#@24.11-
-    conmgr_use_poll@24.11- conmgr_wait_write_delay=*@24.11- conmgr_write_timeout=*@24.11-"""
+    conmgr_use_poll@24.11- conmgr_wait_write_delay=*@24.11- conmgr_write_timeout=*@24.11-
+    workerpool_threads=#@26.11-"""
 _NODE_DAEMON = "allow_ecores@23.02- config_overrides config_override l3cache_as_socket numa_node_as_socket"
 _DATABASE_TLS = "SSL_CA=* SSL_CAPATH=* SSL_CERT=* SSL_CIPHER=* SSL_KEY=*"
 _GOVERNORS = "Conservative OnDemand Performance PowerSave SchedUtil"
 _BROADCAST = "Compression=* DestDir=* send_libs"
 
 ONE_OF = {
+    "CreateEnvFile": "disabled newline null true false yes no y n 1 0",
     "EnforcePartLimits": "ALL ANY NO YES TRUE FALSE UP DOWN 1 0",
     "Exclusive": "NO NONE NODE USER TOPO",
     "Location": "slurmctld slurmd",
@@ -138,7 +141,9 @@ LAX_LISTS = {
         time_min_as_soft_limit@23.11- whole_hetjob whole_pack""",
     "ScronParameters": "enable explicit_scancel@23.02-",
     "SlurmctldParameters": f"""allow_user_triggers cloud_dns cloud_reg_addrs@-23.02 {_CONNECTIONS}
-        disable_triggers@23.11- enable_async_reply@25.11- enable_configless enable_expedited_requeue@25.11-
+        disable_triggers@23.11- enable_async_reply@25.11-26.05 enable_configless
+        enable_expedited_requeue@25.11- threadpool=*@26.05- threadpool_preallocate=#@26.05-
+        threadpool_preserve=#@26.05-
         enable_job_state_cache@23.11-23.11 enable_rpc_queue enable_stepmgr@24.05- health_check_report@26.05-
         idle_on_node_suspend max_dbd_msg_action=* max_powered_nodes=#@24.05- no_quick_restart@23.11-
         node_reg_mem_percent=# power_save_interval=# power_save_min_interval=# preempt_send_user_signal
@@ -154,6 +159,21 @@ LAX_LISTS = {
     "X11Parameters": "home_xauthority",
 }
 """Comma lists in which Slurm passes over a word that it does not know."""
+
+LAX_IN_FILE = {
+    (
+        "burst_buffer.conf",
+        "Flags",
+    ): "DisablePersistent EmulateCray EnablePersistent PrivateData TeardownFailure",
+    ("helpers.conf", "Flags"): "rebootless",
+    ("slurmdbd.conf", "Parameters"): "PreserveCaseUser PreserveCaseResource@26.05- PreserveCaseAll@26.11-",
+}
+"""Likewise, for keys whose name another file uses for something else."""
+
+
+def lax_words(key: Key) -> str:
+    return LAX_IN_FILE.get((key.file, key.name)) or LAX_LISTS.get(key.name, "")
+
 
 OPTION_RANGES = {
     "bf_interval": (-1, 10_800),

@@ -9,7 +9,7 @@ from .._config.document import Problem
 from .._config.releases import Release
 from .._config.slurm_conf import SlurmConf
 from .._config.syntax import Pair
-from .model import Place, Unit
+from .model import YAML_FILE, Place, Unit
 
 MAX_NAMES = 2_000_000
 """Our limit on the names in all of a topology file's hostlists together."""
@@ -18,7 +18,12 @@ MAX_NAMES = 2_000_000
 class Names:
     """Collects what could not be read. Without a slurm.conf, every name is taken for a node."""
 
-    def __init__(self, conf: SlurmConf | None, release: Release) -> None:
+    def __init__(
+        self, conf: SlurmConf | None, release: Release, yaml: str = YAML_FILE, daemon: str = "slurmctld"
+    ) -> None:
+        self.yaml = yaml
+        """The YAML file that is read, by `daemon`."""
+        self.daemon = daemon
         self.conf = conf
         self.release = release
         self.problems: list[Problem] = []
@@ -28,6 +33,11 @@ class Names:
     def problem(self, code: str, place: Place, message: str, fix: str, *, harmless: bool = False) -> None:
         self.problems.append(Problem(code, message, fix, place.file or "", place.line))
         self.failures += not harmless
+
+    def yaml_problem(self, kind: str, place: Place, message: str, fix: str) -> None:
+        """`kind` is invalid, ignored or unchecked."""
+        code = f"{self.yaml.removesuffix('.yaml')}-yaml-{kind}"
+        self.problem(code, place, message, fix, harmless=kind == "ignored")
 
     def too_large(self, place: Place, message: str) -> None:
         fix = "That is past the limit of what is read. Look for a mistyped range."

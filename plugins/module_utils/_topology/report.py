@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from heapq import nsmallest
 
 from .._config.hostlist import HostlistError, fold_sorted
 from .._config.slurm_conf import Partition, SlurmConf
@@ -10,6 +11,7 @@ from .._findings import Finding, Rule, Severity
 from .model import Place, Topology, default_of
 
 _MAX_SHOWN = 200
+_MOST_FOLDED = 20_000
 
 
 def at(
@@ -37,9 +39,9 @@ def hostlist(names: Iterable[str]) -> str:
 def listed(names: Iterable[str], width: int = _MAX_SHOWN) -> str:
     """Names folded for a person to read: cut short, with their number, if they don't fit."""
     distinct = set(names)
-    text = hostlist(distinct)
+    text = hostlist(distinct if len(distinct) <= _MOST_FOLDED else nsmallest(_MOST_FOLDED, distinct))
     count = f" ({len(distinct):,} in all)" if len(distinct) > 1 else ""
-    return text if len(text) <= width else f"{text[: width - 3]}...{count}"
+    return text if len(text) <= width and len(distinct) <= _MOST_FOLDED else f"{text[: width - 3]}...{count}"
 
 
 def partitions_using(conf: SlurmConf, topology: Topology, topologies: list[Topology]) -> list[Partition]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Union
 
 from .._config import keys
-from .model import YAML_FILE, Place
+from .model import Place
 from .names import Names
 
 MAX_CHARACTERS = 8 * 2**20
@@ -35,15 +35,15 @@ class Value:
 
 def parse(text: str, names: Names) -> Value | None:
     """The file's first document, or None with the reason in `names.problems`."""
-    whole = Place(YAML_FILE)
+    whole = Place(names.yaml)
     if len(text) > MAX_CHARACTERS:
-        names.too_large(whole, f"{YAML_FILE} is over {MAX_CHARACTERS >> 20} MiB.")
+        names.too_large(whole, f"{names.yaml} is over {MAX_CHARACTERS >> 20} MiB.")
         return None
     try:
         import yaml
     except ImportError:
-        message = f"{YAML_FILE} was not checked, since this Python lacks PyYAML."
-        names.problem("topology-yaml-unchecked", whole, message, "Install the package python3-yaml.")
+        message = f"{names.yaml} was not checked, since this Python lacks PyYAML."
+        names.yaml_problem("unchecked", whole, message, "Install the package python3-yaml.")
         return None
     try:
         return _build(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), names)
@@ -51,23 +51,25 @@ def parse(text: str, names: Names) -> Value | None:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         fix = "Indent with spaces, and put a hostlist in quotes where it stands inside { } or [ ]."
-        message = f"This is not YAML ({cause}), so slurmctld would not start."
-        names.problem("topology-yaml-invalid", Place(YAML_FILE, mark and mark.line + 1), message, fix)
+        message = f"This is not YAML ({cause}), so {names.daemon} would not start."
+        names.yaml_problem("invalid", Place(names.yaml, mark and mark.line + 1), message, fix)
         return None
 
 
 def _build(events: Iterator[Any], names: Names) -> Value | None:
-    top = Value(list, Place(YAML_FILE))
+    top = Value(list, Place(names.yaml))
     unclosed = [top]
     for event in events:
-        kind, place = type(event).__name__, Place(YAML_FILE, event.start_mark.line + 1)
+        kind, place = type(event).__name__, Place(names.yaml, event.start_mark.line + 1)
         if kind == "DocumentStartEvent" and top.items:
             message = "Slurm reads only the first YAML document, so it would ignore all from here on."
-            names.problem("topology-yaml-ignored", place, message, "Remove this `---`.", harmless=True)
+            names.yaml_problem("ignored", place, message, "Remove this `---`.")
             break
         if kind == "AliasEvent":
-            message = f"Slurm reads no YAML aliases such as *{event.anchor}, so slurmctld would not start."
-            names.problem("topology-yaml-invalid", place, message, "Write the value out.")
+            message = (
+                f"Slurm reads no YAML aliases such as *{event.anchor}, so {names.daemon} would not start."
+            )
+            names.yaml_problem("invalid", place, message, "Write the value out.")
             return None
         if kind == "ScalarEvent":
             unclosed[-1].items.append(Value(str, place, event.value))
@@ -87,13 +89,13 @@ def _build(events: Iterator[Any], names: Names) -> Value | None:
 def _pair_up(mapping: Value, names: Names) -> None:
     for key, value in zip(mapping.items[::2], mapping.items[1::2]):
         if key.kind is not str:
-            message = "A key must be plain text, or slurmctld does not start."
-            names.problem("topology-yaml-invalid", key.place, message, "Quote it, or render the template.")
+            message = f"A key must be plain text, or {names.daemon} does not start."
+            names.yaml_problem("invalid", key.place, message, "Quote it, or render the template.")
             continue
         if key.text in mapping.fields:
             message = f"`{key.text[:60]}` is given twice here, and Slurm would use only the last."
             fix = "Start the next entry with `- `, or remove one."
-            names.problem("topology-yaml-ignored", key.place, message, fix, harmless=True)
+            names.yaml_problem("ignored", key.place, message, fix)
         value.place = key.place
         mapping.fields[key.text] = value
     mapping.items = []
@@ -114,13 +116,12 @@ def conform(value: Value, shape: Shape, label: str, names: Names) -> Value | Non
         return value
     words: dict[type, str] = {str: "text" if value.text else "empty", list: "a list", dict: "a mapping"}
     wanted = {**words, str: "text"}[_kind(shape)]
-    message = (
-        f"{label[0].upper()}{label[1:]} is {words[value.kind]}, not {wanted}, so slurmctld would not start."
-    )
+    label = label[0].upper() + label[1:]
+    message = f"{label} is {words[value.kind]}, not {wanted}, so {names.daemon} would not start."
     fix = 'Write one value; several names form a hostlist such as "n[1-4],m1".'
     if shape is not str:
-        fix = f"Follow the layout in `man {YAML_FILE}`, and check the indentation."
-    names.problem("topology-yaml-invalid", value.place, message, fix)
+        fix = f"Follow the layout in `man {names.yaml}`, and check the indentation."
+    names.yaml_problem("invalid", value.place, message, fix)
     return None
 
 
@@ -134,6 +135,6 @@ def _known_fields(mapping: Value, shape: Mapping[str, Any], names: Names) -> Ite
             guess = keys.closest(key, shape) if len(names.problems) < _MAX_GUESSES else None
             fix = f"Did you mean {guess}?" if guess else f"The keys here are {', '.join(shape)}."
             message = f"Slurm {names.release} does not know `{key[:60]}` here, and would skip it silently."
-            names.problem("topology-yaml-ignored", value.place, message, fix, harmless=True)
+            names.yaml_problem("ignored", value.place, message, fix)
         elif fitted := conform(value, shape[key], f"`{key}`", names):
             yield key, fitted

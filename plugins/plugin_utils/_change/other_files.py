@@ -64,6 +64,8 @@ def _document_changes(before: Document, after: Document, release: Release) -> It
 
 def record_changes(before: Document, after: Document, kind: str) -> Iterator[str]:
     """Records of one kind, whatever their order and however their nodes are split over lines."""
+    if _as_typed(before, kind) == _as_typed(after, kind):
+        return
     old, new = _records(before, kind), _records(after, kind)
     groups = (
         ("adds", new.keys() - old.keys()),
@@ -73,6 +75,10 @@ def record_changes(before: Document, after: Document, kind: str) -> Iterator[str
     for verb, names in groups:
         if names:
             yield f"{verb} {kind} {_folded(names)}"
+
+
+def _as_typed(document: Document, kind: str) -> list[object]:
+    return [[(pair.key, pair.value) for pair in each.statement.pairs] for each in document.of_kind(kind)]
 
 
 def _records(document: Document, kind: str) -> dict[str, Counter[object]]:

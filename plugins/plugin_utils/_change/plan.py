@@ -19,7 +19,6 @@ from .other_files import other_changes, record_changes
 _FILE = "slurm.conf"
 _OLD_CONTROLLER_KEYS = ("ControlMachine", "ControlAddr", "BackupController", "BackupAddr")
 _VARIANTS_SHOWN = 5
-_YES = ("yes", "true", "up", "1")
 
 
 @dataclass
@@ -164,18 +163,22 @@ def _own_values(node: Node) -> dict[str, str]:
 
 def _partitions(plan: Plan, before: SlurmConf, after: SlurmConf) -> None:
     lasting = before.nodes.keys() & after.nodes.keys()
+    moves: dict[tuple[str, str], list[str]] = {}
+    defaults = (_default(before), _default(after))
     for name, new in after.partitions.items():
         old = before.partitions.get(name)
         if old is None:
             plan.add(f"adds partition {name}", GENTLE)
             continue
-        had, has = lasting.intersection(old.nodes), lasting.intersection(new.nodes)
-        for verb, names in (("gains", has - had), ("loses", had - has)):
-            if names:
-                plan.add(f"{name} {verb} {fold_sorted(names)}", GENTLE)
+        if (lists := (old.get("Nodes"), new.get("Nodes"))) not in moves:
+            had, has = lasting.intersection(old.nodes), lasting.intersection(new.nodes)
+            both = (("gains", has - had), ("loses", had - has))
+            moves[lists] = [f"{verb} {fold_sorted(names)}" for verb, names in both if names]
+        for move in moves[lists]:
+            plan.add(f"{name} {move}", GENTLE)
         if before.get("MaxNodeCount") and (open_to := _open_to(after, new)) != _open_to(before, old):
             plan.add(f"{name} takes in {open_to}", GENTLE)
-        sides = (_partition_values(before, name), _partition_values(after, name))
+        sides = (_partition_values(old, defaults[0]), _partition_values(new, defaults[1]))
         for change in differences(_FILE, "PartitionName", *sides, builtin.PARTITION):
             plan.add(f"{name} {change.text}", GENTLE)
     for name in before.partitions:
@@ -198,11 +201,14 @@ def _open_to(conf: SlurmConf, partition: Partition) -> str:
     return f"dynamic nodes with the feature {' or '.join(features)}" if features else "no dynamic nodes"
 
 
-def _partition_values(conf: SlurmConf, name: str) -> dict[str, str]:
-    partition = conf.partitions[name]
+def _default(conf: SlurmConf) -> str | None:
+    """Of several that say Default=YES, Slurm takes the last."""
+    chosen = (each.name for each in reversed(conf.partitions.values()) if values.is_on(each.get("Default")))
+    return next(chosen, None)
+
+
+def _partition_values(partition: Partition, default: str | None) -> dict[str, str]:
     found = {key: pair.value for key, pair in partition.in_effect.items()}
     found["Nodes"] = ",".join(partition.unknown)
-    # Of several that say Default=YES, Slurm takes the last.
-    defaults = [each.name for each in conf.partitions.values() if each.get("Default").lower() in _YES]
-    found["Default"] = "YES" if defaults[-1:] == [name] else "NO"
+    found["Default"] = "YES" if partition.name == default else "NO"
     return found

@@ -8,7 +8,8 @@ import sys
 from dataclasses import replace
 
 from ...module_utils._config.document import load
-from ...module_utils._config.folder import CONFIG_FILES, Folder
+from ...module_utils._config.folder import Folder
+from ...module_utils._config.plugin_files import CHECKED_FILES
 from ...module_utils._config.sources import Source, read_source
 from ...module_utils._findings import Finding, errors
 from ...module_utils._rules import secrets
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--as",
         dest="kind",
-        choices=CONFIG_FILES,
+        choices=CHECKED_FILES,
         metavar="FILE",
         help="which file PATH is, such as gres.conf",
     )
@@ -84,13 +85,16 @@ def _read(args: argparse.Namespace) -> list[Source]:
 
 
 def _excerpts(files: Folder, findings: list[Finding]) -> list[str | None]:
-    private = load(files, "slurmdbd.conf").files if "slurmdbd.conf" in files else []
+    private = [name for kind in secrets.PRIVATE_FILES if kind in files for name in load(files, kind).files]
     lines = {
         name: files[name].split("\n") for name in {each.file for each in findings} if name and name in files
     }
     return [
         secrets.excerpt(lines[each.file], each.line, each.file in private)
-        if each.file and each.file in lines and each.line and each.rule != "binary-file"
+        if each.file
+        and each.file in lines
+        and each.line
+        and each.rule not in ("binary-file", "lua-script-invalid")
         else None
         for each in findings
     ]

@@ -11,7 +11,7 @@ from ...module_utils._config.document import load
 from ...module_utils._config.folder import OTHER_FILES, Folder, read_folder
 from ...module_utils._config.writer import line
 from ...module_utils._findings import Finding, errors, without
-from ...module_utils._rules.config import best_release, check_config
+from ...module_utils._rules.config import best_release, beyond_limits, check_config
 from ...module_utils._store.files import HOOKS
 from .._change import effects
 from .._change.plan import Plan, compare
@@ -42,6 +42,9 @@ def run(args: argparse.Namespace) -> int:
     _add_other_files(old, new)
     unset = list(unset_secrets(new, offline=True))
     _even_out(old, new)
+    if refused := [*beyond_limits(old), *beyond_limits(new)]:
+        print(format_findings(refused[:1], args.format))
+        return status(refused)
     # Files that the newest release refuses may be sound on the one that OLD runs on, as `import` guesses it.
     if not version.certain and old != new and errors(check_config(new, version.text, ignored)):
         guess = best_release(old, ignored)[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 import textwrap
 
 from ...module_utils._config.keys import closest
@@ -11,19 +12,55 @@ from .common import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("rule", nargs="?", metavar="RULE", help="a rule's name; without it, all are listed")
+    parser.add_argument(
+        "rule",
+        nargs="*",
+        metavar="SUBJECT",
+        help="a rule, a variable such as slurm_conf, or an error of Slurm's; without it, rules are listed",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.rule is None:
-        rules = _all_rules()
+    rules, subject = _all_rules(), " ".join(args.rule).strip()
+    if not subject:
         width = max(map(len, rules))
         for rule in rules.values():
             print(f"{rule.name:<{width}}  {rule.severity:<7}  {rule.summary}")
+    elif re.fullmatch(r"slurm_\w+", subject.lower()):
+        print(_variable(subject.lower()))
     else:
-        rule = find_rule(args.rule)
-        print(f"{rule.name} ({rule.severity}): {rule.summary}\n\n{textwrap.fill(rule.explanation, 100)}")
+        from .._catalog import rules_for_log
+
+        found = [] if subject.strip("[]").lower() in rules else rules_for_log(subject)
+        if not found and " " in subject:
+            raise UsageError("No rule is known by that text. `slurmwright check` may still find the fault.")
+        print("\n\n".join(map(_rule, found or [find_rule(subject)])))
     return 0
+
+
+def _rule(rule: Rule) -> str:
+    from .._catalog import examples
+
+    parts = [f"{rule.name} ({rule.severity}): {rule.summary}", textwrap.fill(rule.explanation, 100)]
+    parts += [f"{title}:\n{textwrap.indent(lines, '    ')}" for title, lines in examples(rule)]
+    if rule.logged:
+        parts.append("\n    ".join(("Slurm says:", *rule.logged)))
+    return "\n\n".join(parts)
+
+
+def _variable(name: str) -> str:
+    import json
+
+    from .._describe.variables import VARIABLES
+
+    if name not in VARIABLES:
+        guess = closest(name, VARIABLES)
+        advice = f"Did you mean {guess}?" if guess else "docs/variables.md lists them all."
+        raise UsageError(f"There is no variable named {name}. {advice}")
+    variable = VARIABLES[name]
+    scope = "for a cluster" if variable.scope == "cluster" else "for a host or group"
+    default = "" if variable.default in (None, "", [], {}) else f", by default {json.dumps(variable.default)}"
+    return f"{name} ({variable.type}, {scope}{default})\n\n{textwrap.fill(variable.description, 100)}"
 
 
 def add_ignore_argument(parser: argparse.ArgumentParser) -> None:

@@ -22,7 +22,8 @@ _COMMANDS = {
     "diff": "Compare two configurations by meaning, and say what applying the change takes.",
     "topology": "Show, draw or derive a cluster's network topology.",
     "import": "Print an inventory that describes an existing configuration.",
-    "explain": "Say what a rule means, or list all rules.",
+    "explain": "Say what a rule, a variable or an error of Slurm's means, or list all rules.",
+    "keys": "Compare the checker's keys and options with an installed Slurm, or with its manual pages.",
 }
 
 
@@ -63,6 +64,9 @@ def _run(arguments: list[str]) -> int:
         sys.stdout.flush()
     except UsageError as error:
         print(f"slurmwright {args.command}: {error}", file=sys.stderr)
+        return MISUSE
+    except MemoryError:
+        print(f"slurmwright {args.command}: Out of memory. Look for a mistyped range.", file=sys.stderr)
         return MISUSE
     except BrokenPipeError:
         # The reader has had enough, as `head` does. Keep Python from complaining as it exits.

@@ -66,7 +66,9 @@ def _installed(picture: Picture, host: str) -> str | None:
 
 def _check_text(picture: Picture) -> Iterator[Finding]:
     conf = picture.slurm_conf
-    for finding in check_config(picture.looks[picture.reference or ""]["files"], version(picture)):
+    for finding in check_config(
+        picture.looks[picture.reference or ""]["files"], version(picture), ["plugin-file-missing"]
+    ):
         if finding.rule == reachability.RELAY_LACKS_ADDRESSES.name:
             unknown = (name for name in picture.live_nodes if name not in conf.nodes)
             cloud = (name for name, node in conf.nodes.items() if node.line.cloud)

@@ -9,6 +9,7 @@ from ...module_utils._config import releases, slurm_conf
 from ...module_utils._config.folder import Folder
 from ...module_utils._findings import Finding, errors, without
 from ...module_utils._rules.config import HOPELESS, best_release, check_config
+from ...module_utils._rules.document import LIMIT_EXCEEDED
 from ...module_utils._rules.secrets import quote
 from .._describe.inventory import GROUP_EMPTY
 from .inventory import describe_site
@@ -40,6 +41,8 @@ def import_folder(
     else:
         checked = check_config(files, version, ignored)
     faults = errors(checked)
+    if any(each.rule == LIMIT_EXCEEDED.name for each in faults):
+        return Imported(None, faults, version, [])
     release, known = releases.resolve(version)
     site = Site(files, slurm_conf.read(files), version, release, not known, faults)
     problems = {problem.code for problem in (*site.conf.problems, *site.conf.document.problems)}

@@ -50,6 +50,7 @@ def choose_target(run: Run) -> None:
         bundle, findings = _earlier(run) if run.mode == "rollback" else _rendered(run)
         if bundle:
             findings += check_files(run.cluster, {**files_of(run, bundle), **conf_in(bundle)}, run.version)
+            findings = [each for each in findings if each.rule != "plugin-file-missing"]  # Hosts may have it.
         attempts.append(findings)
         if bundle and not errors(findings):
             run.target = target_of(run, bundle, "rollback" if run.mode == "rollback" else "install")

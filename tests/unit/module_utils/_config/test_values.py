@@ -56,7 +56,8 @@ def test_times_that_slurm_refuses(text):
         ("slurm-wlm 24.11.5", "24.11", True),
         (22.05, "22.05", True),
         ("21.08.5", "22.05", False),
-        ("27.05", "26.05", False),
+        ("26.11", "26.11", False),
+        ("27.05", "26.11", False),
     ],
 )
 def test_versions_resolve_to_the_nearest_release(version, release, known):

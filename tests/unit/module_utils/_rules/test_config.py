@@ -98,7 +98,7 @@ FAULTS = [
     ("warning cpu-layout", config(node="Sockets=3")),
     ("warning specialization-invalid", config(node="CPUSpecList=4")),
     ("error unknown-node", config("NodeSet=s Nodes=m1\nPartitionName=b Nodes=s\nPartitionName=c Nodes=s")),
-    ("warning no-nodes", config("NodeSet=s Feature=ib")),
+    ("warning no-nodes", config("NodeSet=s Feature=IB", "Features=ib")),
     ("error too-many-nodes", config("MaxNodeCount=3")),
     ("error duplicate-partition", config("PartitionName=batch Nodes=n1")),
     ("warning no-partitions", {"slurm.conf": HEAD + NODES}),
