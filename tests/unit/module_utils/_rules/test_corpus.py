@@ -1,4 +1,4 @@
-"""Configurations with the verdicts of real slurmctld. See tests/corpus/README.md."""
+"""Configurations with the verdicts of real Slurm. See tests/corpus/README.md."""
 
 import json
 from pathlib import Path
@@ -7,23 +7,26 @@ import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._findings import errors
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._import.verification import rendered_files
 
 CORPUS = Path(__file__).parents[3] / "corpus"
 CASES = [
-    pytest.param(case["files"], release, expected, id=f"{case['id']}-{release}")
-    for name in ("configs.jsonl", "found.jsonl")
+    pytest.param(case, release, id=f"{case['id']}-{release}")
+    for name in ("configs.jsonl", "found.jsonl", "sites.jsonl")
     for case in map(json.loads, (CORPUS / name).read_text(encoding="utf-8").splitlines())
-    for release, expected in case["expect"].items()
+    for release in case["expect"]
 ]
 
 
-@pytest.mark.parametrize(("files", "release", "expected"), CASES)
-def test_verdict_agrees_with_slurm(files, release, expected):
-    findings = check_config(files, release)
+@pytest.mark.parametrize(("case", "release"), CASES)
+def test_verdict_agrees_with_slurm(case, release):
+    files, refusals = (case["files"], []) if "files" in case else rendered_files(case["inventory"], {}, release)
 
-    if expected == "reject":
-        assert errors(findings)
-    elif expected == "flag":
-        assert findings
-    else:
+    findings = refusals or check_config(files, release)
+
+    expected = case["expect"][release]
+    if expected == "accept":
         assert errors(findings) == []
+    else:
+        telling = errors(findings) if expected == "reject" else findings
+        assert set() < set(case["rules"][release]) <= {finding.rule for finding in telling}
