@@ -245,7 +245,7 @@ def _path(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     elif pair.value and not pair.value.startswith("/") and not beside_slurm_conf:
         message = f"{show(pair)} is not an absolute path, so Slurm would look in the wrong place."
         fatal = (
-            key.name == "PluginDir"
+            key.name in ("PluginDir", "ArchiveDir", "ArchiveScript")
             or (key.name == "StateSaveLocation" and not _runs_as_root(context))
             or (key.name in ("PrologSlurmctld", "EpilogSlurmctld") and context.release >= (24, 11))
         )

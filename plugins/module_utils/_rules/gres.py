@@ -441,6 +441,8 @@ def _check_counts(
     if differences and expected:
         short = any(declared[key] > described[key] for key in declared if key[0] in known)
         effect = "drain these nodes" if short else "ignore the surplus"
+        if short and not any(key[0] == "gpu" and declared[key] > described[key] for key in declared):
+            effect = "offer jobs what gres.conf does not describe"
         message = f"gres.conf has {', and '.join(differences)}, so Slurm would {effect}."
         fix = "Make the node's Gres and the File lists agree, in type and number."
         yield context.report(GRES_MISMATCH, line.record, message, fix, host=some(names))
@@ -451,9 +453,12 @@ def _check_spelling(
 ) -> Iterator[Finding]:
     spelt = {(name, kind) for name, kinds, _ in _entries(line.get("Gres")) for kind in kinds}
     lowered = {(name.lower(), kind.lower()): kind for name, kind in spelt}
-    for device in devices if context.release >= (23, 11) else ():
+    for device in devices:
         given, other = device.record.get("Type"), lowered.get((device.name, device.type))
-        if other and (device.name, given) not in spelt:
+        if device.name == "gpu" and (name := _name(device.record)) and name.value != "gpu":
+            message = f"slurmd would not count {show(name)} as a GPU, so Slurm would drain these nodes."
+            yield context.report(GRES_MISMATCH, name, message, "Write gpu in lower case.", host=some(names))
+        elif other and (device.name, given) not in spelt and context.release >= (23, 11):
             message = (
                 f"Type={quote(given)} is {quote(other)} in slurm.conf, so Slurm would drain these nodes."
             )
@@ -468,7 +473,13 @@ def _check_shares(
     for name in _SHARED:
         declared = sum(amount or 0 for each, _, amount in _entries(line.get("Gres")) if each == name)
         own = [device for device in devices if device.name == name]
-        if not declared or not own or not gpus:
+        described = sum(each.amount for each in own)
+        if declared and (not gpus or 0 < described < declared):
+            what = f"gres.conf has {described} {name} where slurm.conf has {declared}"
+            what = what if gpus else f"gres.conf has no GPU's File for {name} to share"
+            fix = f"List the GPUs' files, and as many {name} as the node's Gres has."
+            yield _invalid(context, own[0].record if own else line.record, what, fix, names)
+        if not own or not gpus or described < declared:
             continue
         # slurmd divides a line's count among its files, rounding down, and drops each file that is no GPU's.
         found = sum(

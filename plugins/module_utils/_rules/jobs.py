@@ -155,34 +155,44 @@ class _Job:
 
     def memory_fault(self) -> tuple[Pair, str, str] | None:
         default, limit, lower = self.default, self.limit, "Lower the default, or raise the limit."
+        scheduled = "memory" in self.resources
         if not default:
+            chosen_elsewhere = any(map(self.context.pair, ("JobSubmitPlugins", "CliFilterPlugins")))
+            if (
+                limit
+                and scheduled
+                and not chosen_elsewhere
+                and self.over_limit({s: s.memory for s in self.sizes})
+            ):
+                what = f"is less than a whole node's, which is what a job in {self.name} gets by default"
+                return limit, f"{what}, so one that asks for no memory would not run", "Set DefMemPerCPU."
             return None
         wanted = values.integer(default.value)
         if limit and wanted > values.integer(limit.value) and (self.per_cpu or not self.limit_per_cpu):
             effect = "get more CPUs than they ask for" if self.limit_per_cpu else "be refused or never start"
             return default, f"is above {show(limit)}, so jobs that ask for no memory would {effect}", lower
-        if not self.sizes or "memory" not in self.resources:
-            return None
-        needs = {size: wanted * (self.cpus(size) if self.per_cpu else 1) for size in self.sizes}
-        if all(need > size.memory for size, need in needs.items()):
+        needs = {size: wanted * (self.cpus(size) if self.per_cpu and scheduled else 1) for size in self.sizes}
+        if needs and all(need > size.memory for size, need in needs.items()):
             what = f"gives a job more than any node of {self.name} has for jobs, so it would be refused"
             return default, what, "Lower it, or check the nodes' RealMemory and MemSpecLimit."
-        if limit and all(
-            need > values.integer(limit.value) * (size.cpus if self.limit_per_cpu else 1)
-            for size, need in needs.items()
-        ):
+        if limit and self.over_limit(needs):
             return default, f"gives a job more than {show(limit)} allows on any node of {self.name}", lower
         return None
 
+    def over_limit(self, needs: dict[_Size, int]) -> bool:
+        """Slurm meets a limit for each CPU by giving the job more CPUs, as far as a node has them."""
+        limit = values.integer(self.limit.value) if self.limit else _NO_LIMIT
+        over = (need > limit * (size.cpus if self.limit_per_cpu else 1) for size, need in needs.items())
+        return bool(needs) and all(over)
+
     def cpu_fault(self) -> tuple[Pair, str, str] | None:
-        for key in ("MaxCPUsPerNode", "MaxCPUsPerSocket") if "cons_" in self.context.select_type else ():
-            if pair := self.partition.pairs.get(key):
-                least = min(
-                    (self.cpus(size) if key == "MaxCPUsPerNode" else 1 for size in self.sizes), default=1
-                )
-                if values.integer(pair.value) < least:
-                    what = f"is below the {least} that any job is given, so none could run in {self.name}"
-                    return pair, what, "Raise it, or write UNLIMITED."
+        whole = min((size.cpus for size in self.sizes), default=1)
+        per_node = whole if _is_exclusive(self.context, self.partition) else 1
+        for key, least in (("MaxCPUsPerNode", per_node), ("MaxCPUsPerSocket", 1)):
+            pair = self.partition.pairs.get(key)
+            if pair and "cons_" in self.context.select_type and values.integer(pair.value) < least:
+                what = f"is below the {least} that any job is given, so none could run in {self.name}"
+                return pair, what, "Raise it, or write UNLIMITED."
         return None
 
     def gpu_faults(self) -> Iterator[tuple[Pair, str, str]]:
@@ -226,6 +236,9 @@ def _limits(context: Context, partition: Partition) -> Iterator[Finding]:
     elif limit == 0 or most == 0:
         message = f"A limit of 0 is not the same as none, so no job could run in {name}."
         yield context.report(IMPOSSIBLE_LIMITS, record, message, "Write UNLIMITED for no limit.")
+    elif "DefaultTime" in partition.pairs and values.minutes(default) == 0:
+        message = f"With DefaultTime=0, Slurm would refuse each job in {name} that gives no time."
+        yield context.report(IMPOSSIBLE_LIMITS, record, message, "Write a time, or remove DefaultTime.")
 
 
 def _access(context: Context, partition: Partition) -> Iterator[Finding]:
@@ -236,9 +249,12 @@ def _access(context: Context, partition: Partition) -> Iterator[Finding]:
         message = f"{show(for_root)} keeps {name} for root, whose jobs DisableRootJobs refuses."
         yield context.report(PARTITION_UNUSABLE, for_root, message, "Remove one of the two.")
         return
-    for key in ("AllowGroups", "AllowAccounts", "AllowQos"):
+    for key in ("AllowGroups", "AllowAccounts", "AllowQos", "AllocNodes"):
         words = values.items(partition.get(key))
-        if any(";" in word for word in words) or (len(words) > 1 and "ALL" in words):
+        if key in pairs and not words and key in ("AllowGroups", "AllocNodes"):
+            message = f"An empty {key} admits no user to {name}."
+            yield context.report(PARTITION_UNUSABLE, pairs[key], message, "Write ALL, or remove the key.")
+        elif any(";" in word for word in words) or (len(words) > 1 and "ALL" in words):
             message = f"Slurm would take ALL or a semicolon in {show(pairs[key])} for part of a name."
             yield context.report(PARTITION_UNUSABLE, pairs[key], message, "Write ALL, or names with commas.")
     if values.is_on(partition.get("Default")) and not partition.get("Alternate"):

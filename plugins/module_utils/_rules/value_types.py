@@ -56,6 +56,7 @@ _RANGES = {
     "HealthCheckTimeout": _Range(1, _ANY, "use its default"),
     "MaxArraySize": _Range(0, 4_000_001, "log an error"),
     "MaxJobId": _Range(0, 67_108_863, "lower it"),
+    "MaxTasksPerNode": _Range(1, _ANY, "launch no task"),
     "MemorySwappiness": _Range(0, 100, "use 100"),
     "MessageTimeout": _Range(1, 100, "not notice failures in time, or give up at once"),
     "MinJobAge": _Range(2, _ANY, "use 2"),

@@ -20,7 +20,9 @@ CASES = [
 
 @pytest.mark.parametrize(("case", "release"), CASES)
 def test_verdict_agrees_with_slurm(case, release):
-    files, refusals = (case["files"], []) if "files" in case else rendered_files(case["inventory"], {}, release)
+    files, refusals = (
+        (case["files"], []) if "files" in case else rendered_files(case["inventory"], {}, release)
+    )
 
     findings = refusals or check_config(files, release)
 
