@@ -158,7 +158,7 @@ def _kind(name: str) -> str:
 
 def _line(random: Draw, files: Files) -> tuple[str, int]:
     """Any line but those whose values only the host can judge."""
-    host_keys = tuple(name.lower() for name in HOST_KEYS)
+    host_keys = tuple(name.lower() for name in (*HOST_KEYS, "SlurmdParameters"))
     lines = [
         (name, at)
         for name in files
@@ -223,7 +223,8 @@ def _other_file(random: Draw, files: Files) -> None:
     )
     lines = files.setdefault(name, [])
     if name not in _OTHER_LINES or random.random() < 0.2:
-        del files[name]
+        if name != "gres.conf":  # A site may keep it on the nodes alone, which the checker allows for.
+            del files[name]
     elif lines and random.random() < 0.3:
         del lines[random.randrange(len(lines))]
     else:
@@ -242,7 +243,7 @@ def _plugin(random: Draw, files: Files) -> None:
 def _glue(random: Draw, files: Files) -> None:
     name, at = _line(random, files)
     following = files[name][at + 1 : at + 2]
-    if not "".join(following).startswith(tuple(HOST_KEYS)):
+    if not "".join(following).startswith((*HOST_KEYS, "SlurmdParameters")):
         files[name][at : at + 2] = ["".join(files[name][at : at + 2])]
 
 

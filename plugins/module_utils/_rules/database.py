@@ -106,11 +106,14 @@ def _is_local(host: str, *names: str) -> bool:
 def _storage(context: Context, document: Document) -> Iterator[Finding]:
     pair = document.pair("StorageLoc")
     made_beforehand = context.files[document.name].startswith(_OURS)
-    if pair and not made_beforehand and not re.fullmatch(r"(?![0-9]+$)[\w$]{1,64}", pair.value):
+    if pair and re.search("[./]", pair.value):
+        message = f"{show(pair)} is no database's name, so slurmdbd would use slurm_acct_db."
+        yield context.report(DATABASE_NAME, pair, message, "Write a name, not a path.", severity="warning")
+    elif pair and not made_beforehand and not re.fullmatch(r"(?![0-9]+$)[\w$]{1,64}", pair.value):
         message = (
             f"slurmdbd can't create a database named {quote(pair.value)}, and would exit unless it exists."
         )
-        fix = "Use up to 64 letters, digits and underscores. It is a name, not a path."
+        fix = "Use up to 64 letters, digits and underscores."
         yield context.report(DATABASE_NAME, pair, message, fix)
     for key in ("DbdHost", "StorageHost"):
         yield from _host(context, document.pair(key), key.replace("Host", "Port"), "slurmdbd")

@@ -240,6 +240,7 @@ def _path(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
         23,
         11,
     )
+    beside_slurm_conf = beside_slurm_conf and ("*" in pair.value or not context.absent(pair.value))
     if pair.value.startswith("/") and pair.value.endswith((",", ";")):
         yield _misread(context, pair, "take the last character of {} for part of the path", "Remove it.")
     elif pair.value and not pair.value.startswith("/") and not beside_slurm_conf:

@@ -92,6 +92,8 @@ _FATAL_OUTSIDE = (
     ("SchedulerParameters", "max_submit_line_size", -(2**31), 2 << 20, (23, 11), (99, 0)),
     ("SlurmctldParameters", "conmgr_max_connections", 1, 2**31, (24, 11), (99, 0)),
     ("SlurmctldParameters", "conmgr_threads", 2, 1024, (24, 11), (24, 11)),
+    ("SlurmdParameters", "conmgr_max_connections", 1, 2**31, (24, 11), (99, 0)),
+    ("SlurmdParameters", "conmgr_threads", 2, 1024, (24, 11), (24, 11)),
 )
 
 RENAMED_KEY = Rule(
@@ -111,9 +113,11 @@ def check_settings(context: Context) -> Iterator[Finding]:
     yield from _timing(context)
 
 
-def conflict(context: Context, key: str, what: str, fix: str, effect: str | None = None) -> Finding:
+def conflict(
+    context: Context, key: str, what: str, fix: str, effect: str | None = None, daemon: str = "Slurm"
+) -> Finding:
     """A conflict at a global key. `effect` says what Slurm would do, if it would start at all."""
-    message = f"{what}, so Slurm would {effect or 'not start'}."
+    message = f"{what}, so {daemon} would {effect or 'not start'}."
     severity = "warning" if effect else context.if_unknown
     return context.report(CONFLICTING_SETTINGS, context.pair(key), message, fix, severity=severity)
 
@@ -173,7 +177,10 @@ def _options(context: Context) -> Iterator[Finding]:
     for key, name, low, high, since, until in _FATAL_OUTSIDE:
         value = context.conf.options(key).get(name)
         if value and since <= context.release <= until and not low <= values.leading_integer(value) <= high:
-            yield conflict(context, key, f"{name} is out of range", f"Make it {max(low, 0)} to {high}.")
+            daemon = "slurmd" if key == "SlurmdParameters" else "slurmctld"
+            yield conflict(
+                context, key, f"{name} is out of range", f"Make it {max(low, 0)} to {high}.", daemon=daemon
+            )
     key = "SchedulerParameters"
     limits = {name: values.leading_integer(value) for name, value in context.conf.options(key).items()}
     for name in ("bf_max_job_assoc", "bf_max_job_part", "bf_max_job_user", "bf_max_job_user_part"):
