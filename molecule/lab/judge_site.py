@@ -48,7 +48,7 @@ GRANT ALL ON *.* TO slurm@localhost;"""
 # A partition that is closed, or kept for some, on purpose.
 _NOT_FOR_ALL = re.compile(
     r" State=(?!UP)|MinNodes=(?![01] )"
-    "|RootOnly=YES|ReqResv=YES|(?:AllowGroups|AllowAccounts|AllowQos|AllocNodes)=(?!ALL)"
+    "|DenyQos|DenyAccounts|RootOnly=YES|ReqResv=YES|(?:AllowGroups|AllowAccounts|AllowQos|AllocNodes)=(?!ALL)"
 )
 _START_SECONDS, _REGISTER_SECONDS, _JOB_SECONDS = 60, 10, 8
 _MS_RDONLY, _CLONE_NEWNS, _CLONE_NEWUTS = 1, 0x20000, 0x4000000

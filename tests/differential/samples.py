@@ -74,7 +74,7 @@ _BY_KEY = {
     "AccountingStoragePort": "6819 6819 3306 7031 0 http",
     "PurgeJobAfter": "1 12months 30days 24hours 1year 1month 6m 0 never 1.5days",
     "StorageLoc": "slurm_acct_db slurm-acct /var/lib/slurm slurm.db",
-    "Prolog": '/bin/true /bin/tru* /bin/ /bin/true,/bin/true "/bin/true\xa0-v" true',
+    "Prolog": '/bin/true /bin/[t]rue /bin/ /bin/true,/bin/true "/bin/true\xa0-v" true',
     "Gres": """gpu gpu:2 gpu:a100:2 gpu:a100 gpu:2:a100 gpu:a100:1,gpu:t4:1 gpu:a100:2,gpu:1 GPU:2 gpu:0
         gpu:2x gpu=2 gpu: fpga:1 scratch:4G scratch:no_consume:4G gpu:2,shard:8 gpu:a100:2(S:0-1) gpu:-1""",
     "GresTypes": "gpu gpu,shard shard,gpu mps gpu,mps gpu,gpu GPU nic gpu,scratch fpga gpu,scratch,shard",

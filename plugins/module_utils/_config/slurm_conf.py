@@ -19,6 +19,8 @@ MAX_NODES = 200_000
 """Our limit on the nodes of a cluster."""
 MAX_MENTIONS = 3_000_000
 """Our limit on the names that are looked at in all: of hostlists, of sets, and wherever two lists meet."""
+UNDEFINED_WEIGHT = 10
+"""A name that is no node is kept and reported, so it counts as so many."""
 _MENTIONS_A_LINE = 50
 """So many more are allowed for each line, since a long file may take long."""
 
@@ -232,6 +234,7 @@ class SlurmConf:
                     known[node.name] = True
                 else:
                     unknown[name] = True
+            self.spend(UNDEFINED_WEIGHT * len(unknown), pair)
             self._selections[pair.value] = Selection(list(known), list(unknown))
         return self._selections[pair.value]
 
@@ -326,6 +329,8 @@ def interpret(document: Document) -> SlurmConf:
         conf.nodesets.setdefault(record.name, record)
     for record, pairs in _with_defaults(document, "PartitionName"):
         conf._add_partition(record, pairs)
+    for record in document.of_kind("DownNodes"):
+        conf.spend(UNDEFINED_WEIGHT * max(hostlist.weight(record.name) - len(conf.nodes), 0), record.head)
     return conf
 
 

@@ -70,9 +70,10 @@ GRES_MISMATCH = Rule(
 )
 
 _SHARED = ("mps", "shard")
-_NODE_KEYS = (*LAYOUT_KEYS, "Gres", "GresConf", "State")
+_RESTRICTED = "RestrictedCoresPerGPU"
+_NODE_KEYS = (*LAYOUT_KEYS, "Gres", "GresConf", "State", _RESTRICTED)
 _COUNT = re.compile(r"([0-9]{1,18})(?:([kmgtp])(i?b)?)?", re.IGNORECASE)
-_NO_DEVICE = re.compile(r"[*?{}$;]|^[^/]")
+_NO_DEVICE = re.compile(r"[*?{}$;#]|^[^/]")
 _STEPS = 10
 """Comparing a line with a node takes about as long as looking at this many names."""
 _ENVIRONMENTS = ("nvidia_gpu_env", "amd_gpu_env", "intel_gpu_env", "opencl_env")
@@ -116,6 +117,13 @@ def check_gres(context: Context) -> Iterator[Finding]:
     said: set[str] = set()
     for line in context.conf.node_lines:
         pair = line.pairs.get("Gres")
+        if _restricts(context, line) and "gpu" not in line.get("Gres") and context.trusts("GresTypes"):
+            effect = "Slurm would drain them" if "gpu" in types else "slurmctld would crash as they register"
+            message = f"These nodes have RestrictedCoresPerGPU and no GPU, so {effect}."
+            severity: Severity = "warning" if "gpu" in types else "error"
+            yield context.report(
+                GRES_MISMATCH, line.pairs[_RESTRICTED], message, "Remove it.", severity=severity
+            )
         if pair and pair.value not in sound and context.accepted(pair):
             if not context.conf.spend(_STEPS * pair.value.count(",") + len(types), pair):
                 return
@@ -133,6 +141,10 @@ def check_gres(context: Context) -> Iterator[Finding]:
             fix = "Give the GPUs' files or AutoDetect in gres.conf, or in an inventory in slurm_gres_conf."
             host = some(name for line in lines for name in line.names)
             yield context.report(FILE_MISSING, lines[0].pairs["Gres"], message, fix, host=host)
+
+
+def _restricts(context: Context, line: NodeLine) -> bool:
+    return _RESTRICTED in line.pairs and context.intact(line) and values.integer(line.get(_RESTRICTED)) > 0
 
 
 def _undeclared(context: Context, pair: Pair, name: str, types: list[str]) -> Finding:
@@ -238,6 +250,10 @@ def _check_file(
         elif line and complete and not found and context.intact(line) and line.get("Gres") not in faulty:
             for check in () if "GresConf" in line.pairs else (_check_counts, _check_spelling, _check_shares):
                 yield from check(context, mine, line, names)
+            if _restricts(context, line) and not any(_has_cores(each.record) for each in mine):
+                message = "RestrictedCoresPerGPU needs the GPUs' Cores, so Slurm would drain these nodes."
+                fix = "Give each GPU its Cores in gres.conf, or use AutoDetect."
+                yield context.report(GRES_MISMATCH, line.record, message, fix, host=some(names))
 
 
 def _invalid(

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from .._config import hostlist, values
 from .._config.document import Record
 from .._config.layout import Layout
-from .._config.slurm_conf import NOT_INHERITED, Line, NodeLine, is_default
+from .._config.slurm_conf import NOT_INHERITED, UNDEFINED_WEIGHT, Line, NodeLine, is_default
 from .._config.syntax import Pair
 from .._findings import Example, Finding, Rule, Severity
 from .context import Context
@@ -151,6 +151,8 @@ def some(names: Iterable[str]) -> str:
 
 def unknown_nodes(context: Context, pair: Pair, names: list[str], severity: Severity) -> Iterator[Finding]:
     if not names or not context.knows_nodes or not context.accepted(pair):
+        return
+    if not context.conf.spend(UNDEFINED_WEIGHT * min(len(names), _MOST_NAMED), pair):
         return
     conf, more = context.conf, f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
     effect = "slurmctld would not start" if severity == "error" else "Slurm would pass over that"

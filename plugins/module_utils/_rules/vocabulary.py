@@ -67,6 +67,7 @@ STRICT_LISTS = {
         Reservation Route Sack@23.11- Script SelectType Steps Switch Task Thread@26.05- Threads@26.05-
         TimeCray@-23.11 TLS@24.05- TraceJobs Trigger Triggers WorkQ WorkQueue""",
     "PreemptMode": "OFF CANCEL GANG REQUEUE SUSPEND WITHIN PRIORITY@25.05- ON CLUSTER",
+    "ProfileInfluxDBFlags": "grouped_fields",
     "PrologFlags": "Alloc Contain DeferBatch ForceRequeueOnFail@23.02- NoHold RunInJob@24.05- Serial X11",
     "SelectTypeParameters": """CR_Core CR_Core_Memory CR_CPU CR_CPU_Memory CR_Socket CR_Socket_Memory
         CR_Memory CR_CORE_DEFAULT_DIST_BLOCK CR_LLN CR_NO_DIST_TOPO_BLOCK@26.05- CR_ONE_TASK_PER_CORE
@@ -241,7 +242,7 @@ PLUGINS = {
     "AuthAltTypes": Plugins("auth", _AUTH, several=True, bare_from=(23, 11)),
     "AuthType": Plugins("auth", _AUTH, bare_from=(23, 11)),
     "BurstBufferType": Plugins("burst_buffer", "datawarp lua", several=True, bare_from=_ALWAYS),
-    "CertgenType": Plugins("certgen", "script", "srun"),
+    "CertgenType": Plugins("certgen", "script", "srun", fatal_from=_NEVER),
     "CertmgrType": Plugins("certmgr", "script"),
     "CgroupPlugin": Plugins("cgroup", "v1 v2", "slurmd"),
     "CliFilterPlugins": Plugins(

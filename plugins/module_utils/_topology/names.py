@@ -7,11 +7,11 @@ from functools import cached_property
 from .._config import hostlist
 from .._config.document import Problem
 from .._config.releases import Release
-from .._config.slurm_conf import SlurmConf
+from .._config.slurm_conf import UNDEFINED_WEIGHT, SlurmConf
 from .._config.syntax import Pair
 from .model import YAML_FILE, Place, Unit
 
-MAX_NAMES = 2_000_000
+MAX_NAMES = 1_000_000
 """Our limit on the names in all of a topology file's hostlists together."""
 
 
@@ -48,6 +48,9 @@ class Names:
         if self._count > MAX_NAMES:
             self.failures += 1
             return []
+        if "[" in text and self._count + hostlist.weight(text) > MAX_NAMES:
+            self.too_large(place, f"The hostlists up to here hold over {MAX_NAMES:,} names.")
+            return []
         try:
             names = hostlist.expand(text)
         except hostlist.HostlistTooLarge as error:
@@ -79,6 +82,12 @@ class Names:
                     self.too_large(unit.place, f"The hostlists up to here hold over {MAX_NAMES:,} names.")
             else:
                 unit.unknown.append(name)
+                self._count += UNDEFINED_WEIGHT
+                if self._count > MAX_NAMES:
+                    self.too_large(
+                        unit.place, "The hostlists up to here hold too many names that are no nodes."
+                    )
+                    return
 
     @cached_property
     def _by_hostname(self) -> dict[str, str]:

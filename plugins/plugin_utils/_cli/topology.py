@@ -122,13 +122,16 @@ def _subject(args: argparse.Namespace, version: str) -> _Subject:
 
 def _from_config(source: Source, version: str, name: str | None) -> _Subject:
     files, partial = source
+    found = check_config(files, version, partial=partial)
+    if refused := [finding for finding in found if finding.rule == "limit-exceeded"]:
+        return _Subject([], refused)
     topologies = read_files(files, releases.resolve(version)[0]).topologies
     own = {CONF_FILE, YAML_FILE, *(unit.place.file for each in topologies for unit in each.units)} - {
         "slurm.conf"
     }
     findings = [
         finding
-        for finding in check_config(files, version, partial=partial)
+        for finding in found
         if finding.rule.startswith("topology-") or finding.file in own or finding.rule == "unreadable-file"
     ]
     if name is not None and topologies:
