@@ -25,8 +25,9 @@ TARGET = 0.995
 _ON_NODES = re.compile(r"\b(slurmd|srun|sbatch) would not start")
 # What the daemons say of the judge's hosts, and not of the files.
 _ABOUT_THE_HOST = re.compile(
-    "state (save )?file|[Cc]ould not open|recover|MailProg|pmix|PMIx|MPI|NOTE: Trying|lost|last_config|hwloc"
-    "|Domain socket|configuration differs|High latency|Lookup failed|Database settings|cgroup|innodb|SRUN_JOB_COMPLETE"
+    "state (save )?file|[Cc]ould not open|recover|MailProg|pmix|PMIx|MPI|NOTE: Trying|lost|last_config"
+    "|hwloc|Domain socket|configuration differs|High latency|Lookup failed|Database settings|cgroup|innodb"
+    "|SRUN_JOB_COMPLETE"
 )
 
 

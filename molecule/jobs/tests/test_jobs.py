@@ -82,7 +82,10 @@ def test_typed_gpus_register_and_two_jobs_get_different_ones(cluster, alice):
 
 
 def test_job_submit_lua_runs_and_a_broken_one_never_lands(cluster, alice):
-    result = cluster.play("install", variables={"slurm_job_submit": "function broken(\n"}, fails=True)
+    # With the rule on the script's text ignored, the real slurmctld has to find the fault.
+    broken = {"slurm_job_submit": "function broken(\n", "slurm_ignore_rules": ["lua-script-invalid"]}
+
+    result = cluster.play("install", variables=broken, fails=True)
 
     assert "job_submit" in result.output
     assert not result.changed

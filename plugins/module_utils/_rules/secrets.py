@@ -10,7 +10,7 @@ from .._config.syntax import Pair, statements
 PRIVATE_FILES = ("slurmdbd.conf", "acct_gather.conf")
 """Those in which a password is at home, so that any stray text may be one."""
 _SECRET_WORD = re.compile(
-    r"(?<!by)pas+(?!\w*script)|pa?sw|pwd|secret|k_g|(?:storage|comp)p[as]", re.IGNORECASE
+    r"(?<!by)pas+(?!\w*script)|pa?sw|pwd|secret|k_g|authinfo|(?:storage|comp)p[as]", re.IGNORECASE
 )
 _ASSIGNED = re.compile(r"((?:pas+(?:w|wd|word)?|secret|k_g)\s*=\s*).*", re.IGNORECASE | re.DOTALL)
 _IN_URL = re.compile(r"(://[^/:@\s]*:)\S*@")

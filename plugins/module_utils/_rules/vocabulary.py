@@ -67,6 +67,7 @@ STRICT_LISTS = {
         Reservation Route Sack@23.11- Script SelectType Steps Switch Task Thread@26.05- Threads@26.05-
         TimeCray@-23.11 TLS@24.05- TraceJobs Trigger Triggers WorkQ WorkQueue""",
     "PreemptMode": "OFF CANCEL GANG REQUEUE SUSPEND WITHIN PRIORITY@25.05- ON CLUSTER",
+    "ProfileInfluxDBExtraTags": "cluster sluid uid user",
     "ProfileInfluxDBFlags": "grouped_fields",
     "PrologFlags": "Alloc Contain DeferBatch ForceRequeueOnFail@23.02- NoHold RunInJob@24.05- Serial X11",
     "SelectTypeParameters": """CR_Core CR_Core_Memory CR_CPU CR_CPU_Memory CR_Socket CR_Socket_Memory
