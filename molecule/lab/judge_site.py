@@ -69,7 +69,7 @@ def main(image: Path) -> None:
         for line in sys.stdin:
             files, nodes, commands = json.loads(line)
             if "slurmdbd.conf" in files:
-                database()
+                _create(database(), files["slurmdbd.conf"])
             lasting = processes()
             with fresh_root(image, "case") as root:
                 try:
@@ -82,12 +82,19 @@ def main(image: Path) -> None:
             print(json.dumps(answer), flush=True)
 
 
-def _serve_sql(root: Path) -> None:
+def _serve_sql(root: Path) -> Path:
     _equip(root, {})
     options = "--user=mysql --innodb-flush-log-at-trx-commit=0 --innodb-use-native-aio=0"
     script = f"""install -d -o mysql /run/mysqld; mariadbd {options} >/dev/null 2>&1 &
         for try in $(seq 100); do mariadb -e "{_SQL}" 2>/dev/null && exit; sleep 0.3; done; exit 1"""
     run("chroot", root, "sh", "-c", script)
+    return root
+
+
+def _create(root: Path, conf: str) -> None:
+    """With Debian's libmariadb, slurmdbd dies after creating a database itself, whatever its name."""
+    for name in set(re.findall(r"(?im)^\s*StorageLoc\s*=\s*([a-z_]\w*)\s*$", conf)) - {_DATABASE}:
+        run("chroot", root, "mariadb", "-e", f"CREATE DATABASE IF NOT EXISTS `{name}`")
 
 
 def _equip(root: Path, files: dict[str, str]) -> None:

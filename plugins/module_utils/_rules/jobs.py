@@ -253,7 +253,10 @@ def _access(context: Context, partition: Partition) -> Iterator[Finding]:
         words = values.items(partition.get(key))
         if key in pairs and not words and key in ("AllowGroups", "AllocNodes"):
             message = f"An empty {key} admits no user to {name}."
-            yield context.report(PARTITION_UNUSABLE, pairs[key], message, "Write ALL, or remove the key.")
+            yield context.report(PARTITION_UNUSABLE, pairs[key], message, "Remove the key to allow all.")
+        elif key == "AllocNodes" and partition.record.get(key).upper() == "ALL":
+            message = f"Slurm would take ALL for the only host from which {name} may be used."
+            yield context.report(PARTITION_UNUSABLE, pairs[key], message, "Remove AllocNodes to allow all.")
         elif any(";" in word for word in words) or (len(words) > 1 and "ALL" in words):
             message = f"Slurm would take ALL or a semicolon in {show(pairs[key])} for part of a name."
             yield context.report(PARTITION_UNUSABLE, pairs[key], message, "Write ALL, or names with commas.")

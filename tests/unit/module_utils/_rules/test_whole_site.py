@@ -77,6 +77,7 @@ def rules(lines, release="24.11"):
             "DisableRootJobs=1",
             "",
         ),
+        ("warning partition-unusable", f"{BATCH} AllocNodes=@", "ALL", "login1"),
         ("warning program-malformed", 'Prolog="/opt/@"', "prolog -v", "site scripts/prolog"),
         ("warning program-malformed", '@="/sbin/shutdown -r now"', "MailProg", "RebootProgram"),
         ("error program-malformed", "@=/etc/slurm/prolog.d/*", "PrologSlurmctld", "Prolog"),

@@ -6,6 +6,7 @@ from tests.inventories import DECLARED, refusal, rendered
 from tests.surveys import host, planned
 
 INFLUX = {"acct_gather.conf": "ProfileInfluxDBUser=slurm\nProfileInfluxDBPass=hunter2\n"}
+IPMI = {"slurm_conf": {"AcctGatherEnergyType": "acct_gather_energy/ipmi"}}
 LUA = 'token = "hunter2"\nfunction slurm_job_submit() end\nfunction slurm_job_modify() end\n'
 SCRIPT = "#!/bin/sh\nDB_PASSWORD=hunter2 report\n"
 
@@ -13,9 +14,24 @@ SCRIPT = "#!/bin/sh\nDB_PASSWORD=hunter2 report\n"
 @pytest.mark.parametrize(
     ("variables", "name", "mode", "owner"),
     [
-        ({"slurm_files": INFLUX}, "acct_gather.conf", 0o600, "slurm"),
-        ({"slurm_files": {"acct_gather.conf": "EnergyIPMIPassword=x\n"}}, "acct_gather.conf", 0o600, "slurm"),
-        ({"slurm_files": {"acct_gather.conf": "EnergyIPMIFrequency=9\n"}}, "acct_gather.conf", 0o644, "root"),
+        (
+            {"slurm_files": INFLUX, "slurm_ignore_rules": ["plugin-not-loaded"]},
+            "acct_gather.conf",
+            0o600,
+            "slurm",
+        ),
+        (
+            {"slurm_files": {"acct_gather.conf": "EnergyIPMIPassword=x\n"}, **IPMI},
+            "acct_gather.conf",
+            0o600,
+            "slurm",
+        ),
+        (
+            {"slurm_files": {"acct_gather.conf": "EnergyIPMIFrequency=9\n"}, **IPMI},
+            "acct_gather.conf",
+            0o644,
+            "root",
+        ),
         ({"slurm_files": {"kafka.conf": "sasl.password=hunter2\n"}}, "kafka.conf", 0o600, "slurm"),
         ({"slurm_job_submit": LUA}, "job_submit.lua", 0o600, "slurm"),
         ({"slurm_epilogs": {"bill": SCRIPT}}, "hooks/epilog.d/bill", 0o700, "root"),
