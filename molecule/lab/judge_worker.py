@@ -58,6 +58,7 @@ def host(image: Path) -> Iterator[None]:
     mount("tmpfs", SCRATCH, "tmpfs", "mode=755")
     MUNGE.mkdir()
     with fresh_root(image, "munged") as munged_root:
+        lay_out(munged_root, {})  # munged puts the host's address into each credential.
         run("chroot", munged_root, "munged", "--force")
         yield
 

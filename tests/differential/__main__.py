@@ -26,7 +26,7 @@ _ON_NODES = re.compile(r"\b(slurmd|srun|sbatch) would not start")
 # What the daemons say of the judge's hosts, and not of the files.
 _ABOUT_THE_HOST = re.compile(
     "state (save )?file|[Cc]ould not open|recover|MailProg|pmix|PMIx|MPI|NOTE: Trying|lost|last_config"
-    "|hwloc|Domain socket|configuration differs|High latency|Lookup failed|Database settings|cgroup|innodb"
+    "|hwloc|Domain socket|configuration differs|High latency|Database settings|cgroup|innodb"
     "|SRUN_JOB_COMPLETE"
 )
 
@@ -94,8 +94,12 @@ def _agreement(verdict: SiteVerdict, findings: list[Finding], with_nodes: bool) 
     if verdict.outcome == "fails":
         return "agree" if findings else "missed"
     # Where no slurmd ran, what is said of it alone has not been put to the test.
-    tested = [each for each in errors(findings) if with_nodes or not _ON_NODES.search(each.message)]
+    tested = [each for each in errors(findings) if with_nodes or not _only_on_nodes(each)]
     return "false error" if tested else "agree"
+
+
+def _only_on_nodes(finding: Finding) -> bool:
+    return finding.file == "gres.conf" or _ON_NODES.search(finding.message) is not None
 
 
 def _describe(title: str, mutant: Case, verdict: SiteVerdict, findings: list[Finding]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import heappop, heappush
@@ -228,20 +228,16 @@ class SlurmConf:
     def select(self, pair: Pair) -> Selection:
         """The nodes that a value like a partition's Nodes stands for."""
         if pair.value not in self._selections:
-            known, unknown = {}, {}
-            for name in self._resolve(pair):
-                if node := self.nodes.get(name):
-                    known[node.name] = True
-                else:
-                    unknown[name] = True
+            names = self._resolve(pair)
+            known = [node.name for node in map(self.nodes.get, names) if node]
+            unknown = [name for name in names if name not in self.nodes] if len(known) < len(names) else []
             self.spend(UNDEFINED_WEIGHT * len(unknown), pair)
-            self._selections[pair.value] = Selection(list(known), list(unknown))
+            self._selections[pair.value] = Selection(known, unknown)
         return self._selections[pair.value]
 
-    def _resolve(self, pair: Pair) -> Iterator[str]:
+    def _resolve(self, pair: Pair) -> Collection[str]:
         if pair.value.upper() == "ALL":
-            yield from self.nodes
-            return
+            return self.nodes
         names = dict.fromkeys(self.expand(pair))
         order = self._set_order
         ahead = sorted((order[name], name) for name in names.keys() & order.keys())
@@ -254,12 +250,20 @@ class SlurmConf:
                 if order[inner] > position and inner not in names:
                     heappush(ahead, (order[inner], inner))
             names.update(members)
+        if "{" not in pair.value and not self._sets_have_functions:
+            return names
+        found: dict[str, None] = {}
         for name in names:
-            function = _FUNCTION.fullmatch(name) if "{" in name else None
+            function = _FUNCTION.fullmatch(name)
             if not function:
-                yield name
+                found[name] = None
             elif function[1] == "feature":
-                yield from self._with_feature(function[2], pair)
+                found.update(dict.fromkeys(self._with_feature(function[2], pair)))
+        return found
+
+    @cached_property
+    def _sets_have_functions(self) -> bool:
+        return any("{" in each.get("Nodes") for each in self.nodesets.values())
 
     def members(self, nodeset: Record) -> list[str]:
         """The names that a NodeSet stands for, defined as nodes or not."""

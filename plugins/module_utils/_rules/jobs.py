@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from .._config import values
@@ -59,6 +60,7 @@ _MEMORY_KEYS = (
     "DefCPUPerGPU",
     "DefMemPerGPU",
 )
+_CPU_KEYS = ("MaxCPUsPerNode", "MaxCPUsPerSocket")
 _SIZE_KEYS = (*LAYOUT_KEYS, "RealMemory", "MemSpecLimit", "CoreSpecCount", "Gres")
 
 
@@ -91,20 +93,21 @@ class _Sizes:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._of_lines: dict[int, _Size | None] = {}
         self._of_kinds: dict[tuple[str, ...], _Size] = {}
         self._of_partitions: dict[str, set[_Size]] = {}
 
     def __call__(self, partition: Partition) -> set[_Size]:
         conf, nodes = self.context.conf, partition.get("Nodes")
         if nodes not in self._of_partitions:
-            lines = {id(line): line for line in (conf.nodes[name].line for name in partition.nodes)}
-            for key in lines.keys() - self._of_lines.keys():
-                self._of_lines[key] = self._size(lines[key]) if self.context.intact(lines[key]) else None
-            found = set(map(self._of_lines.get, lines))
+            found = set(map(self._of_nodes.get, partition.nodes))
             self._of_partitions[nodes] = set() if None in found else set(filter(None, found))
         sizes = self._of_partitions[nodes]
         return sizes if conf.spend(len(sizes), partition.record.head) else set()
+
+    @cached_property
+    def _of_nodes(self) -> dict[str, _Size]:
+        lines = filter(self.context.intact, self.context.conf.node_lines)
+        return {name: size for line in lines for size in (self._size(line),) for name in line.names}
 
     def _size(self, line: NodeLine) -> _Size:
         kind = tuple(map(line.get, _SIZE_KEYS))
@@ -133,7 +136,13 @@ class _Job:
         self.default, self.per_cpu = self.memory("Def")
         self.limit, self.limit_per_cpu = self.memory("Max")
         self.resources = partition.get("SelectTypeParameters").lower() or context.resources
-        self.sizes = sizes(partition)
+        limited = (
+            self.default
+            or self.limit
+            or any(map(partition.pairs.get, _CPU_KEYS))
+            or context.pair("GresTypes")
+        )
+        self.sizes = sizes(partition) if limited else set()
 
     def memory(self, kind: str) -> tuple[Pair | None, bool]:
         """The default or limit that applies, and whether it is for each CPU."""
