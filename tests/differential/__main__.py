@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import argparse
 import difflib
+import math
 import re
 import sys
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 
 from lab.judge import SiteJudge, SiteVerdict, site_image
 
@@ -37,28 +40,33 @@ def main() -> int:
     parser.add_argument("--cases", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--at-once", type=int, default=1, help="how many releases are judged side by side")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="after which a release is left")
     args = parser.parse_args()
     with ThreadPoolExecutor(args.at_once) as pool:
-        tallies = list(pool.map(lambda suite: _compare(suite, args.seed, args.cases), args.suites))
-    return int(any(each["agree"] < TARGET * args.cases or each["false error"] for each in tallies))
+        tallies = list(
+            pool.map(lambda suite: _compare(suite, args.seed, args.cases, args.minutes), args.suites)
+        )
+    return int(any(each["agree"] < TARGET * each["cases"] or each["false error"] for each in tallies))
 
 
-def _compare(suite: str, seed: int, cases: int) -> Counter[str]:
+def _compare(suite: str, seed: int, cases: int, minutes: float) -> Counter[str]:
     tally: Counter[str] = Counter()
     manual = _manual(suite)
     with SiteJudge(suite) as judge:
         for name, files in BASES.items():
             if (verdict := judge(files, _nodes(files))).outcome != "runs":
                 sys.exit(f"The base {name} does not run on {judge.release}:\n{verdict.log}")
-        for number in range(cases):
+        deadline = time.monotonic() + 60 * minutes
+        for number in takewhile(lambda _: time.monotonic() < deadline, range(cases)):
             mutant = case(seed, number, manual)
             nodes = _nodes(mutant.files)
             verdict, findings = judge(mutant.files, nodes), check_config(mutant.files, judge.release)
             kind = _agreement(verdict, findings, bool(nodes))
-            tally.update((kind, verdict.judge))
+            tally.update(("cases", kind, verdict.judge))
             tally["without nodes"] += verdict.outcome == "runs" and not nodes
             if kind != "agree":
                 print(_describe(f"{kind} on {judge.release}", mutant, verdict, findings), flush=True)
+    cases = tally["cases"]
     objections = ", ".join(f"{name} {tally[name]}" for name in ("slurmdbd", "slurmctld", "slurmd", "job"))
     print(
         f"{judge.release}: {tally['agree']} of {cases} verdicts agree ({tally['agree'] / cases:.2%}); "

@@ -74,7 +74,7 @@ _RESTRICTED = "RestrictedCoresPerGPU"
 _NODE_KEYS = (*LAYOUT_KEYS, "Gres", "GresConf", "State", _RESTRICTED)
 _COUNT = re.compile(r"([0-9]{1,18})(?:([kmgtp])(i?b)?)?", re.IGNORECASE)
 _NO_DEVICE = re.compile(r"[*?{}$;#]|^[^/]")
-_STEPS = 10
+_STEPS = 30
 """Comparing a line with a node takes about as long as looking at this many names."""
 _ENVIRONMENTS = ("nvidia_gpu_env", "amd_gpu_env", "intel_gpu_env", "opencl_env")
 
@@ -190,6 +190,8 @@ def _check_file(
 ) -> Iterator[Finding]:
     """`faulty` holds the values of Gres, and `said` the messages, that have been reported already."""
     conf = context.conf
+    if document.records:
+        conf.spend(-2 * _STEPS * len(document.records), document.records[0].head)  # Long files may take long.
     everywhere: list[Record] = []
     by_node: dict[str, list[Record]] = {}
     devices: dict[int, _Device] = {}
