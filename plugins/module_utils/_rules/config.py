@@ -56,7 +56,7 @@ def check_config(
     """
     release, exact = (releases.NEWEST, True) if version is None else releases.resolve(version)
     context = Context(files, release, exact=exact, partial=partial)
-    found = list(_beyond_limits(context)) or list(_findings(context))
+    found = list(beyond_limits(context)) or list(_findings(context))
     found = [each for each in found if each.rule == LIMIT_EXCEEDED.name] or found
     if version is not None and releases.parse(version) != release:
         message = f"Slurm {releases.parse(version)} is not known, so the files were checked as for {release}."
@@ -78,12 +78,8 @@ def best_release(files: Mapping[str, str], ignore: Collection[str]) -> tuple[str
     return min(tried.items(), key=lambda item: len(errors(item[1])))
 
 
-def beyond_limits(files: Mapping[str, str]) -> list[Finding]:
+def beyond_limits(context: Context) -> Iterator[Finding]:
     """Why the files are too large to be read, if they are."""
-    return list(_beyond_limits(Context(files, releases.NEWEST)))
-
-
-def _beyond_limits(context: Context) -> Iterator[Finding]:
     read = (each.problems for each in context.documents.values())
     for problem in chain(*read, context.conf.problems):
         if problem.code == LIMIT_EXCEEDED.name:

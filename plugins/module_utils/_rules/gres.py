@@ -492,7 +492,7 @@ def _check_shares(
         declared = sum(amount or 0 for each, _, amount in _entries(line.get("Gres")) if each == name)
         own = [device for device in devices if device.name == name]
         described = sum(each.amount for each in own)
-        if declared and (not gpus or 0 < described < declared):
+        if declared and devices and (not gpus or 0 < described < declared):
             what = f"gres.conf has {described} {name} where slurm.conf has {declared}"
             what = what if gpus else f"gres.conf has no GPU's File for {name} to share"
             fix = f"List the GPUs' files, and as many {name} as the node's Gres has."

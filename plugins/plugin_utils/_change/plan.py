@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils._config import slurm_conf, values
@@ -39,12 +39,14 @@ class Plan:
         return "; ".join([*self.changes, effects.said(self.effects)]) if self.changes else "no change"
 
 
-def compare(old: Mapping[str, str], new: Mapping[str, str], release: Release) -> Plan:
-    """Both are texts by name, with slurm.conf among them."""
+def compare(
+    old: Mapping[str, str], new: Mapping[str, str], release: Release, confs: Sequence[SlurmConf] = ()
+) -> Plan:
+    """Both are texts by name, with slurm.conf among them. `confs` are the two, if read already."""
     plan = Plan()
     if old == new:
         return plan
-    before, after = slurm_conf.read(old), slurm_conf.read(new)
+    before, after = confs or (slurm_conf.read(old), slurm_conf.read(new))
     _nodes(plan, before, after, release)
     _partitions(plan, before, after)
     _settings(plan, before, after, release)

@@ -12,6 +12,7 @@ from ...module_utils._config.folder import OTHER_FILES, Folder, read_folder
 from ...module_utils._config.writer import line
 from ...module_utils._findings import Finding, errors, without
 from ...module_utils._rules.config import best_release, beyond_limits, check_config
+from ...module_utils._rules.context import Context
 from ...module_utils._store.files import HOOKS
 from .._change import effects
 from .._change.plan import Plan, compare
@@ -42,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
     _add_other_files(old, new)
     unset = list(unset_secrets(new, offline=True))
     _even_out(old, new)
-    if refused := [*beyond_limits(old), *beyond_limits(new)]:
+    sides = [Context(side, releases.NEWEST) for side in (old, new)]
+    if refused := [*beyond_limits(sides[0]), *beyond_limits(sides[1])]:
         print(format_findings(refused[:1], args.format))
         return status(refused)
     # Files that the newest release refuses may be sound on the one that OLD runs on, as `import` guesses it.
@@ -50,7 +52,8 @@ def run(args: argparse.Namespace) -> int:
         guess = best_release(old, ignored)[0]
         if guess != version.text:
             version = Version(guess, "a guess: the newest that OLD suits; see --slurm-version", False)
-    plan = compare(old, new, releases.resolve(version.text)[0])
+    plan = compare(old, new, releases.resolve(version.text)[0], [side.conf for side in sides])
+    del sides  # The check reads its own, and large ones should not be in memory twice.
     broken = _new_errors(old, new, plan, version.text)
     findings = without([*broken, *unset, *(hazard.offline() for hazard in plan.hazards)], ignored)
     if args.format == "json":
