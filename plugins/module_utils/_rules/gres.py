@@ -197,6 +197,7 @@ def _check_file(
     devices: dict[int, _Device] = {}
     complete = not document.problems and not document.unread() and set(document.settings) <= {"AutoDetect"}
     for record in document.records:
+        unread = False
         if record.kind == "Name":
             everywhere.append(record)
         else:
@@ -204,12 +205,13 @@ def _check_file(
             for name in names:
                 by_node.setdefault(name, []).append(record)
             if not context.pair("MaxNodeCount"):
+                unread = context.knows_nodes and bool(conf.nodes) and conf.nodes.keys().isdisjoint(names)
                 yield from unknown_nodes(
                     context, record.head, [n for n in names if n not in conf.nodes], "warning"
                 )
         listed = _files(context, record) or not any(map(record.get, ("File", "Files", "MultipleFiles")))
         found = list(_check_record(context, record, types)) if context.intact(record) and listed else None
-        for finding in found or ():
+        for finding in () if unread else found or ():
             if finding.rule != GRES_UNDECLARED.name or finding.message not in said:
                 yield finding
             said.add(finding.message)

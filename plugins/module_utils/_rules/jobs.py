@@ -110,7 +110,7 @@ class _Sizes:
         return {name: size for line in lines for size in (self._size(line),) for name in line.names}
 
     def _size(self, line: NodeLine) -> _Size:
-        kind = tuple(map(line.get, _SIZE_KEYS))
+        kind = tuple([pair.value if pair else "" for pair in map(line.pairs.get, _SIZE_KEYS)])
         if kind not in self._of_kinds:
             layout = line.layout
             threads = max(layout.cpus // layout.cores, 1)

@@ -153,6 +153,10 @@ def test_a_fault_is_found_and_its_sound_neighbour_is_not(expected, template, wro
     assert rules(template.replace("@", right)) == []
 
 
+def test_no_slurmd_dies_of_a_line_for_nodes_that_do_not_exist():
+    assert rules("GresTypes=gpu\n# gres.conf\nNodeName=m1 Name=gpu File=nvidia0") == ["warning unknown-node"]
+
+
 def test_a_set_that_no_node_has_joined_yet_is_no_finding():
     assert rules("NodeSet=later Feature=cloud") == []
 
