@@ -195,6 +195,8 @@ def _submit(root: Path, partitions: set[str], user: int) -> None:
                 "echo",
                 "ran",
             ]
+            if "require_timelimit" in (root / "etc/slurm/slurm.conf").read_text():
+                job.insert(job.index("echo"), "--time=1")
             with (root / "job.out").open("w") as log:
                 subprocess.run(
                     ["chroot", f"--userspec={user}:{user}", root, *job],

@@ -188,14 +188,14 @@ def _options(context: Context) -> Iterator[Finding]:
             yield conflict(context, key, f"{name} is above bf_max_job_test", "Lower it.", "never reach it")
     if context.mentions(key, "max_job_bf=") and not context.mentions("SchedulerType", "builtin"):
         yield conflict(context, key, "The backfill scheduler refuses max_job_bf", "Use bf_max_job_test.")
-    for name, value in context.conf.options("SlurmctldParameters").items():
-        if (
-            context.release >= (26, 5)
-            and re.fullmatch(r"conmgr_\w+_(timeout|delay)", name)
-            and value.isalpha()
-            and value.lower() not in ("infinite", "unlimited")
-        ):
-            yield conflict(context, "SlurmctldParameters", f"{name} is no time", "Write a number of seconds.")
+    for daemon in ("slurmctld", "slurmd") if context.release >= (26, 5) else ():
+        key = f"{daemon.title()}Parameters"
+        for name, value in context.conf.options(key).items():
+            word = value.isalpha() and value.lower() not in ("infinite", "unlimited")
+            if word and re.fullmatch(r"conmgr_\w+_(timeout|delay)", name):
+                yield conflict(
+                    context, key, f"{name} is no time", "Write a number of seconds.", daemon=daemon
+                )
     key = "PreemptParameters"
     exempt = context.conf.options(key).get("min_exempt_priority", "0")
     if context.conf.get("PreemptType", "none").endswith(("qos", "prio")) and not exempt.isdigit() and exempt:

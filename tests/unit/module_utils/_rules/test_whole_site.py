@@ -164,6 +164,7 @@ def test_a_set_that_no_node_has_joined_yet_is_no_finding():
 @pytest.mark.parametrize(
     ("lines", "before", "after"),
     [
+        ("SlurmdParameters=conmgr_read_timeout=long", "25.11", "26.05"),
         ("SlurmUser=nobody", "25.05", "25.11"),
         ("BurstBufferType=burst_buffer/lua", "23.11", "24.05"),
         ("JobCompType=jobcomp/lua", "22.05", "23.02"),
