@@ -30,6 +30,7 @@ BLOCKS = {
     )
 }
 TASKS = {place: text for place, text in BLOCKS.items() if isinstance(yaml.safe_load(text), list)}
+JOB_SUBMIT = "function slurm_job_submit() end\nfunction slurm_job_modify() end\n"
 INVENTORIES = {place: text for place, text in BLOCKS.items() if place not in TASKS and "repos:" not in text}
 
 
@@ -57,7 +58,7 @@ def cluster_around(variables, text):
 def test_an_inventory_or_a_part_of_one_renders(place, tmp_path):
     for name in re.findall(r'\{\{ inventory_dir \}\}/([^"]+)', INVENTORIES[place]):
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text("#!/bin/sh\n")
+        (tmp_path / name).write_text(JOB_SUBMIT if name.endswith(".lua") else "#!/bin/sh\n")
     text = re.sub(
         r"\{\{ vault_\w+ \}\}", "a" * 64, INVENTORIES[place].replace("{{ inventory_dir }}", str(tmp_path))
     )

@@ -362,7 +362,11 @@ def _check_together(
         own = [] if "MultipleFiles" in record.pairs else device.files
         files = {(device.name, file) for file in own}
         if len(files) < len(own) or not seen.isdisjoint(files):
-            if device.name == "gpu":
+            # slurmd drops the lines beyond the node's Gres before it compares files.
+            wanted = (
+                sum(each[2] or 0 for each in _entries(line.get("Gres")) if each[0] == "gpu") if line else 0
+            )
+            if device.name == "gpu" and not 0 < wanted <= sum(each[0] == "gpu" for each in seen):
                 yield _invalid(context, record, "A GPU's file is given twice", "Give each file once.", names)
             elif device.name not in _SHARED:
                 message = f"A device file is given twice for {name}, so two jobs could get one device."

@@ -157,6 +157,13 @@ def test_no_slurmd_dies_of_a_line_for_nodes_that_do_not_exist():
     assert rules("GresTypes=gpu\n# gres.conf\nNodeName=m1 Name=gpu File=nvidia0") == ["warning unknown-node"]
 
 
+def test_a_file_given_twice_is_fatal_only_among_the_gpus_that_the_node_declares():
+    lines = f"GresTypes=gpu\n{NODES} Gres=gpu:@{GPUS}\nName=gpu File=/dev/nvidia[1-2]"
+
+    assert rules(lines.replace("@", "2")) == ["warning gres-mismatch"]
+    assert rules(lines.replace("@", "4")) == ["error gres-record-invalid"]
+
+
 def test_a_set_that_no_node_has_joined_yet_is_no_finding():
     assert rules("NodeSet=later Feature=cloud") == []
 

@@ -199,7 +199,7 @@ def test_a_controller_that_waits_on_a_dead_connection_is_not_reconfigured(
 
 
 def test_an_undeclared_qos_is_caught_although_the_database_cannot_be_asked_yet(bare):
-    found = bare.install(slurm_partitions={"batch": {"QOS": "short"}})
+    found = bare.install(slurm_partitions={"batch": {"QOS": "short"}}, slurm_ignore_rules=["ignored-setting"])
 
     assert found == {"alpha": ["error accounting-name-unknown"], "beta": ["error accounting-name-unknown"]}
 
@@ -299,6 +299,7 @@ def test_past_usage_is_set_aside_only_for_an_empty_database(hosts, empty):
 
 def test_a_rollback_returns_to_the_database_from_before(bare):
     site = {"slurm_qos": {"q": {}}, "slurm_partitions": {"batch": {"QOS": "q"}}}
+    site["slurm_ignore_rules"] = ["ignored-setting"]  # The QOS is not enforced.
     assert bare.install(**site) == {}
     assert bare.install(**site, slurm_dbd_conf={"StorageLoc": "other"}) == {}
 
