@@ -9,7 +9,8 @@ short_description: Check Slurm's files without Slurm
 version_added: 0.1.0
 description:
   - Reads slurm.conf with its Includes, and topology.conf, topology.yaml, gres.conf, cgroup.conf,
-    job_container.conf, mpi.conf and slurmdbd.conf where they are given, by the rules of one Slurm release.
+    job_container.conf, mpi.conf, slurmdbd.conf and the files of plugins, such as plugstack.conf and
+    job_submit.lua, where they are given, by the rules of one Slurm release.
   - What would make a daemon exit is an error. What Slurm would ignore, override or misread is a warning.
   - Runs no Slurm daemon and looks up no name. Findings never hold a password.
   - Any of these files can also be checked without a slurm.conf.

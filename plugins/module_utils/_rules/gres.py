@@ -493,14 +493,16 @@ def _check_spelling(
 def _check_shares(
     context: Context, devices: list[_Device], line: NodeLine, names: list[str]
 ) -> Iterator[Finding]:
-    gpus = {file for device in devices if device.name == "gpu" for file in device.files}
+    types = {"".join(kinds).lower() for name, kinds, _ in _entries(line.get("Gres")) if name == "gpu"}
+    used = (each for each in devices if each.name == "gpu" and types & {"", each.type})
+    gpus = {file for device in used for file in device.files}
     for name in _SHARED:
         declared = sum(amount or 0 for each, _, amount in _entries(line.get("Gres")) if each == name)
         own = [device for device in devices if device.name == name]
         described = sum(each.amount for each in own)
         if declared and devices and (not gpus or 0 < described < declared):
             what = f"gres.conf has {described} {name} where slurm.conf has {declared}"
-            what = what if gpus else f"gres.conf has no GPU's File for {name} to share"
+            what = what if gpus else f"gres.conf has no File of these GPUs for {name} to share"
             fix = f"List the GPUs' files, and as many {name} as the node's Gres has."
             yield _invalid(context, own[0].record if own else line.record, what, fix, names)
         if not own or not gpus or described < declared:

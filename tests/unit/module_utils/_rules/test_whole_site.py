@@ -54,6 +54,7 @@ def rules(lines, release="24.11"):
         ("error lua-script-invalid", "JobSubmitPlugins=lua\n# job_submit.lua\n@", "x = 1", "require 'site'"),
         ("error gres-record-invalid", f"{SHARDS}\nName=shard Count=@", "4", "8"),
         ("warning gres-mismatch", f"{SHARDS}\nName=shard Count=8 File=/dev/nvidia[@]", "0-2", "0-1"),
+        ("error gres-record-invalid", f"{SHARDS.replace('gpu:2', 'gpu:a100:2')} Type=@", "t4", "a100"),
         ("error gres-malformed", f"GresTypes=gpu,shard\n{NODES} Gres=@shard:8{GPUS}", "", "gpu:2,"),
         ("error gres-mismatch", f"{NODES} RestrictedCoresPerGPU=@", "1", "0"),
         ("warning impossible-limits", f"{MEMORY}\n{NODES}\nDefMemPerCPU=@", "4001", "4000"),
