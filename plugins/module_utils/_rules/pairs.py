@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from .._config import keys
 from .._config.keys import GLOBAL, Key, Standing
-from .._config.releases import RELEASES
+from .._config.releases import KNOWN
 from .._config.syntax import Pair
-from .._findings import Finding, Rule
+from .._findings import Example, Finding, Rule
 from .context import Context
 from .secrets import quote
 from .typing_slips import check_typing
@@ -22,12 +22,16 @@ UNKNOWN_KEY = Rule(
     "No release has this key in this place.",
     "A daemon exits on a key that it does not know. This is a warning in mpi.conf, where Slurm skips such "
     "keys, and for a release that the checker does not know.",
+    Example("MaxJobsCount=500", "MaxJobCount=500"),
+    ("Parsing error at unrecognized key",),
 )
 REMOVED_KEY = Rule(
     "removed-key",
     "error",
     "This release no longer has the key.",
     "Slurm drops keys over time, and then exits on them. The finding names the release and any successor.",
+    Example("AccountingStoreJobComment=YES", "AccountingStoreFlags=job_comment"),
+    ("option has been removed",),
 )
 KEY_TOO_NEW = Rule(
     "key-too-new",
@@ -35,12 +39,18 @@ KEY_TOO_NEW = Rule(
     "The key came with a later release.",
     "A daemon exits on a key from a later release as on any unknown one. Check that the right version was "
     "given, and upgrade before using the key.",
+    Example("NamespaceType=namespace/none", "JobContainerType=job_container/none"),
 )
 DEFUNCT_KEY = Rule(
     "defunct-key",
     "warning",
     "This release reads the key but ignores it.",
     "The setting has no effect, and a later release is likely to exit on it.",
+    Example(
+        "# cgroup.conf\nCgroupAutomount=yes\nCgroupPlugin=autodetect",
+        "# cgroup.conf\nCgroupPlugin=autodetect",
+    ),
+    ("is defunct, please remove it from",),
 )
 
 _SUCCESSORS = {
@@ -103,14 +113,14 @@ def check_pair(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
 
 
 def readable(context: Context, key: Key) -> bool:
-    return key.marks[RELEASES.index(context.release)] in "+d" or key.name == "FastSchedule"
+    return key.standing(context.release) in (Standing.OK, Standing.DEFUNCT) or key.name == "FastSchedule"
 
 
 def _since(key: Key) -> str:
     if key.name in _REMOVED_IN:
         return f"since {_REMOVED_IN[key.name]}"
-    later = [release for release in RELEASES if key.releases and release > key.releases[-1]]
-    return f"since {later[0]}" if later else f"since {RELEASES[0]} or earlier"
+    later = [release for release in KNOWN if key.releases and release > key.releases[-1]]
+    return f"since {later[0]}" if later else f"since {KNOWN[0]} or earlier"
 
 
 def _removal(name: str) -> str:
@@ -133,7 +143,7 @@ def unavailable(context: Context, file: str, record: str, pair: Pair, key: Key |
         message = f"FrontendName needs a special build and is gone since 25.05, so {effect}."
         return context.report(REMOVED_KEY, pair, message, "Remove it, and run slurmd on each node.")
     if key or gone:
-        name, since = (key.name, _since(key)) if key else (gone or "", f"since before {RELEASES[0]}")
+        name, since = (key.name, _since(key)) if key else (gone or "", f"since before {KNOWN[0]}")
         message = f"{name} is gone {since}, so {effect}."
         return context.report(REMOVED_KEY, pair, message, _removal(name), severity=severity)
     where = file if record == GLOBAL else f"a {record} line"

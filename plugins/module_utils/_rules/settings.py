@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from .._config import keys, values
-from .._findings import Finding, Rule
+from .._findings import Example, Finding, Rule
 from .context import Context
 from .secrets import quote
 
@@ -15,6 +15,12 @@ MISSING_SETTING = Rule(
     "error",
     "A setting that Slurm needs is absent.",
     "slurm.conf needs ClusterName and SlurmctldHost, and some settings need others beside them.",
+    Example("SlurmSchedLogLevel=1", "SlurmSchedLogLevel=1\nSlurmSchedLogFile=/var/log/slurm/sched.log"),
+    (
+        "ClusterName needs to be specified",
+        "StorageType must be specified",
+        "in your acct_gather.conf file. This is required",
+    ),
 )
 CONFLICTING_SETTINGS = Rule(
     "conflicting-settings",
@@ -22,12 +28,16 @@ CONFLICTING_SETTINGS = Rule(
     "Settings that are each valid can't be used together.",
     "Slurm checks certain combinations at start, such as PreemptType with PreemptMode and SelectType with "
     "its parameters. Where it starts all the same but works badly, this is a warning.",
+    Example("PreemptMode=CANCEL", "PreemptMode=OFF"),
+    ("PreemptType and PreemptMode values incompatible",),
 )
 IGNORED_SETTING = Rule(
     "ignored-setting",
     "warning",
     "A setting has no effect beside, or without, another.",
     "Slurm starts, but the setting is overridden by another one, or belongs to a feature that is off.",
+    Example("DefMemPerCPU=1000\nDefMemPerNode=4000", "DefMemPerCPU=1000"),
+    ("ignored, since it's mutually exclusive with",),
 )
 DUPLICATE_CONTROLLER = Rule(
     "duplicate-controller",
@@ -35,6 +45,8 @@ DUPLICATE_CONTROLLER = Rule(
     "A host is named as controller twice.",
     "Each SlurmctldHost line adds one controller, the first being the primary. Slurm exits on a repeated "
     "name.",
+    Example("SlurmctldHost=ctl1\nSlurmctldHost=ctl1", "SlurmctldHost=ctl1\nSlurmctldHost=ctl2"),
+    ("Duplicate SlurmctldHost records",),
 )
 NEEDS_ACCOUNTING = Rule(
     "needs-accounting",
@@ -42,6 +54,11 @@ NEEDS_ACCOUNTING = Rule(
     "A setting works only with slurmdbd, which is not configured.",
     "Accounts, QOS, fair share and further TRES live in the accounting database. Without it Slurm ignores "
     "most such settings, and exits on some: those are errors.",
+    Example(
+        "PriorityWeightFairshare=1000",
+        "AccountingStorageType=accounting_storage/slurmdbd\nPriorityWeightFairshare=1000",
+    ),
+    ("slurmdbd is required to run with TRES",),
 )
 
 ACCOUNTING_FIX = "Set AccountingStorageType=accounting_storage/slurmdbd, or remove this."
@@ -75,6 +92,8 @@ _FATAL_OUTSIDE = (
     ("SchedulerParameters", "max_submit_line_size", -(2**31), 2 << 20, (23, 11), (99, 0)),
     ("SlurmctldParameters", "conmgr_max_connections", 1, 2**31, (24, 11), (99, 0)),
     ("SlurmctldParameters", "conmgr_threads", 2, 1024, (24, 11), (24, 11)),
+    ("SlurmdParameters", "conmgr_max_connections", 1, 2**31, (24, 11), (99, 0)),
+    ("SlurmdParameters", "conmgr_threads", 2, 1024, (24, 11), (24, 11)),
 )
 
 RENAMED_KEY = Rule(
@@ -82,6 +101,7 @@ RENAMED_KEY = Rule(
     "warning",
     "A key has a new name, and Slurm complains of the old one.",
     "The setting still works, but slurmctld logs a complaint at each start and a later release will drop it.",
+    Example("KeepAliveTime=60", "CommunicationParameters=keepalivetime=60"),
 )
 
 
@@ -93,9 +113,11 @@ def check_settings(context: Context) -> Iterator[Finding]:
     yield from _timing(context)
 
 
-def conflict(context: Context, key: str, what: str, fix: str, effect: str | None = None) -> Finding:
+def conflict(
+    context: Context, key: str, what: str, fix: str, effect: str | None = None, daemon: str = "Slurm"
+) -> Finding:
     """A conflict at a global key. `effect` says what Slurm would do, if it would start at all."""
-    message = f"{what}, so Slurm would {effect or 'not start'}."
+    message = f"{what}, so {daemon} would {effect or 'not start'}."
     severity = "warning" if effect else context.if_unknown
     return context.report(CONFLICTING_SETTINGS, context.pair(key), message, fix, severity=severity)
 
@@ -155,7 +177,10 @@ def _options(context: Context) -> Iterator[Finding]:
     for key, name, low, high, since, until in _FATAL_OUTSIDE:
         value = context.conf.options(key).get(name)
         if value and since <= context.release <= until and not low <= values.leading_integer(value) <= high:
-            yield conflict(context, key, f"{name} is out of range", f"Make it {max(low, 0)} to {high}.")
+            daemon = "slurmd" if key == "SlurmdParameters" else "slurmctld"
+            yield conflict(
+                context, key, f"{name} is out of range", f"Make it {max(low, 0)} to {high}.", daemon=daemon
+            )
     key = "SchedulerParameters"
     limits = {name: values.leading_integer(value) for name, value in context.conf.options(key).items()}
     for name in ("bf_max_job_assoc", "bf_max_job_part", "bf_max_job_user", "bf_max_job_user_part"):
@@ -163,14 +188,14 @@ def _options(context: Context) -> Iterator[Finding]:
             yield conflict(context, key, f"{name} is above bf_max_job_test", "Lower it.", "never reach it")
     if context.mentions(key, "max_job_bf=") and not context.mentions("SchedulerType", "builtin"):
         yield conflict(context, key, "The backfill scheduler refuses max_job_bf", "Use bf_max_job_test.")
-    for name, value in context.conf.options("SlurmctldParameters").items():
-        if (
-            context.release >= (26, 5)
-            and re.fullmatch(r"conmgr_\w+_(timeout|delay)", name)
-            and value.isalpha()
-            and value.lower() not in ("infinite", "unlimited")
-        ):
-            yield conflict(context, "SlurmctldParameters", f"{name} is no time", "Write a number of seconds.")
+    for daemon in ("slurmctld", "slurmd") if context.release >= (26, 5) else ():
+        key = f"{daemon.title()}Parameters"
+        for name, value in context.conf.options(key).items():
+            word = value.isalpha() and value.lower() not in ("infinite", "unlimited")
+            if word and re.fullmatch(r"conmgr_\w+_(timeout|delay)", name):
+                yield conflict(
+                    context, key, f"{name} is no time", "Write a number of seconds.", daemon=daemon
+                )
     key = "PreemptParameters"
     exempt = context.conf.options(key).get("min_exempt_priority", "0")
     if context.conf.get("PreemptType", "none").endswith(("qos", "prio")) and not exempt.isdigit() and exempt:
@@ -212,3 +237,10 @@ def _timing(context: Context) -> Iterator[Finding]:
         message = "HealthCheckInterval has no effect without HealthCheckProgram."
         fix = "Name the program, or remove the interval."
         yield context.report(IGNORED_SETTING, context.pair("HealthCheckInterval"), message, fix)
+    key = "HealthCheckProgram"
+    timed = context.pair("HealthCheckInterval") or context.mentions("HealthCheckNodeState", "_ONLY")
+    if context.conf.get(key) and not timed and context.trusts(key, "HealthCheckInterval"):
+        message = f"Without HealthCheckInterval, {key} would run only when slurmd starts."
+        yield context.report(
+            IGNORED_SETTING, context.pair(key), message, "Set the interval, or 0 if that is meant."
+        )

@@ -9,7 +9,8 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from .._config.releases import NEWEST, RELEASES, Release, parse
+from .._config.keys import Key
+from .._config.releases import KNOWN, Release, parse
 
 
 class Word(NamedTuple):
@@ -27,7 +28,7 @@ def words(text: str) -> dict[str, Word]:
         spelling, _, span = entry.partition("@")
         name, _, argument = spelling.partition("=")
         first, _, last = span.partition("-")
-        span_of = (parse(first) if first else RELEASES[0], parse(last) if last else NEWEST)
+        span_of = (parse(first) if first else KNOWN[0], parse(last) if last else KNOWN[-1])
         found[name.lower()] = Word(name, argument, *span_of)
     return found
 
@@ -39,13 +40,15 @@ def current(text: str, release: Release) -> list[str]:
 LOG_LEVELS = "quiet fatal error info verbose debug debug2 debug3 debug4 debug5"
 _CONNECTIONS = """conmgr_connect_timeout=*@24.11- conmgr_max_connections=#@24.11-
     conmgr_quiesce_timeout=*@25.05- conmgr_read_timeout=*@24.11- conmgr_threads=#@24.11-
-    conmgr_use_poll@24.11- conmgr_wait_write_delay=*@24.11- conmgr_write_timeout=*@24.11-"""
+    conmgr_use_poll@24.11- conmgr_wait_write_delay=*@24.11- conmgr_write_timeout=*@24.11-
+    workerpool_threads=#@26.11-"""
 _NODE_DAEMON = "allow_ecores@23.02- config_overrides config_override l3cache_as_socket numa_node_as_socket"
 _DATABASE_TLS = "SSL_CA=* SSL_CAPATH=* SSL_CERT=* SSL_CIPHER=* SSL_KEY=*"
 _GOVERNORS = "Conservative OnDemand Performance PowerSave SchedUtil"
 _BROADCAST = "Compression=* DestDir=* send_libs"
 
 ONE_OF = {
+    "CreateEnvFile": "disabled newline null true false yes no y n 1 0",
     "EnforcePartLimits": "ALL ANY NO YES TRUE FALSE UP DOWN 1 0",
     "Exclusive": "NO NONE NODE USER TOPO",
     "Location": "slurmctld slurmd",
@@ -64,6 +67,8 @@ STRICT_LISTS = {
         Reservation Route Sack@23.11- Script SelectType Steps Switch Task Thread@26.05- Threads@26.05-
         TimeCray@-23.11 TLS@24.05- TraceJobs Trigger Triggers WorkQ WorkQueue""",
     "PreemptMode": "OFF CANCEL GANG REQUEUE SUSPEND WITHIN PRIORITY@25.05- ON CLUSTER",
+    "ProfileInfluxDBExtraTags": "cluster sluid uid user",
+    "ProfileInfluxDBFlags": "grouped_fields",
     "PrologFlags": "Alloc Contain DeferBatch ForceRequeueOnFail@23.02- NoHold RunInJob@24.05- Serial X11",
     "SelectTypeParameters": """CR_Core CR_Core_Memory CR_CPU CR_CPU_Memory CR_Socket CR_Socket_Memory
         CR_Memory CR_CORE_DEFAULT_DIST_BLOCK CR_LLN CR_NO_DIST_TOPO_BLOCK@26.05- CR_ONE_TASK_PER_CORE
@@ -138,7 +143,9 @@ LAX_LISTS = {
         time_min_as_soft_limit@23.11- whole_hetjob whole_pack""",
     "ScronParameters": "enable explicit_scancel@23.02-",
     "SlurmctldParameters": f"""allow_user_triggers cloud_dns cloud_reg_addrs@-23.02 {_CONNECTIONS}
-        disable_triggers@23.11- enable_async_reply@25.11- enable_configless enable_expedited_requeue@25.11-
+        disable_triggers@23.11- enable_async_reply@25.11-26.05 enable_configless
+        enable_expedited_requeue@25.11- threadpool=*@26.05- threadpool_preallocate=#@26.05-
+        threadpool_preserve=#@26.05-
         enable_job_state_cache@23.11-23.11 enable_rpc_queue enable_stepmgr@24.05- health_check_report@26.05-
         idle_on_node_suspend max_dbd_msg_action=* max_powered_nodes=#@24.05- no_quick_restart@23.11-
         node_reg_mem_percent=# power_save_interval=# power_save_min_interval=# preempt_send_user_signal
@@ -154,6 +161,21 @@ LAX_LISTS = {
     "X11Parameters": "home_xauthority",
 }
 """Comma lists in which Slurm passes over a word that it does not know."""
+
+LAX_IN_FILE = {
+    (
+        "burst_buffer.conf",
+        "Flags",
+    ): "DisablePersistent EmulateCray EnablePersistent PrivateData TeardownFailure",
+    ("helpers.conf", "Flags"): "rebootless",
+    ("slurmdbd.conf", "Parameters"): "PreserveCaseUser PreserveCaseResource@26.05- PreserveCaseAll@26.11-",
+}
+"""Likewise, for keys whose name another file uses for something else."""
+
+
+def lax_words(key: Key) -> str:
+    return LAX_IN_FILE.get((key.file, key.name)) or LAX_LISTS.get(key.name, "")
+
 
 OPTION_RANGES = {
     "bf_interval": (-1, 10_800),
@@ -221,7 +243,7 @@ PLUGINS = {
     "AuthAltTypes": Plugins("auth", _AUTH, several=True, bare_from=(23, 11)),
     "AuthType": Plugins("auth", _AUTH, bare_from=(23, 11)),
     "BurstBufferType": Plugins("burst_buffer", "datawarp lua", several=True, bare_from=_ALWAYS),
-    "CertgenType": Plugins("certgen", "script", "srun"),
+    "CertgenType": Plugins("certgen", "script", "srun", fatal_from=_NEVER),
     "CertmgrType": Plugins("certmgr", "script"),
     "CgroupPlugin": Plugins("cgroup", "v1 v2", "slurmd"),
     "CliFilterPlugins": Plugins(
@@ -230,6 +252,7 @@ PLUGINS = {
     "CoreSpecPlugin": Plugins("core_spec", "none cray_aries", "slurmd", none_from=_NONE),
     "CredType": Plugins("cred", "munge none slurm@23.11-", bare_from=(23, 11)),
     "CryptoType": Plugins("cred", "munge none slurm@23.11-", bare_from=(23, 11)),
+    "DefRuntimePlugin": Plugins("runtime", "none oci", "slurmd", bare_from=_ALWAYS),
     "ExtSensorsType": Plugins("ext_sensors", "none rrd"),
     "HashPlugin": Plugins("hash", "k12 sha3", several=True, bare_from=_ALWAYS),
     "HttpParserType": Plugins("http_parser", "libhttp_parser llhttp_parser@26.05-", fatal_from=_NEVER),

@@ -7,18 +7,23 @@ from functools import cached_property
 from .._config import hostlist
 from .._config.document import Problem
 from .._config.releases import Release
-from .._config.slurm_conf import SlurmConf
+from .._config.slurm_conf import UNDEFINED_WEIGHT, SlurmConf
 from .._config.syntax import Pair
-from .model import Place, Unit
+from .model import YAML_FILE, Place, Unit
 
-MAX_NAMES = 2_000_000
+MAX_NAMES = 1_000_000
 """Our limit on the names in all of a topology file's hostlists together."""
 
 
 class Names:
     """Collects what could not be read. Without a slurm.conf, every name is taken for a node."""
 
-    def __init__(self, conf: SlurmConf | None, release: Release) -> None:
+    def __init__(
+        self, conf: SlurmConf | None, release: Release, yaml: str = YAML_FILE, daemon: str = "slurmctld"
+    ) -> None:
+        self.yaml = yaml
+        """The YAML file that is read, by `daemon`."""
+        self.daemon = daemon
         self.conf = conf
         self.release = release
         self.problems: list[Problem] = []
@@ -29,6 +34,11 @@ class Names:
         self.problems.append(Problem(code, message, fix, place.file or "", place.line))
         self.failures += not harmless
 
+    def yaml_problem(self, kind: str, place: Place, message: str, fix: str) -> None:
+        """`kind` is invalid, ignored or unchecked."""
+        code = f"{self.yaml.removesuffix('.yaml')}-yaml-{kind}"
+        self.problem(code, place, message, fix, harmless=kind == "ignored")
+
     def too_large(self, place: Place, message: str) -> None:
         fix = "That is past the limit of what is read. Look for a mistyped range."
         self.problem("limit-exceeded", place, message, fix)
@@ -37,6 +47,9 @@ class Names:
     def expand(self, text: str, place: Place) -> list[str]:
         if self._count > MAX_NAMES:
             self.failures += 1
+            return []
+        if "[" in text and self._count + hostlist.weight(text) > MAX_NAMES:
+            self.too_large(place, f"The hostlists up to here hold over {MAX_NAMES:,} names.")
             return []
         try:
             names = hostlist.expand(text)
@@ -69,6 +82,12 @@ class Names:
                     self.too_large(unit.place, f"The hostlists up to here hold over {MAX_NAMES:,} names.")
             else:
                 unit.unknown.append(name)
+                self._count += UNDEFINED_WEIGHT
+                if self._count > MAX_NAMES:
+                    self.too_large(
+                        unit.place, "The hostlists up to here hold too many names that are no nodes."
+                    )
+                    return
 
     @cached_property
     def _by_hostname(self) -> dict[str, str]:
