@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._catalog import rules_page
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._catalog import all_rules, examples
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.variables import VARIABLES
 
 ROOT = Path(__file__).parents[1]
@@ -14,6 +14,47 @@ _SCOPES = {
     "cluster": "## For a cluster\n\nSet each on any of its hosts or groups. Two values are an error.",
     "host": "## For a host or group",
 }
+
+
+_INTRODUCTION = """\
+# Rules
+
+<!-- Written by `make docs` from the rules' declarations. -->
+
+Every check names the rule behind each finding. `slurmwright explain RULE` prints an entry of this page.
+
+To ignore a rule, give its name to `slurmwright check --ignore`, to a module's `ignore_rules`, or to the
+playbooks in `slurm_ignore_rules`. The severity shown is the usual one: where the consequence depends on the
+release or the place, a finding has its own.
+
+A rule on the text of files has a wrong and a right example. Their lines belong to slurm.conf, until a comment
+such as `# gres.conf` names another file. They stand in a cluster with the nodes `n[1-4]`, of 8 CPUs and
+8000 MiB each, and the partition `batch`.
+"""
+
+
+def rules_page() -> str:
+    """The content of docs/rules.md."""
+    rules = all_rules()
+    rows = (
+        f"| [`{rule.name}`](#{rule.name}) | {rule.severity} | {_markdown(rule.summary)} |\n" for rule in rules
+    )
+    entries = (
+        f"\n## {rule.name}\n\n{_markdown(rule.summary)}\n\n{_markdown(rule.explanation)}\n{_details(rule)}"
+        for rule in rules
+    )
+    return f"{_INTRODUCTION}\n| Rule | Severity | Summary |\n|---|---|---|\n{''.join(rows)}{''.join(entries)}"
+
+
+def _details(rule):
+    text = "".join(f"\n{title}:\n\n```text\n{lines}\n```\n" for title, lines in examples(rule))
+    return text + (
+        f"\nSlurm says: {', '.join(f'`{part}`' for part in rule.logged)}.\n" if rule.logged else ""
+    )
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"(`[^`]*`)|([*<|\[])", lambda match: match[1] or f"\\{match[2]}", text)
 
 
 def variables_page():

@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import count
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._steps import wire
+from ansible_collections.slurmwright.cluster.plugins.module_utils import _wire
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine.courier import Courier
 
 
@@ -34,6 +34,6 @@ def _run_task(host, take, provide, task):
     try:
         if "request" not in task.arguments:
             return provide(host, task)
-        return {"answer": wire.dumps(take(host, *wire.loads(task.arguments["request"])))}
+        return {"answer": _wire.dumps(take(host, *_wire.loads(task.arguments["request"])))}
     except Unreachable as error:
         return {"failed": True, "unreachable": True, "msg": str(error)}

@@ -12,7 +12,7 @@ PACKAGE = "ansible_collections.slurmwright.cluster.plugins"
 # A package imports only from the lines above its own, so there is no cycle. Plugins import from them all.
 LAYERS = {
     "module_utils": """
-        _config _findings
+        _config _findings _wire
         _files_option _host _topology
         _accounting _fabric _rules _slurm _store
         _deploy _doctor _trial
@@ -20,7 +20,7 @@ LAYERS = {
         _steps
     """,
     "plugin_utils": """
-        _ansible _catalog _collector _conversion _engine _picture _rendered _reports _topology
+        _ansible _catalog _conversion _engine _picture _rendered _reports _topology
         _change _describe _fabric _filtering
         _hostvars _import _run _stray_variables _summary
         _cli _database
@@ -118,7 +118,7 @@ def test_the_engine_knows_nothing_of_slurm():
     assert shipped_with(*engine) - engine == {
         "module_utils._findings",
         "module_utils._steps.step",
-        "module_utils._steps.wire",
+        "module_utils._wire",
     }
 
 

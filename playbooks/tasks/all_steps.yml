@@ -1,19 +1,7 @@
 ---
 # To include a file is a task on each host, and to import one is not. So most runs end within these steps.
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s1}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s2}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s3}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s4}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s5}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s6}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s7}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s8}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s9}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s10}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s11}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s12}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s13}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s14}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s15}}
-- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s16}}
+- {name: Steps, ansible.builtin.import_tasks: next_steps.yml}
+- {name: Steps, ansible.builtin.import_tasks: next_steps.yml}
+- {name: Steps, ansible.builtin.import_tasks: next_steps.yml}
+- {name: Steps, ansible.builtin.import_tasks: next_steps.yml}
 - {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/more.yml}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from typing import Any
 
@@ -9,7 +10,6 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._findings import errors
 from ..plugin_utils import _ansible
-from ..plugin_utils._collector import seldom_collecting
 from ..plugin_utils._engine import process
 from ..plugin_utils._engine.flow import Report
 from ..plugin_utils._engine.output import display, show_notes, show_report
@@ -52,8 +52,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         # Ansible prints all of a task that fails, so the one that does holds no more than the verdict.
         return _ansible.untemplated(result if reporting else {"failed": True, "msg": result["verdict"]})
 
-    @seldom_collecting()
     def _begin(self, name: str, task_vars: Any) -> None:
+        # This is a fork of ansible-playbook, and searching all that it inherited for cycles would copy it.
+        gc.freeze()
+        gc.set_threshold(100_000)
         source, lead = HostVars(self, task_vars), str(task_vars["inventory_hostname"])
         play = Play(
             groups={str(group): list(map(str, hosts)) for group, hosts in task_vars["groups"].items()},

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _controller_step
-short_description: Private. Take one step on a controller
+short_description: Private. Take one step on a controller or the database's host
 version_added: 0.1.0
 extends_documentation_fragment:
   - slurmwright.cluster._step
@@ -18,7 +18,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._steps.serving import ARGUMENTS, serve
 
 if TYPE_CHECKING:  # Ansible ships what it sees imported, and the host loads only what the request names.
-    from ..module_utils._steps import controller, holding, locking, reading, trying, verifying  # noqa: F401
+    from ..module_utils._steps import controller, database, holding, locking, reading, trying, verifying  # noqa: F401
 
 if __name__ == "__main__":
     serve(AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True))

@@ -3,13 +3,16 @@
 The real workflows run in a real session. What hosts would answer is made up here.
 """
 
+import gc
 import os
 import pickle
 import re
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils import _wire
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.hostlist import fold_sorted
 from ansible_collections.slurmwright.cluster.plugins.module_utils._doctor.controller import (
     ControllerState,
@@ -19,7 +22,6 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._doctor.files 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.auth import MUNGE
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.surroundings import Surroundings
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Job, Live, NodeStatus
-from ansible_collections.slurmwright.cluster.plugins.module_utils._steps import wire
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.controller import Started
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.diagnosis import Probed, Seen
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.holding import Held
@@ -31,7 +33,6 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.trying 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.verifying import Verified
 from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import fingerprints
 from ansible_collections.slurmwright.cluster.plugins.module_utils._store.store import Manifest, State
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._collector import seldom_collecting
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine.session import UNFINISHED, Session
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.doctor import doctor
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.install import (
@@ -52,6 +53,17 @@ _DISK = {"responds": True, "exists": True, "mount_point": "/", "fstype": "ext4",
 def name_of(step):
     """take_lock for a TakeLock."""
     return re.sub(r"\B([A-Z])", r"_\1", type(step).__name__).lower()
+
+
+@contextmanager
+def seldom_collecting():
+    """As in the process of a workflow."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 class Generation:
@@ -283,4 +295,4 @@ class Rehearsal:
     @property
     def sent(self):
         """The bytes of all orders to one compute host."""
-        return sum(len(wire.dumps(request)) for request in self._requests.values())
+        return sum(len(_wire.dumps(request)) for request in self._requests.values())

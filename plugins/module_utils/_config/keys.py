@@ -152,11 +152,6 @@ def homes(key: str) -> list[Key]:
     return [found for file, record in ALL_SECTIONS if (found := lookup(file, record, key))]
 
 
-def suggest(file: str, record: str, key: str, release: Release | None = None) -> str | None:
-    """The key that a misspelt one probably stands for."""
-    return closest(key, names(file, record, release))
-
-
 @cache
 def names(file: str, record: str, release: Release | None = None) -> tuple[str, ...]:
     """The keys of one kind of line that work in a release, or that any release knows."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._slurm.configured import Difference, Values
+from .._slurm.live import Live
 
 if TYPE_CHECKING:
     from .requests import Request
@@ -59,6 +60,6 @@ class Outcome:
     """What was changed at run time, and would go back to the files."""
     expected: Values = field(default_factory=dict)
     """What the controller must report afterwards, as far as it reports otherwise now."""
-    saved: Mapping[str, Any] | None = None
-    """The cluster as it was saved, if no controller answers: a packed `Live`."""
+    saved: Live | None = None
+    """The cluster as it was saved, if no controller answers."""
     fingerprint: str = ""

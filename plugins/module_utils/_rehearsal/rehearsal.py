@@ -14,7 +14,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 from .._accounting import usage
 from .._config import values
@@ -29,6 +28,7 @@ from .stage import NotStarted, People, Stage, Unavailable
 
 _UNFIT = re.compile(r"(?i)memory|node configuration")
 """Objections to a plain job that are no policy of the site's."""
+Observed = tuple[Live, configured.Values, dict[str, dict[str, str]]]
 _LEAST_MEMORY, _MEMORY_PER_BYTE = 256 * 2**20, 20
 
 
@@ -92,39 +92,37 @@ class _Rehearsal:
             return
         live, values_now, fields = self._observe()
         try:
-            seen = self.new.ask(partial(_after, self.new), self.state)
+            after, seen, log, details = self.new.ask(partial(_after, self.new), self.state)
         except NotStarted as error:
             self.old.ask(Client.controllers_up, self.state, as_saved=True)
             self.outcome.fatal = str(error)
             return
-        after = Live.of(seen["live"])
         if losses.suspected(live, after):
-            losses.note(self.outcome, live, self.saved, after, seen["log"])
+            losses.note(self.outcome, live, self.saved, after, log)
         as_typed = typed.completed(self.old.ask(configured.read, {}), self.old)
-        typed.note(self.outcome, values_now, as_typed, typed.completed(seen["values"], self.new))
+        typed.note(self.outcome, values_now, as_typed, typed.completed(seen, self.new))
         features = {
             name
-            for subject, own in seen["values"].items()
+            for subject, own in seen.items()
             if subject.startswith(configured.NODE)
             for name in values.items(own.get("Features", ""))
         }
-        asked = {job: {**fields[job], **own} for job, own in seen["details"].items() if job in fields}
+        asked = {job: {**fields[job], **own} for job, own in details.items() if job in fields}
         self._replay(live, after, asked, features)
 
-    def _observe(self) -> tuple[Live, configured.Values, dict[str, dict[str, str]]]:
+    def _observe(self) -> Observed:
         """The cluster as it is or, if no controller answers, as it was saved."""
         saved = SavedState.of(self.old.conf)
         if self.client:
-            seen = _present(self.client)
+            live, values_now, fields = _present(self.client)
             saved.await_save(time.time())
         self.state = saved.copy()
         _require_memory(sum(len(each or b"") for each in self.state.values()))
         if not self.client:
             names = _everyone(self.state)
             self._invite(names, *names)
-            seen = self.old.ask(_present, self.state, as_saved=True)
-            self.outcome.saved = seen["live"]
-        live = Live.of(seen["live"])
+            live, values_now, fields = self.old.ask(_present, self.state, as_saved=True)
+            self.outcome.saved = live
         reserved = live.reservations.values()
         self._invite(
             [*(job.user for job in live.jobs), *(name for each in reserved for name in _names(each.users))],
@@ -132,7 +130,7 @@ class _Rehearsal:
             *(each.get("AllowGroups", "") for each in live.partitions.values()),
         )
         self.outcome.fingerprint = fingerprint(live)
-        return live, seen["values"], seen["fields"]
+        return live, values_now, fields
 
     def _invite(self, users: Collection[str], *lists_of_groups: str) -> None:
         lines = (line for stage in (self.old, self.new) for line in stage.conf.partition_lines)
@@ -142,8 +140,7 @@ class _Rehearsal:
 
     @cached_property
     def saved(self) -> Live:
-        packed = self.outcome.saved or self.old.ask(_look, self.state, as_saved=True)
-        return Live.of(packed)
+        return self.outcome.saved or self.old.ask(partial(Client.look, ended=True), self.state, as_saved=True)
 
     def _replay(
         self, live: Live, after: Live, fields: Mapping[str, Mapping[str, str]], features: Collection[str]
@@ -211,22 +208,16 @@ class _Rehearsal:
         }
 
 
-def _look(client: Client) -> dict[str, Any]:
-    return client.look(ended=True).pack()
-
-
-def _present(client: Client) -> dict[str, Any]:
+def _present(client: Client) -> Observed:
     live = client.look()
     rows = client.queue(requests.FIELDS) if any(job.waiting for job in live.jobs) else ()
-    fields = {row["JobID"]: row for row in rows}
-    return {"live": live.pack(), "values": configured.read(client), "fields": fields}
+    return live, configured.read(client), {row["JobID"]: row for row in rows}
 
 
-def _after(stage: Stage, client: Client) -> dict[str, Any]:
+def _after(stage: Stage, client: Client) -> tuple[Live, configured.Values, str, Mapping[str, object]]:
     live, seen = client.look(ended=True), configured.read(client)
     log = stage.readable("\n".join(losses.telling_lines(daemon.log())))
-    details = requests.details(client) if any(job.waiting for job in live.jobs) else {}
-    return {"live": live.pack(), "values": seen, "log": log, "details": details}
+    return live, seen, log, requests.details(client) if any(job.waiting for job in live.jobs) else {}
 
 
 def _with_defaults(side: Live, live: Live) -> dict[str, dict[str, str]]:

@@ -89,7 +89,7 @@ class Stage:
         *,
         as_saved: bool = False,
     ) -> Any:
-        """The answer as JSON carries it. With `as_saved`, saved nodes and partitions win over the files."""
+        """With `as_saved`, saved nodes and partitions win over the files."""
         if not (program := find_program("slurmctld")):
             raise Unavailable("slurmctld is not installed")
         keeps_future = "keepnodestatefuture" in self.conf.options("ReconfigFlags")

@@ -182,10 +182,6 @@ class Context:
         return not self._refused or self._refused.isdisjoint((record.head, *line.pairs.values()))
 
     @property
-    def knows_settings(self) -> bool:
-        return self._lost is not None and self._lost <= set(_RECORDS)
-
-    @property
     def knows_nodes(self) -> bool:
         """Whether a name that is no node or NodeSet is really undefined, not hidden by another fault."""
         return self._nodes_named and self.trusts("NodeName", "NodeSet")

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._config.hostlist import expand, fold_sorted
 from .._config.values import leading_integer
@@ -170,21 +170,6 @@ class Live:
     def closed(self) -> dict[str, str]:
         """The states of the partitions that are not open."""
         return {name: each["State"] for name, each in self.partitions.items() if each["State"] != "UP"}
-
-    def pack(self) -> dict[str, Any]:
-        nodes = [tuple(vars(node).values()) for node in self.nodes.values()]
-        return {**vars(self), "nodes": nodes, "reservations": list(self.reservations.values())}
-
-    @classmethod
-    def of(cls, packed: Mapping[str, Any]) -> Live:
-        return cls(
-            {each[0]: NodeStatus(*each) for each in packed["nodes"]},
-            [Job(*each) for each in packed["jobs"]],
-            packed.get("settings", {}),
-            packed.get("partitions", {}),
-            {each[0]: Reservation(*each) for each in packed.get("reservations", ())},
-            packed.get("records", 0),
-        )
 
 
 def parse_nodes(text: str) -> list[NodeStatus]:

@@ -95,7 +95,7 @@ class Consulted:
 @dataclass(frozen=True)
 class ReadDatabase(Step[Consulted]):
     title, doing = "Read the accounting database", "reading the accounting database"
-    module, reads_only, secret = "_database_step", True, True
+    module, reads_only, secret = "_controller_step", True, True
 
     access: Access
     network: str | None
@@ -155,7 +155,7 @@ class StartDatabase(Step[Served]):
     title, doing, module = (
         "Start the accounting database",
         "starting the accounting database",
-        "_database_step",
+        "_controller_step",
     )
 
     access: Access
@@ -214,7 +214,7 @@ class Declared:
 class DeclareAccounts(Step[Declared]):
     """Brings the database to what is declared, once the controllers have registered."""
 
-    title, doing, module = "Declare the accounts", "declaring the accounts", "_database_step"
+    title, doing, module = "Declare the accounts", "declaring the accounts", "_controller_step"
 
     access: Access
     wanted: Wanted

@@ -13,7 +13,7 @@ from .._host.services import SERVICES
 from .._host.shell import HostError
 from .._store.lock import Lock, LockLost, alone
 from .._store.store import Store
-from . import wire
+from .._wire import dumps, loads
 from .step import Answer, Context, Failure, Left, Step
 
 ARGUMENTS = {"request": {"type": "str", "required": True, "no_log": True}}
@@ -22,7 +22,7 @@ ARGUMENTS = {"request": {"type": "str", "required": True, "no_log": True}}
 def serve(module: Any) -> None:
     """End the module. The answer is one JSON text, which Ansible passes on without looking into it."""
     os.umask(0o022)
-    module.exit_json(answer=wire.dumps(answer(*wire.loads(module.params["request"]))))
+    module.exit_json(answer=dumps(answer(*loads(module.params["request"]))))
 
 
 def answer(step: Step[object], context: Context) -> Answer:

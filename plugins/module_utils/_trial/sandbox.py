@@ -9,7 +9,6 @@ from __future__ import annotations
 import ctypes
 import errno
 import fcntl
-import json
 import os
 import re
 import select
@@ -21,6 +20,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
+
+from .._wire import dumps, loads
 
 ADDRESS_V4, ADDRESS_V6 = "192.0.2.1", "2001:db8::1"
 """Documentation addresses, held by the sandbox's loopback interface and leading nowhere else."""
@@ -57,7 +58,7 @@ def _run_apart(prepare: Callable[[], None], work: Callable[[], Any], seconds: fl
         _enter(prepare, work, writer)
     os.close(writer)
     try:
-        answer = json.loads(_read_all(reader, time.monotonic() + seconds) or '{"error": "it was killed"}')
+        answer = loads(_read_all(reader, time.monotonic() + seconds) or '{"error": "it was killed"}')
     except BaseException:
         os.kill(child, signal.SIGKILL)
         raise
@@ -96,7 +97,7 @@ def _enter(prepare: Callable[[], None], work: Callable[[], Any], writer: int) ->
         except Exception as error:
             answer = {"error": str(error)}
         with open(writer, "w", encoding="utf-8") as pipe:
-            json.dump(answer, pipe)
+            pipe.write(dumps(answer))
     finally:
         os._exit(0)
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils._config import keys
 from ...module_utils._config.document import Document, Record, load
-from ...module_utils._config.hostlist import HostlistError, expand, fold_sorted
+from ...module_utils._config.hostlist import HostlistError, expand
 from ...module_utils._config.meaning import differences, meaning
 from ...module_utils._config.releases import Release
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.syntax import statements
+from ...module_utils._topology.report import hostlist
 from .._topology.changes import topology_changes
 from . import effects
 from .effects import Change
@@ -76,7 +77,7 @@ def record_changes(before: Document, after: Document, kind: str) -> Iterator[str
     )
     for verb, names in groups:
         if names:
-            yield f"{verb} {kind} {_folded(names)}"
+            yield f"{verb} {kind} {hostlist(names)}"
 
 
 def _as_typed(document: Document, kind: str) -> list[object]:
@@ -102,10 +103,3 @@ def _subjects(record: Record) -> list[str]:
         return list(dict.fromkeys(expand(record.name))) if record.kind in _OF_NODES else [record.name]
     except HostlistError:
         return [record.name]
-
-
-def _folded(names: Collection[str]) -> str:
-    try:
-        return fold_sorted(names)
-    except HostlistError:
-        return ",".join(sorted(names))

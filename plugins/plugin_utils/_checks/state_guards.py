@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils._findings import Finding, Rule
-from ...module_utils._slurm.live import Live, name_jobs
+from ...module_utils._slurm.live import name_jobs
 from .._describe.faults import hostlist
 from .._run.run import Run
 
@@ -90,7 +90,7 @@ def of_saving(run: Run) -> Iterator[Finding]:
             message, "Make room there, or let SlurmUser write.", host=run.deployed.source
         )
     if outcome and outcome.saved and not run.deployed.acting:
-        known = {job.id for job in Live.of(outcome.saved).jobs}
+        known = {job.id for job in outcome.saved.jobs}
         running = {job for status in run.status.values() for job in status.jobs if job.isdigit()}
         if unknown := sorted(running - known, key=int):
             jobs = ", ".join(unknown[:_NAMED_JOBS]) + " and more" * (len(unknown) > _NAMED_JOBS)

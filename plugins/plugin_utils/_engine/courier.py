@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils._steps import wire
 from ...module_utils._steps.step import Answer, Failure, Task
+from ...module_utils._wire import dumps, loads
 from .flow import Order
 
 _RETRY_PAUSE = 5
@@ -36,12 +36,12 @@ class Courier:
 
     def send(self, order: Order) -> Answer:
         own = [host for host in order.context.locked if host == self._host]
-        request = wire.dumps([order.step, replace(order.context, locked=own)])
+        request = dumps([order.step, replace(order.context, locked=own)])
         sent = time.time()
         result = self._run(Task(f"slurmwright.cluster.{order.step.module}", {"request": request}))
         self.facts.update(result.get("ansible_facts", {}))
         try:
-            answer: Answer = wire.loads(result["answer"])
+            answer: Answer = loads(result["answer"])
             return replace(answer, sent=sent, received=time.time())
         except Exception:  # It is no answer of ours, whatever the host has put there.
             return Answer(failure=failure_of(result))

@@ -42,8 +42,7 @@ def script(run: Run) -> Script | None:
 
 def last_seen(run: Run) -> Live | None:
     """The cluster before the run or, if no controller answers, as it was saved."""
-    saved = run.plan.rehearsal.saved if run.plan.rehearsal else None
-    return run.deployed.live or (Live.of(saved) if saved else None)
+    return run.deployed.live or (run.plan.rehearsal.saved if run.plan.rehearsal else None)
 
 
 def hazards(run: Run) -> list[Hazard]:

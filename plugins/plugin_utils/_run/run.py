@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum
 from typing import Any, Literal
 
 from ...module_utils._config import releases
@@ -39,25 +39,28 @@ _UNIGNORABLE = frozenset(
     )
 )
 
+FINISH = "Run `install` to finish."
 Mode = Literal["install", "preflight", "rollback"]
 
 
 class Ending(Enum):
-    """What became of a change. The report has a sentence for each."""
+    """What became of a change, with the sentence that the report ends on."""
 
-    VERIFIED = auto()
-    RESTORED = auto()
-    RESTORED_WITH_LOSSES = auto()
-    RESTORED_UNSOUND = auto()
-    NO_WAY_BACK = auto()
-    LOCK_UNCONFIRMED = auto()
-    CONTROLLER_STUCK = auto()
-    NOT_SWITCHED = auto()
-    NOT_BUILT = auto()
-    HALTED = auto()
-    LOCK_LOST = auto()
-    BROKEN_OFF = auto()
-    ACCOUNTS_FAILED = auto()
+    VERIFIED = "Done and verified."
+    RESTORED = "The previous files are back in place and verified."
+    RESTORED_WITH_LOSSES = "The previous files are back in place, but that does not bring back what was lost."
+    RESTORED_UNSOUND = f"The previous files were put back, but the cluster is NOT sound again. {FINISH}"
+    NO_WAY_BACK = "The new files stay in place, as there are no others to go back to."
+    LOCK_UNCONFIRMED = (
+        "Nothing was restored, as no controller confirms the lock. Run `install` once one answers."
+    )
+    CONTROLLER_STUCK = f"Nothing was restored, as the controller cannot go back. {FINISH}"
+    NOT_SWITCHED = "Nothing was switched."
+    NOT_BUILT = "Only the packages for building were installed."
+    BROKEN_OFF = f"The run could not go on. {FINISH}"
+    ACCOUNTS_FAILED = "The files are in place and were verified, but declaring the accounts has failed."
+    HALTED = "Nothing was {what}, as {unfit} shares its database, and has an error."
+    LOCK_LOST = "The run has lost its lock, and {done}. The next `install` takes over from there."
 
 
 @dataclass

@@ -11,30 +11,8 @@ from .._change import effects
 from .._describe.faults import hostlist
 from .._engine.flow import Report
 from .._run.assignment import Assignment
-from .._run.run import Ending, Run
+from .._run.run import FINISH, Ending, Run
 
-_FINISH = "Run `install` to finish."
-_SENTENCES = {
-    Ending.VERIFIED: "Done and verified.",
-    Ending.RESTORED: "The previous files are back in place and verified.",
-    Ending.RESTORED_WITH_LOSSES: (
-        "The previous files are back in place, but that does not bring back what was lost."
-    ),
-    Ending.RESTORED_UNSOUND: (
-        f"The previous files were put back, but the cluster is NOT sound again. {_FINISH}"
-    ),
-    Ending.NO_WAY_BACK: "The new files stay in place, as there are no others to go back to.",
-    Ending.LOCK_UNCONFIRMED: (
-        "Nothing was restored, as no controller confirms the lock. Run `install` once one answers."
-    ),
-    Ending.CONTROLLER_STUCK: f"Nothing was restored, as the controller cannot go back. {_FINISH}",
-    Ending.NOT_SWITCHED: "Nothing was switched.",
-    Ending.NOT_BUILT: "Only the packages for building were installed.",
-    Ending.BROKEN_OFF: f"The run could not go on. {_FINISH}",
-    Ending.ACCOUNTS_FAILED: (
-        "The files are in place and were verified, but declaring the accounts has failed."
-    ),
-}
 _TIDIED_UP = (
     Ending.VERIFIED,
     Ending.RESTORED,
@@ -65,16 +43,12 @@ def closing_lines(run: Run) -> list[str]:
 
 def _outcome(run: Run) -> str:
     change = run.change
-    if run.ending is Ending.LOCK_LOST:
-        done = "has stopped where it was" if change.disturbed else "has switched nothing"
-        return f"The run has lost its lock, and {done}. The next `install` takes over from there."
-    if run.ending is Ending.HALTED and run.accounting:
-        what = "switched" if change.staged or run.plan.prepared else "changed"
-        said = (
-            f"Nothing was {what}, as {hostlist(run.accounting.unfit)} shares its database, and has an error."
+    if run.ending:
+        said = run.ending.value.format(
+            done="has stopped where it was" if change.disturbed else "has switched nothing",
+            what="switched" if change.staged or run.plan.prepared else "changed",
+            unfit=hostlist(run.accounting.unfit if run.accounting else ()),
         )
-    elif run.ending:
-        said = _SENTENCES[run.ending]
     elif run.failed:
         said = f"Nothing was changed{' beyond accounts and packages' * bool(run.plan.prepared)}."
     else:
@@ -86,7 +60,7 @@ def _outcome(run: Run) -> str:
         if change.released
         else "What the run drained or closed is still so."
     )
-    return f"{'The new files are in place.' if run.ending is Ending.VERIFIED else said} {rest} {_FINISH}"
+    return f"{'The new files are in place.' if run.ending is Ending.VERIFIED else said} {rest} {FINISH}"
 
 
 def _generation(run: Run) -> int | None:

@@ -85,5 +85,8 @@ def test_prolog_repeats_from_24_05():
 
 
 def test_suggestions_keep_to_the_release():
-    assert keys.suggest("slurm.conf", keys.GLOBAL, "NamespaceTyp", Release(26, 5)) == "NamespaceType"
-    assert keys.suggest("slurm.conf", keys.GLOBAL, "NamespaceTyp", Release(22, 5)) != "NamespaceType"
+    def suggested(release):
+        return keys.closest("NamespaceTyp", keys.names("slurm.conf", keys.GLOBAL, release))
+
+    assert suggested(Release(26, 5)) == "NamespaceType"
+    assert suggested(Release(22, 5)) != "NamespaceType"

@@ -7,8 +7,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._catalog import all_rules, rules_page
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._catalog import all_rules
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
+from tests.generated_docs import rules_page
 
 ROOT = Path(__file__).parents[4]
 SOUND = "ClusterName=lab\nSlurmctldHost=ctl1\nNodeName=n[1-4]\nPartitionName=batch Nodes=ALL Default=YES\n"

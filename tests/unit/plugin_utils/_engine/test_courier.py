@@ -2,8 +2,8 @@ import time
 
 import pytest
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils import _wire
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Live
-from ansible_collections.slurmwright.cluster.plugins.module_utils._steps import wire
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.locking import RenewLock
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.preparation import Build
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.step import Answer, Context, Failure
@@ -31,7 +31,7 @@ def test_a_failed_task_gives_its_cause(failed, cause):
 
 
 def answered(reply):
-    return {"answer": wire.dumps(Answer(reply))}
+    return {"answer": _wire.dumps(Answer(reply))}
 
 
 @pytest.fixture

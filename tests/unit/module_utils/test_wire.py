@@ -3,8 +3,8 @@ import random
 
 import pytest
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils import _wire
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Job, Live, NodeStatus
-from ansible_collections.slurmwright.cluster.plugins.module_utils._steps import wire
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.step import Answer, Failure
 from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import File
 
@@ -41,7 +41,7 @@ def test_a_value_arrives_as_it_was_sent():
     for seed in range(500):
         sent = value(random.Random(seed), 4)
 
-        assert shape(wire.loads(wire.dumps(sent).encode().decode())) == shape(sent), seed
+        assert shape(_wire.loads(_wire.dumps(sent).encode().decode())) == shape(sent), seed
 
 
 @pytest.mark.parametrize(
@@ -61,6 +61,6 @@ def test_a_value_arrives_as_it_was_sent():
 )
 def test_a_reply_builds_nothing_but_our_records(name, tmp_path):
     with pytest.raises((ValueError, ImportError, AttributeError)):
-        wire.loads(json.dumps({"@": [name, [str(tmp_path / "made")]]}))
+        _wire.loads(json.dumps({"@": [name, [str(tmp_path / "made")]]}))
 
     assert not (tmp_path / "made").exists()

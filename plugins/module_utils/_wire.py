@@ -1,4 +1,4 @@
-"""Typed requests and replies as JSON.
+"""Typed data as JSON, on its way between the control node, a host and its sandbox.
 
 A reply comes from a host that its users may have taken over, so reading one builds nothing but the data
 classes and named tuples of module_utils.
@@ -14,7 +14,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-_PACKAGE = __name__.rsplit(".", 2)[0]
+_PACKAGE = __name__.rsplit(".", 1)[0]
 _TYPE = "@"
 _BUILT_IN: dict[str, Callable[[Any], object]] = {
     "bytes": base64.b64decode,
@@ -28,7 +28,7 @@ def dumps(value: object) -> str:
     return json.dumps(_plain(value), separators=(",", ":"))
 
 
-def loads(text: str) -> Any:
+def loads(text: str | bytes) -> Any:
     return json.loads(text, object_hook=_typed)
 
 

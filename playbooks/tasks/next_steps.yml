@@ -1,0 +1,5 @@
+---
+- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s1}}
+- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s2}}
+- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s3}}
+- {name: Step, ansible.builtin.import_tasks: next_step.yml, vars: {__slurm_turn: s4}}
