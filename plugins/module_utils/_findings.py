@@ -36,7 +36,7 @@ class Finding:
 
 
 class Example(NamedTuple):
-    """Lines that break a rule, and the same lines put right. `_rules.examples` makes whole files of them.
+    """Lines that break a rule, and the same lines put right. A test makes whole files of them.
 
     A line belongs to slurm.conf until one such as `# gres.conf` names another file.
     """

@@ -4,8 +4,8 @@ import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules import hardware, validation
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
-from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.examples import as_files
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._catalog import all_rules
+from tests.rule_examples import as_files
 
 SHOWN = [rule for rule in all_rules() if rule.example]
 

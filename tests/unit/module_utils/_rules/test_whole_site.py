@@ -5,8 +5,8 @@ import pytest
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.folder import read_folder
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.sources import read_source
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
-from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.examples import as_files
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
+from tests.rule_examples import as_files
 
 BATCH = "PartitionName=batch Nodes=ALL Default=YES"
 NODES = "NodeName=n[1-4] CoresPerSocket=4 ThreadsPerCore=2 RealMemory=8000"
