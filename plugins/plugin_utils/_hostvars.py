@@ -25,6 +25,7 @@ class HostVars:
 
     def __init__(self, action: Any, task_vars: Mapping[str, Any]) -> None:
         self._hostvars = task_vars["hostvars"]
+        self._in_play = task_vars["ansible_play_hosts"]
         self._read = _ansible.variable_reader(action, task_vars)
         self._templar = action._templar.copy_with_new_env()
         self._constants: dict[int, tuple[Any, Any]] = {}
@@ -58,9 +59,12 @@ class HostVars:
                 fix = "Define what it refers to. If {{, {% or {# is part of the secret, tag it !unsafe."
                 raise RenderError(name, "Ansible cannot evaluate this as a template.", fix) from None
             cause = str(error).strip().splitlines()[-1][-300:]
-            raise RenderError(
-                name, f"Ansible cannot evaluate this: {cause}", "Correct the template."
-            ) from None
+            fix = "Correct the template."
+            if "ansible_" in str(raw) and host not in self._in_play:
+                fix = (
+                    "If it needs gathered facts, turn on Ansible's fact cache: this host is not in the play."
+                )
+            raise RenderError(name, f"Ansible cannot evaluate this: {cause.rstrip('.')}.", fix) from None
         except RecursionError:
             raise RenderError(name, "This refers to itself or is nested too deep.", "Flatten it.") from None
 

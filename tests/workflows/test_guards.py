@@ -68,7 +68,9 @@ def test_the_block_in_the_hosts_file_comes_and_goes(site):
     place = site.machines["n1"].place("/etc/hosts")
     place.write_text("127.0.0.1 localhost\n")
 
-    assert change(site, OLD, slurm_hosts_file=True).findings == []
+    report = change(site, OLD, slurm_hosts_file=True)
+    assert report.findings == []
+    assert "Nothing was changed beyond /etc/hosts." in report.lines[-1]
     assert "10.0.0.2 ctl2" in " ".join(place.read_text().split())
 
     assert change(site, OLD, slurm_hosts_file=False).findings == []
@@ -256,6 +258,7 @@ def test_a_change_to_launches_that_the_first_node_refuses_reaches_no_other_host(
     report = change(site, {"MpiDefault": "pmi2"}, after=look)
 
     assert (rules(report), outcome(report), seen) == (["host-failed"], RESTORED, {"n1"})
+    assert {host for step, host in site.steps if step in ("switch", "start", "stop")} == {"n1"}
     assert_sound(site, OLD)
 
 

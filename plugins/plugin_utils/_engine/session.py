@@ -100,9 +100,10 @@ class Session:
 
     def order(self, host: str) -> tuple[str, Order | None, list[Mapping[str, str]]]:
         """For the task of `host`: whom it is for, its order, and any diff that is yet to be shown."""
-        if self._queue:
-            self._lead, host = host, self._queue[0]
-        order, diff, self._diff = self._round.orders[host], self._diff, []
+        diff: list[Mapping[str, str]] = []
+        if self._queue:  # A task with a diff counts as a change, and that is not for just any node to bear.
+            self._lead, host, diff, self._diff = host, self._queue[0], self._diff, []
+        order = self._round.orders[host]
         lost = next(filter(None, map(self._lost.get, order.context.locked)), None)
         if lost and order.step.needs_lock:
             self._answers[host] = Answer(failure=lost)

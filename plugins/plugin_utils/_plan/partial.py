@@ -92,7 +92,8 @@ def check(run: Run) -> list[Finding]:
     findings = []
     left_out = _left_out(run)
     if run.unreachable:
-        message = f"Could not be reached, so is behind any change: {next(iter(run.unreachable.values()))}"
+        cause = next(iter(run.unreachable.values())).rstrip(".")
+        message = f"Could not be reached, so is behind any change: {cause}."
         findings.append(
             BEHIND.finding(message, "Run `install` again once it is back.", host=hostlist(run.unreachable))
         )

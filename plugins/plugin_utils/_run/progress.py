@@ -32,6 +32,8 @@ class Progress:
 
     disturbed: bool = False
     """Whether a daemon has been told to stop, or a host to switch."""
+    bystanders: list[str] = field(default_factory=list)
+    """While some nodes go first: the other hosts, which have only staged."""
     stopped: list[str] = field(default_factory=list)
     """The controllers that the run has stopped."""
     left: dict[str, Left] = field(default_factory=dict)

@@ -97,6 +97,8 @@ class RunPlan(Plan):
     peers_tried: bool = False
     unprepared: Collection[str] = ()
     prepared: Collection[str] = ()
+    renamed: str = ""
+    """The hosts whose /etc/hosts changes."""
     edits: list[str] = field(default_factory=list)
     """What becomes of what operators have set at run time."""
     remarks: list[str] = field(default_factory=list)

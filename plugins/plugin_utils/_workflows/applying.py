@@ -172,11 +172,16 @@ def go_first(run: Run) -> Flow[None]:
     """One node of each kind, which afterwards takes the same steps again with the others."""
     if hosts := canaries.going_first(run):
         run.change.disturbed = True
+        others = [host for host in run.taking_part if host not in hosts]
+        # After an interrupted run, a restore must reach them all.
+        run.change.bystanders = others if all(run.status[host].settled for host in others) else []
+        yield from say(run, f"{hostlist(hosts)} loads the change before any other host has it")
         _go_on_without(run, (yield from in_turn(run, _switches(run, hosts))).failed)
         reloads = _reloads(run, requested=False)
         replies = yield from in_turn(run, {host: reloads[host] for host in hosts})
         if replies.failed or run.note(errors(canaries.judge(run, replies.ok))):
             raise Stopped
+        run.change.bystanders = []
 
 
 def stop(run: Run) -> Flow[None]:
@@ -303,7 +308,8 @@ def turn_back(run: Run, failure: Exception) -> Flow[None]:
     # A database that is restored must not go away while another cluster is being verified.
     yield from meet(Phase.CHANGED, run, nothing)
     change.attempted, change.restoring = run.deployed.beside(run.target.bundle.config), True
-    run.plan.target = previous
+    bystanders = set(change.bystanders)
+    run.plan.target, run.taking_part = previous, [host for host in run.taking_part if host not in bystanders]
 
 
 def release(run: Run) -> Flow[None]:
@@ -317,6 +323,7 @@ def release(run: Run) -> Flow[None]:
 
 
 def settle(run: Run) -> Flow[None]:
-    replies = yield from each(run, dict.fromkeys(run.taking_part, Settle(max(run["slurm_generations"], 2))))
+    hosts = [*run.taking_part, *run.change.bystanders]
+    replies = yield from each(run, dict.fromkeys(hosts, Settle(max(run["slurm_generations"], 2))))
     run.change.settled = not replies.failed
     run.change.generation = next((replies.ok[host] for host in run.controllers if host in replies.ok), None)

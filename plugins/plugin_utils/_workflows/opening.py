@@ -20,7 +20,7 @@ from .._engine.flow import Flow, ask
 from .._run import surveying
 from .._run.deployed import Deployed
 from .._run.run import Run
-from .asking import Stopped, context_of, each, in_turn, stop_if_failed
+from .asking import Stopped, context_of, each, in_turn, say, stop_if_failed
 
 LOCKED = Rule(
     "cluster-locked",
@@ -57,7 +57,7 @@ def take_lock(run: Run, playbook_pid: int) -> Flow[None]:
         )
         run.note([LOCKED.finding(message, fix, severity="warning" if run.dry else None)])
     if len(away) == len(run.controllers):
-        message = f"No controller can be reached: {next(iter(away.values()))}"
+        message = f"No controller can be reached: {next(iter(away.values())).rstrip('.')}."
         run.note(
             [NO_CONTROLLER.finding(message, "Check that `ansible -m ping` reaches one.", host=hostlist(away))]
         )
@@ -97,6 +97,8 @@ def measure(run: Run, steps: Mapping[str, Step[Measured]] | None = None) -> Flow
         if failure.unreachable:
             run.unreachable[host] = failure.cause
             run.status.pop(host, None)
+    if run.unreachable:
+        yield from say(run, f"cannot reach {hostlist(run.unreachable)}")
     stop_if_failed(run)
 
 

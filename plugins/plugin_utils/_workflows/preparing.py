@@ -78,6 +78,9 @@ def keep_hosts_file(run: Run) -> Flow[None]:
     entries = hosts_file.entries(run.cluster, run.target.bundle, run.target.conf)
     step = KeepHostsFile(*entries) if run["slurm_hosts_file"] else KeepHostsFile([], [])
     replies = yield from each(run, dict.fromkeys(run.reached, step), lambda failure: True)
+    run.plan.renamed = hostlist([host for host, texts in replies.ok.items() if texts])
+    if run.plan.renamed:
+        run.plan.remarks.append(f"updates {HOSTS_FILE} on {run.plan.renamed}, which no restore takes back")
     texts = next(filter(None, replies.ok.values()), None)
     yield Note(
         warnings=[

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...module_utils._host.services import DAEMONS
+from ...module_utils._steps.preparation import HOSTS_FILE
 from ...module_utils._steps.step import Left
 from .._change import effects
 from .._describe.faults import hostlist
@@ -42,17 +43,21 @@ def closing_lines(run: Run) -> list[str]:
 
 
 def _outcome(run: Run) -> str:
-    change = run.change
+    change, plan = run.change, run.plan
+    early = ["accounts and packages"] * bool(plan.prepared) + [HOSTS_FILE] * bool(
+        plan.renamed and not run.dry
+    )
     if run.ending:
         said = run.ending.value.format(
             done="has stopped where it was" if change.disturbed else "has switched nothing",
-            what="switched" if change.staged or run.plan.prepared else "changed",
+            what="switched" if change.staged or early else "changed",
             unfit=hostlist(run.accounting.unfit if run.accounting else ()),
         )
-    elif run.failed:
-        said = f"Nothing was changed{' beyond accounts and packages' * bool(run.plan.prepared)}."
+    elif early:
+        said = f"Nothing was changed beyond {' and '.join(early)}."
     else:
-        said = "Nothing was changed." if run.taking_part or _accounting_changes(run) else "Nothing to do."
+        meant = run.failed or run.taking_part or plan.renamed or _accounting_changes(run)
+        said = "Nothing was changed." if meant else "Nothing to do."
     if run.ending not in _TIDIED_UP or not change.meant or change.settled:
         return said
     rest = (

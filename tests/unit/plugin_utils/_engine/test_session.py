@@ -127,11 +127,14 @@ def test_notes_and_diffs_are_given_out_once():
     def flow():
         yield Note(["a line"], diff=[{"before": "x"}])
         yield from numbered(1)
+        yield from numbered(2, "ab", in_turn=True)
 
     session = Session(flow(), "a")
 
     assert [session.turn("1", host).notes for host in "ab"] == [(Note(["a line"]),), ()]
-    assert [session.order(host)[2] for host in "ab"] == [[{"before": "x"}], []]
+    assert [session.order(host)[2] for host in "ab"] == [[], []], "no node bears the cluster's diff"
+    session.turn("2", "a")
+    assert [session.order("a")[2] for _ in "12"] == [[{"before": "x"}], []]
 
 
 @pytest.mark.parametrize("can_focus", [True, False])
