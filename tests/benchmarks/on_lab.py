@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -25,6 +26,14 @@ def tasks_of_a_node(folder):
     recap = (folder / "output").read_text().partition("PLAY RECAP")[2]
     counts = next(line for line in recap.splitlines() if line.startswith(NODES[-1]))
     return sum(map(int, re.findall(r"\b(?:ok|failed|skipped|unreachable|rescued|ignored)=(\d+)", counts)))
+
+
+def summary_lines(lab, folder, *argv):
+    callback = "slurmwright.cluster.summary"
+    measure(folder, *argv, "-i", lab.inventory, "--forks", FORKS, ANSIBLE_STDOUT_CALLBACK=callback)
+    output = (folder / "output").read_text()
+    print(output, file=sys.stderr)
+    return len(output.splitlines())
 
 
 def bench(lab, folder):
@@ -59,9 +68,12 @@ def bench(lab, folder):
     shown("The same, for the controller alone", fixed, 0)
     change = '{"slurm_partitions": {"batch": {"MaxTime": "4:00:00"}}}'
     shown("`install`, one key changed", costs(lab, folder, *install, "-e", change), tasks_of_a_node(folder))
+    again = ("-e", change.replace("4:00", "5:00"))
+    lines = [summary_lines(lab, folder, *install, *again) for _ in ("changed", "unchanged")]
     wall, cpu = rerun[0] / ping[0], sum(rerun[1:]) / sum(ping[1:])
     print(f"\nOne job ran on all {len(NODES)} nodes.")
     print(f"Against the ping: {against(wall, 8)} times the wall time, {against(cpu, 8)} times the CPU.")
+    print(f"`summary` prints {lines[0]} lines for one key (at most 25), and {lines[1]} for no change (10).")
 
 
 def main():
