@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from lab.cluster import wait_until
 
 
 def test_a_partition_made_at_run_time_is_not_lost(site):
@@ -122,3 +123,25 @@ def test_what_no_running_job_survives_is_refused(site):
 
     assert refused.keys() == {"controller-port-changed", "job-container-changed", "node-set-down"}
     assert all(f"job {site.running} (alice, running)" in message for message in refused.values())
+
+
+@pytest.mark.thorough
+def test_jobs_that_run_on_grace_are_not_ended(site):
+    site.change({"slurm_conf": {"OverTimeLimit": "UNLIMITED", "ResvOverRun": "UNLIMITED"}})
+    overdue = site.submit("-w n2 -t 1", started=True)
+    create = "scontrol create reservation ReservationName=class Flags=IGNORE_JOBS"
+    site.run(f"{create} StartTime=now Duration=1 Users=alice Nodes=n2")
+    outlasting = site.submit("--reservation class -t 30", started=True)
+    wait_until(lambda: site.run(f"squeue -h -j {overdue} -o %L") == "INVALID", 90)
+
+    refused = site.refusals()
+
+    assert list(refused) == ["job-would-be-lost"]
+    said = refused["job-would-be-lost"]
+    assert f"OverTimeLimit would be shorter. At stake: job {overdue} (alice, running)" in said
+    assert f"ResvOverRun would be shorter. At stake: job {outlasting} (alice, running)" in said
+
+    site.change({"slurm_ignore_rules": ["job-would-be-lost"]})
+
+    wait_until(lambda: site.state(overdue) == site.state(outlasting) == "TIMEOUT", 90)
+    site.cluster.attempt("ctl", "scontrol delete ReservationName=class")

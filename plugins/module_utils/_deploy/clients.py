@@ -11,8 +11,9 @@ from .._slurm.live import Client, Live
 from .._store.files import under
 from .._store.store import Store
 
-_LIVE_SETTINGS = """AuthType ClusterName HASH_VAL JobContainerType MinJobAge NamespaceType PreemptType
-    SelectType SlurmUser SlurmctldPort SlurmdSpoolDir StateSaveLocation SwitchType"""
+_LIVE_SETTINGS = """AuthType ClusterName HASH_VAL JobContainerType MinJobAge NamespaceType OverTimeLimit
+    PreemptType ResvOverRun SelectType SlurmUser SlurmctldPort SlurmdSpoolDir StateSaveLocation
+    SwitchType"""
 
 
 def answering_client(store: Store) -> Client | None:

@@ -105,6 +105,7 @@ class Job(NamedTuple):
     batch: bool = True
     held: bool = False
     priority: int = 0
+    time_used: str = ""
 
     @property
     def on_nodes(self) -> bool:
@@ -212,7 +213,7 @@ def parse_reservations(text: str) -> list[Reservation]:
 
 _JOB_FIELDS = """JobID UserName State Partition NodeList ReqNodes Account QOS Reservation TimeLimit MinTime
     tres-alloc tres-per-node tres-per-job tres-per-task tres-per-socket Licenses AllocNodes BatchFlag
-    PriorityLong"""
+    PriorityLong TimeUsed"""
 
 
 def _job(row: Mapping[str, str]) -> Job:
@@ -237,6 +238,7 @@ def _job(row: Mapping[str, str]) -> Job:
         batch=row["BatchFlag"] != "0",
         held=row["PriorityLong"] == "0",
         priority=leading_integer(row["PriorityLong"]),
+        time_used=row["TimeUsed"],
     )
 
 

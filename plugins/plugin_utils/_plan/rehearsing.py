@@ -16,7 +16,7 @@ from .._change.hazards import Hazard
 from .._checks import state_guards
 from .._describe.render import ignored_rules
 from .._run.run import Run
-from . import keeping, policy, stakes
+from . import grace, keeping, policy, stakes
 
 
 def script(run: Run) -> Script | None:
@@ -65,6 +65,7 @@ def refusals(run: Run, live: Live | None, *, may_wait: bool = False) -> list[Fin
     findings += [stakes.live_partition_refusal(each, seen) for each in unlisted]
     known = run.plan.rehearsal.stranded if run.plan.rehearsal else {}
     barred, ended = _by_policy(run, seen, run.plan.rehearsal)
+    ended.update(grace.withdrawn(seen, run.target.conf) if run.plan.reloads else ())
     findings += [*stakes.lost(ended), *_of_rehearsal(run, seen)]
     return [*findings, *stakes.stranded({job: why for job, why in barred.items() if job.id not in known})]
 

@@ -21,7 +21,7 @@ JOB_LOST = Rule(
     "error",
     "A change would kill, requeue, hold or delete jobs.",
     "The real slurmctld has done so in a rehearsal, on the new files and a copy of the saved state. Or a new "
-    "limit on minutes would end a running job before its time.",
+    "limit on minutes, or a shorter OverTimeLimit or ResvOverRun, would end a running job before its time.",
 )
 JOB_STRANDED = Rule(
     "job-would-be-stranded",
