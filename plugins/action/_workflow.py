@@ -13,7 +13,6 @@ from ..plugin_utils import _ansible
 from ..plugin_utils._engine import process
 from ..plugin_utils._engine.flow import Report
 from ..plugin_utils._engine.output import display, show_notes, show_report
-from ..plugin_utils._engine.process import session
 from ..plugin_utils._engine.session import Session, broken_off
 from ..plugin_utils._filtering import plain
 from ..plugin_utils._hostvars import HostVars
@@ -28,14 +27,17 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: object = None, task_vars: Any = None) -> Any:
         super().run(tmp, task_vars)
         name, reporting = str(self._task.args["name"]), self._task.args.get("report")
+        session = process.session
         try:
             # The report is the first task of `render`, and wherever no host of a cluster is in the play.
             if not (reporting and process.has_begun()):
-                self._begin(name, task_vars)
+                session = self._begin(name, task_vars)
                 turn = session.turn("", "")
                 show_notes(turn.notes)
                 refused = turn.finished and errors(session.report()[0].findings)
+                # A refusal needs no process. Under `free`, all hosts would begin one, and end each other's.
                 if not (reporting or refused):
+                    process.begin(session, os.getppid(), _ansible.temporary_folder())
                     return {"changed": False}
             report, notes, diff = session.report()
         except process.Gone:
@@ -52,7 +54,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         # Ansible prints all of a task that fails, so the one that does holds no more than the verdict.
         return _ansible.untemplated(result if reporting else {"failed": True, "msg": result["verdict"]})
 
-    def _begin(self, name: str, task_vars: Any) -> None:
+    def _begin(self, name: str, task_vars: Any) -> Session:
         # This is a fork of ansible-playbook, and searching all that it inherited for cycles would copy it.
         gc.freeze()
         gc.set_threshold(100_000)
@@ -69,8 +71,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             stray=lambda: check_stray_variables(task_vars, source, self._loader),
             say=display.display,
         )
-        own = Session(workflow(name, play), lead, can_focus=not self._task.args.get("role"))
-        process.begin(own, play.pid, _ansible.temporary_folder())
+        return Session(workflow(name, play), lead, can_focus=not self._task.args.get("role"))
 
     def _write_findings(self, report: Report, task_vars: Any) -> None:
         from ..plugin_utils._annotations import write_findings  # Only pipelines pay for this import.

@@ -109,3 +109,13 @@ def test_a_typo_is_reported_once_and_before_any_host_is_contacted(ansible, tmp_p
 
     assert output.count(said) == 1
     assert "Take the lock" not in output
+
+
+def test_a_free_play_is_told_why_it_is_refused(ansible, tmp_path):
+    play = {"hosts": "all", "gather_facts": False, "strategy": "free", "roles": ["slurmwright.cluster.slurm"]}
+    (tmp_path / "site.yml").write_text(yaml.safe_dump([play]))
+
+    output = ansible("playbook", "-i", "a,b,c,d,e,f,g,h", "--forks", "8", "site.yml", fails=True)
+
+    assert "[play-unsafe]" in output
+    assert "run-unfinished" not in output
