@@ -2,20 +2,23 @@
 
 PYTHON ?= python3
 VENV := .venv
+GALAXY := .cache/galaxy
 COLLECTION := ansible_collections/slurmwright/cluster
 LINKS := $(addprefix $(COLLECTION)/,galaxy.yml README.md meta playbooks plugins roles)
 
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)
 export PYTHONPATH := $(CURDIR)
+# The tests start Python thousands of times.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test setup lint types unit compat docs released bench faults
+.PHONY: test setup lint types unit conventions compat docs released bench faults
 .NOTPARALLEL:
 
 # The checks use one core, and the lab's images are built meanwhile. Their output comes last.
 test: setup
 	@mkdir -p .cache
-	$(MAKE) lint types unit >.cache/checks.log 2>&1 & checks=$$!; $(MAKE) scenarios; lab=$$?; \
+	$(MAKE) lint types unit conventions >.cache/checks.log 2>&1 & checks=$$!; $(MAKE) scenarios; lab=$$?; \
 		wait $$checks; checks=$$?; cat .cache/checks.log; [ $$lab = 0 ] && [ $$checks = 0 ]
 
 setup: $(VENV)/.ready $(LINKS)
@@ -42,6 +45,14 @@ types: setup
 
 unit: setup
 	$(VENV)/bin/pytest
+
+$(GALAXY)/.ready: requirements-galaxy.txt | $(VENV)/.ready
+	$(PYTHON) -m venv --without-pip $(GALAXY)
+	$(VENV)/bin/pip --python $(GALAXY)/bin/python install --quiet --no-compile -r $<
+	touch $@
+
+conventions: setup $(GALAXY)/.ready
+	tests/conventions.sh $(GALAXY)
 
 # Puts each fault of tests/faults.py into a copy of the collection, and expects a check to fail.
 faults: setup

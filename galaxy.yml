@@ -13,6 +13,8 @@ tags:
   - linux
   - hpc
   - slurm
+# Galaxy demands an address. The project has no public one yet, and this reserved name leads nowhere.
+repository: https://example.invalid/slurmwright
 dependencies: {}
 build_ignore:
   - ".*"
@@ -23,5 +25,5 @@ build_ignore:
   - molecule
   - pyproject.toml
   - rendered
-  - requirements-dev.txt
+  - requirements-*.txt
   - tests

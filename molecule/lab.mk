@@ -12,13 +12,13 @@ LAB_PACKAGES = apt-utils debian-archive-keyring iproute2 mmdebstrap netcat-openb
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 # These take too long for every change, so `make scenarios` leaves them out.
 LONGEST := changes busy vm accounting
-BY_NAME_ONLY := databases dnf source surroundings upgrade
+BY_NAME_ONLY := auth databases dnf maintenance pipeline production recovery releases source surroundings unvisited upgrade upgrade_shared
 AT_ONCE ?= 3
 DEMO_INVENTORY := /var/lib/slurmwright-lab/demo/inventory.yml
 SUMMARY := ANSIBLE_STDOUT_CALLBACK=slurmwright.cluster.summary
 DEMO_PLAY := ansible-playbook -i $(DEMO_INVENTORY) slurmwright.cluster.install
 
-.PHONY: demo demo-down scenario scenarios lab-packages bench-lab bench-queue bench-canary
+.PHONY: demo demo-down scenario scenarios lab-packages bench-lab bench-queue bench-canary bench-unvisited bench-upgrade
 
 lab-packages:
 	@[ "$$(id -u)" = 0 ] || { echo "The lab makes namespaces and mounts: run this as root." >&2; exit 1; }
@@ -46,11 +46,18 @@ demo-down: setup
 bench-lab: lab-packages setup
 	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule $(VENV)/bin/python -m tests.benchmarks.on_lab
 
+# BENCH='--real 20 --asleep' runs less. 2,000 slurmd need 10 GB of memory.
+bench-unvisited: lab-packages setup
+	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule $(VENV)/bin/python -m tests.benchmarks.unvisited $(BENCH)
+
 bench-queue: lab-packages setup
 	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule $(VENV)/bin/python -m tests.benchmarks.full_queue
 
 bench-canary: lab-packages setup
 	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule $(VENV)/bin/python -m tests.benchmarks.canary
+
+bench-upgrade: lab-packages setup
+	PYTHONPATH=$(CURDIR):$(CURDIR)/molecule $(VENV)/bin/python -m tests.benchmarks.upgrade
 
 scenario: lab-packages setup
 	@[ -f molecule/$(NAME)/molecule.yml ] || { echo "NAME must be one of: $(SCENARIOS)" >&2; exit 1; }

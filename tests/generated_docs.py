@@ -8,6 +8,7 @@ import yaml
 
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._catalog import all_rules, examples
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._describe.variables import VARIABLES
+from tests.generated_schema import schema_text
 
 ROOT = Path(__file__).parents[1]
 _SCOPES = {
@@ -87,16 +88,48 @@ def role_arguments():
         "author": "The Slurmwright maintainers",
         "options": options,
     }
+    return _yaml({"argument_specs": {"main": main}}, "the declarations in plugins/plugin_utils")
 
-    class Indented(yaml.SafeDumper):
-        def increase_indent(self, flow=False, indentless=False):
-            return super().increase_indent(flow)
 
-    text = yaml.dump({"argument_specs": {"main": main}}, Dumper=Indented, sort_keys=False, width=110)
-    return f"---\n# Made by `make docs` from the declarations in plugins/plugin_utils.\n{text}"
+_SECTIONS = {"New:": "minor_changes", "Corrected:": "bugfixes", "When you upgrade:": "breaking_changes"}
+
+
+def changelog():
+    """CHANGELOG.md in the format that Galaxy and Ansible's documentation tools read."""
+    releases = {}
+    for entry in (ROOT / "CHANGELOG.md").read_text().split("\n## ")[1:]:
+        heading, *paragraphs = (each.strip() for each in entry.split("\n\n"))
+        changes, section = {}, None
+        for paragraph in paragraphs:
+            if paragraph.startswith("- "):
+                changes.setdefault(section, []).extend(map(_rst, re.split(r"(?m)^- ", paragraph)[1:]))
+            elif paragraph.endswith(":"):
+                section = _SECTIONS[paragraph]
+            else:
+                changes["release_summary"] = _rst(paragraph)
+        version, date = heading.split()
+        releases[version] = {"release_date": date.strip("()"), "changes": changes}
+    return _yaml({"ancestor": None, "releases": dict(reversed(releases.items()))}, "CHANGELOG.md")
+
+
+def _rst(markdown):
+    unlinked = re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", " ".join(markdown.split()))
+    return unlinked.replace("`", "``")
+
+
+class _Indented(yaml.SafeDumper):
+    def increase_indent(self, flow=False, indentless=False):
+        return super().increase_indent(flow)
+
+
+def _yaml(data, source):
+    text = yaml.dump(data, Dumper=_Indented, sort_keys=False, width=110)
+    return f"---\n# Made by `make docs` from {source}.\n{text}"
 
 
 PAGES = {
+    "changelogs/changelog.yaml": changelog,
+    "meta/inventory.schema.json": schema_text,
     "docs/rules.md": rules_page,
     "docs/variables.md": variables_page,
     "roles/slurm/meta/argument_specs.yml": role_arguments,

@@ -121,6 +121,6 @@ def test_troubleshooting_names_real_rules():
 def test_guides_name_real_variables(page):
     # In moving.md, a table's first column has the other role's names.
     text = re.sub(r"(?m)^\|[^|]*", "", PAGES[page]) if page == "moving.md" else PAGES[page]
-    roles = {"slurm_controller", "slurm_compute", "slurm_login", "slurm_database"}
+    roles = {"slurm_controller", "slurm_compute", "slurm_login", "slurm_database", "slurm_retired"}
 
     assert set(re.findall(r"\bslurm_\w+", text)) - roles - VARIABLES.keys() == set()

@@ -15,18 +15,20 @@ LAYERS = {
         _config _findings _wire
         _files_option _host _topology
         _accounting _fabric _rules _slurm _store
-        _deploy _doctor _trial
-        _canary _rehearsal
+        _deploy _doctor _maintenance _reservations _trial
+        _canary
+        _rehearsal _upgrade
         _steps
     """,
     "plugin_utils": """
-        _ansible _catalog _conversion _engine _picture _rendered _reports _topology
+        _ansible _catalog _conversion _engine _picture _rendered _reports
+        _topology
         _change _describe _fabric _filtering
         _hostvars _import _run _stray_variables _summary
         _cli _database
         _annotations _checks
         _plan
-        _doctor
+        _doctor _maintenance _upgrade
         _workflows
     """,
 }

@@ -1,7 +1,8 @@
 #!/bin/sh
-# Repacks Debian's Slurm as RPMs with Enterprise Linux's names, in /shared/rpms/VERSION.
+# Repacks Debian's Slurm as RPMs with Enterprise Linux's names, in /shared/rpms/RELEASE.
 set -eu
-version=$1
+release=$1
+slurm=$(dpkg-deb --field /srv/packages/slurmd_*.deb Version | cut -d- -f1)
 work=$(mktemp -d)
 
 # NAME REQUIRES DEB...
@@ -18,13 +19,13 @@ repack() {
 %define _build_id_links none
 %define _binary_payload w0.ufdio
 Name: $name
-Version: $version
-Release: 1
+Version: $slurm
+Release: $release
 Summary: Debian's files
 License: GPL
 AutoReqProv: no
 Provides: /bin/sh
-${requires:+Requires: $requires = $version-1}
+${requires:+Requires: $requires = $slurm-$release}
 %description
 %install
 cp -a $work/$name/. %{buildroot}
@@ -34,7 +35,7 @@ ldconfig
 systemctl daemon-reload
 %files -f $work/$name.files
 SPEC
-    rpmbuild --quiet -bb --define "_rpmdir /shared/rpms/$version" "$work/$name.spec"
+    rpmbuild --quiet -bb --define "_rpmdir /shared/rpms/$release" "$work/$name.spec"
 }
 
 repack munge "" munge

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
+import threading
 import time
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -98,6 +101,33 @@ class Cluster:
 
     def power_on(self, *hosts: str) -> None:
         self.lab.power_on(*hosts)
+
+    @contextmanager
+    def firmware(self, *hosts: str, seconds: float = 0) -> Iterator[list[str]]:
+        """A host that reboots only stops. Meanwhile these start again, after so long, and are listed."""
+        booted: list[str] = []
+        over = threading.Event()
+
+        def watch(host: str) -> None:
+            while not over.wait(0.5):
+                if not self.lab.container(host).is_running:
+                    over.wait(seconds)
+                    booted.append(host)
+                    self.lab.power_on(host)
+
+        with ThreadPoolExecutor(len(hosts)) as pool:
+            watching = pool.map(watch, hosts)
+            try:
+                yield booted
+            finally:
+                over.set()
+            list(watching)
+
+    def wipe(self, host: str) -> None:
+        """Boot a host as the bare system that it first was."""
+        self.lab.power_off(host)
+        shutil.rmtree(self.lab.container(host).disk)
+        self.lab.power_on(host)
 
     def play(
         self, playbook: str | Path, *arguments: str, fails: bool = False, **changes: Any

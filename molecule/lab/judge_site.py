@@ -117,6 +117,9 @@ def _hear(root: Path, files: dict[str, str], nodes: list[str], commands: list[st
         shutil.chown(root / "etc/slurm/slurmdbd.conf", owner)
         (root / "etc/slurm/slurmdbd.conf").chmod(0o600)
         _await(root, _start(root, "slurmdbd"), "slurmdbd", [" started"])
+        # What the database holds is no matter of the text either, so it gets each QOS that is named.
+        if qos := ",".join(re.findall(r'(?i)qos\s*=\s*"?([\w,]+)', files["slurm.conf"])):
+            output_of(root, f"sacctmgr --immediate add qos {qos}")
     controller = _start(root, "slurmctld")
     _await(root, controller, "slurmctld", list(READY))
     daemons = {node: _start(root, "slurmd", node) for node in nodes}
@@ -125,6 +128,8 @@ def _hear(root: Path, files: dict[str, str], nodes: list[str], commands: list[st
     try:
         if nodes:
             _submit(root, _registered(root, nodes), 0 if "slurmdbd.conf" in files else USER_ID)
+        elif "slurmdbd.conf" in files:
+            _await_answer(root, controller)
     finally:
         if controller.poll() is not None:
             raise _Objection("dies", "slurmctld", _logs(root, "slurmctld"))
@@ -165,6 +170,15 @@ def _start(root: Path, program: str, node: str = "") -> subprocess.Popen[bytes]:
 def _await(root: Path, daemon: subprocess.Popen[bytes], name: str, signs: list[str]) -> None:
     if watch(daemon, root / f"{name}.out", _START_SECONDS, signs) != "starts":
         raise _Objection("dies", name.partition(".")[0], _logs(root, name))
+
+
+def _await_answer(root: Path, controller: subprocess.Popen[bytes]) -> None:
+    """slurmctld says that it runs, then waits for slurmdbd, and may still exit before it answers."""
+    deadline = time.monotonic() + _REGISTER_SECONDS
+    while controller.poll() is None and time.monotonic() < deadline:
+        if " is UP" in output_of(root, "scontrol ping"):
+            return
+        time.sleep(0.2)
 
 
 def _registered(root: Path, nodes: list[str]) -> set[str]:

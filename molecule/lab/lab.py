@@ -159,6 +159,10 @@ class Lab:
         """Join two running hosts directly. The cable lasts until one of them is powered off."""
         self.container(host).network.connect(interface, self.container(other).network, other_interface)
 
+    def disconnect(self, host: str) -> None:
+        """End the connection that all commands to a host share."""
+        _close_connection(self.folder / "ssh" / self.hosts[host].address)
+
     def ssh(self, host: str, *options: str) -> list[str]:
         """Return the command that opens a session as root."""
         return ["ssh", "-F", str(self.ssh_config), *options, self.container(host).name]

@@ -8,6 +8,7 @@ ansible:
   cfg:
     defaults:
       callback_result_format: yaml
+      internal_poll_interval: 0.02  # By default each playbook keeps a processor busy while it waits.
   executor:
     args:
       ansible_playbook:

@@ -1,20 +1,20 @@
 ---
-# Only what the first release knows.
 slurm_controller:
-  hosts:
-    ctl:
+  hosts: {ctl: null, spare: null}
+slurm_database:
+  hosts: {db: null}
 slurm_login:
-  hosts:
-    login:
+  hosts: {login: null}
 slurm_compute:
-  hosts:
-    n1: {slurm_switch: leaf1}
-    n2: {slurm_switch: leaf2, slurm_required_mounts: [/shared]}
+  hosts: {n1: null, n2: null, n3: null}
 all:
   vars:
-    slurm_munge_key: bm8gc2VjcmV0OiB0aGlzIGtleSBpcyBmb3IgdGhlIGxhYiBhbG9uZQ==
     slurm_configless: true
-    slurm_switches: {spine: [leaf1, leaf2]}
-    slurm_prologs:
-      note: "#!/bin/sh\necho $SLURM_JOB_ID >> /run/prologs\n"
-    slurm_conf: {KillWait: 31, SlurmdLogFile: /var/log/site/slurmd.log}
+    slurm_pmix: false  # Debian's 26.05 has no PMIx plugin among its basic ones.
+    slurm_conf: {StateSaveLocation: /shared/state, MinJobAge: 3600}
+    slurm_mariadb_conf: {innodb_buffer_pool_size: 256M, innodb_log_file_size: 64M}
+    slurm_accounts:
+      physics: {users: [alice]}
+    slurm_partitions:
+      batch: {Default: true}
+      closed: {}

@@ -12,6 +12,16 @@
     - {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/four_steps.yml}
     - {name: Steps, ansible.builtin.import_tasks: ../tasks/all_steps.yml}
 
+- name: Plan with the hosts that need a visit
+  hosts: "{{ lookup('slurmwright.cluster._turn', want='early') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - {name: Steps, ansible.builtin.import_tasks: ../tasks/next_steps.yml}
+    - {name: Steps, ansible.builtin.import_tasks: ../tasks/next_steps.yml}
+    - {name: Look ahead, ansible.builtin.import_tasks: ../tasks/look_ahead.yml}
+    - {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/more.yml}
+
 - name: Change the hosts that need it
   hosts: "{{ lookup('slurmwright.cluster._turn', want='focus') }}"
   gather_facts: false

@@ -70,6 +70,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             pid=os.getppid(),
             stray=lambda: check_stray_variables(task_vars, source, self._loader),
             say=display.display,
+            sources=list(map(str, task_vars["ansible_inventory_sources"])),
+            diff=bool(self._task.diff),
         )
         return Session(workflow(name, play), lead, can_focus=not self._task.args.get("role"))
 

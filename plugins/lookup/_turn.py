@@ -13,13 +13,14 @@ options:
   _terms:
     description: The turn of the task that asks, or none to look ahead. For a file, the batch before.
   want:
-    description: A task's keywords, the hosts of the play of the steps or of the report, or a file of tasks.
-    choices: [task, focus, lead, file]
+    description: A task's keywords, the hosts of a play of steps or of the report, or a file of tasks.
+    choices: [task, early, focus, lead, file]
     default: task
 """
 
 import json
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +40,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Any = None, want: str = "task") -> list[Any]:
         turn, host = "".join(map(str, terms)), str(variables.get("inventory_hostname", ""))
         try:
-            if want == "focus":
-                return [session.focus() or _NOBODY]
+            if want in ("early", "focus"):
+                return [session.focus(want == "early") or _NOBODY]
             if want == "lead":
                 return [[session.lead()]]
             if want == "file":
@@ -49,7 +50,13 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         except process.Gone:
             found = no_turn(host)
         show_notes(found.notes)
-        others = {"focus": _NOBODY, "lead": ["localhost", "all"], "file": str(_TASKS / "step.yml")}
+        import_module(found.source)
+        others = {
+            "early": _NOBODY,
+            "focus": _NOBODY,
+            "lead": ["localhost", "all"],
+            "file": str(_TASKS / "step.yml"),
+        }
         return [others.get(want, found._replace(notes=())._asdict())]
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeVar
 
 Severity = Literal["error", "warning"]
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Finding:
     line: int | None = None
     host: str | None = None
     """One host, or several as a hostlist."""
+    jobs: tuple[str, ...] | None = field(default=None, compare=False)
+    """The IDs of all that are at stake, of which the message may name only some."""
 
     def __str__(self) -> str:
         position = f"{self.file}:{self.line}" if self.file and self.line else self.file
@@ -32,7 +35,7 @@ class Finding:
         return str(self).replace(f"{self.severity}: ", "", 1)
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {key: value for key, value in vars(self).items() if key != "jobs"}
 
 
 class Example(NamedTuple):
@@ -44,6 +47,11 @@ class Example(NamedTuple):
     wrong: str
     right: str
     release: str = "24.11"
+
+    @classmethod
+    def within(cls, lines: str, wrong: str, right: str, release: str = "24.11") -> Example:
+        """Both have the same lines, and differ where the @ stands."""
+        return cls(lines.replace("@", wrong), lines.replace("@", right), release)
 
 
 RULES: dict[str, Rule] = {}
@@ -79,8 +87,10 @@ class Rule:
         line: int | None = None,
         host: str | None = None,
         severity: Severity | None = None,
+        jobs: Iterable[Any] | None = None,
     ) -> Finding:
-        return Finding(self.name, severity or self.severity, message, fix, file, line, host)
+        ids = None if jobs is None else tuple(job.id for job in jobs)
+        return Finding(self.name, severity or self.severity, message, fix, file, line, host, ids)
 
 
 def errors(findings: Iterable[Finding]) -> list[Finding]:
@@ -91,8 +101,16 @@ def without(findings: Iterable[Finding], ignored: Collection[str]) -> list[Findi
     return [finding for finding in findings if finding.rule not in ignored]
 
 
+def not_none(value: _T | None) -> _T:
+    """In place of `assert`, which Ansible's conventions forbid because `python -O` drops it."""
+    if value is None:
+        raise AssertionError
+    return value
+
+
 def describe_fault(error: Exception) -> str:
     """Where it arose and of what kind it is. Its text might hold a secret."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = frames[-2 if frames[-1].name == not_none.__name__ else -1]
     file = frame.filename.rpartition("/")[2]
     return f"{type(error).__name__} in {frame.name}, line {frame.lineno} of {file}"

@@ -15,10 +15,25 @@ from typing import TYPE_CHECKING
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._steps.serving import ARGUMENTS, serve
+from ..module_utils._steps.entry import ARGUMENTS, serve
 
 if TYPE_CHECKING:  # Ansible ships what it sees imported, and the host loads only what the request names.
-    from ..module_utils._steps import controller, database, holding, locking, reading, trying, verifying  # noqa: F401
+    from ..module_utils._steps import (  # noqa: F401
+        controller,
+        database,
+        expecting,
+        history,
+        holding,
+        inspecting,
+        maintaining,
+        reading,
+        relaying,
+        reserving,
+        staging,
+        switching,
+        trying,
+        verifying,
+    )
 
 if __name__ == "__main__":
     serve(AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True))

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._steps.serving import ARGUMENTS, serve
+from ..module_utils._steps.entry import ARGUMENTS, serve
 
 if TYPE_CHECKING:  # Ansible ships what it sees imported, and the host loads only what the request names.
     from ..module_utils._steps import cabling, diagnosis  # noqa: F401

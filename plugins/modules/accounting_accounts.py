@@ -15,7 +15,8 @@ options:
     description:
       - Keys by name, as in the variable C(slurm_accounts). Those are C(Parent), C(Description),
         C(Organization), C(Coordinators), and limits such as C(Fairshare), C(QOS) and C(GrpTRES).
-      - C(users) lists its users. The account C(root) holds the limits of the whole cluster.
+      - C(users) lists its users, and C(unix_groups) the groups of this host whose members are its users too.
+      - The account C(root) holds the limits of the whole cluster.
     type: dict
     required: true
 extends_documentation_fragment:

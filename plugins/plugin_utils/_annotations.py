@@ -15,7 +15,7 @@ import yaml
 from ..module_utils._config.writer import RenderError
 from ..module_utils._findings import Finding
 from ._cli.common import FORMATS, format_findings
-from ._describe.cluster import ROLES
+from ._describe.cluster import RETIRED, ROLES
 from ._describe.faults import Faults
 from ._describe.variables import VARIABLES
 
@@ -56,12 +56,35 @@ def write_findings(
 
 def located(findings: Sequence[Finding], sources: Iterable[str]) -> list[Finding]:
     """What can't be traced to one key stands at the first line, since annotations need a place."""
-    files = [os.path.relpath(file) for source in sources for file in _files(Path(source))] if findings else []
+    files = _all_files(sources) if findings else []
     by_key: dict[str, list[_Entry]] = {}
     for file in files:
         for entry in _entries(file):
             by_key.setdefault(entry.path[-1].lower(), []).append(entry)
-    return [_moved(finding, by_key, files[0]) if files else finding for finding in findings]
+    return [
+        _moved(finding, by_key, files[0])
+        if files and not (finding.file in files and finding.line)
+        else finding
+        for finding in findings
+    ]
+
+
+def at_their_entries(findings: Sequence[Finding], variable: str, sources: Iterable[str]) -> list[Finding]:
+    """Place those whose message begins with a path within that variable."""
+    found = (entry for file in _all_files(sources) for entry in _entries(file) if entry.path[0] == variable)
+    entries = sorted(found, key=lambda each: -len(each.path))
+
+    def placed(finding: Finding) -> Finding:
+        for entry in entries:
+            if finding.message.lower().startswith(tuple(".".join(entry.path).lower() + end for end in ":.")):
+                return replace(finding, file=entry.file, line=entry.line)
+        return finding
+
+    return list(map(placed, findings))
+
+
+def _all_files(sources: Iterable[str]) -> list[str]:
+    return [os.path.relpath(file) for source in sources for file in _files(Path(source))]
 
 
 def _moved(finding: Finding, by_key: Mapping[str, list[_Entry]], first: str) -> Finding:
@@ -104,7 +127,11 @@ def _walk(node: Any, path: tuple[str, ...], file: str, seen: set[int]) -> Iterat
         seen.add(id(node))
         for key, value in node.value:
             name = str(key.value)
-            below = (*path, name) if path or (name.lower().startswith("slurm") and name not in ROLES) else ()
+            below = (
+                (*path, name)
+                if path or (name.lower().startswith("slurm") and name not in (*ROLES, RETIRED))
+                else ()
+            )
             if below:
                 yield _Entry(
                     below,

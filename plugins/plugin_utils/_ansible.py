@@ -5,8 +5,27 @@ Ansible is imported only inside the functions, since the command needs none.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 from typing import Any
+
+_OURS = tuple(f"{__name__.rsplit('.', 2)[0]}.{room}." for room in ("module_utils", "plugin_utils"))
+
+
+class _KeepingBytecode:
+    """Ansible's loader compiles a collection anew in each process, which is for each host and task."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        ours = path and name.startswith(_OURS)
+        return (
+            FileFinder(next(iter(path or ())), (SourceFileLoader, [".py"])).find_spec(name) if ours else None
+        )
+
+
+if "ansible" in sys.modules:
+    sys.meta_path.insert(0, _KeepingBytecode)
 
 
 def untemplated(value: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence, ValuesView
+from datetime import date
 from typing import Any
 
 from ansible.errors import AnsibleUndefinedVariable
@@ -39,6 +40,8 @@ def _plain(value: Any, path: str, depth: int) -> Any:
         return _OMITTED
     if isinstance(value, float):
         return float(value)
+    if isinstance(value, date) and path.endswith((".StartTime", ".EndTime")):
+        return value.isoformat()
     if depth > MAX_DEPTH:
         raise RenderError(path, f"This is nested over {MAX_DEPTH} deep.", "Flatten it.")
     if isinstance(value, Mapping):

@@ -22,14 +22,14 @@ _OFFLINE = {
     "`import`": (*_COMMAND, "import", "old", *_VERSION),
     "The filters": (*_WORK, "filters"),
 }
-_FLOOR = """\
+FLOOR = """\
 - hosts: localhost
   gather_facts: false
   tasks:
     - ansible.builtin.copy: {content: floor, dest: ./floor}
 """
 # The least that any play costs which looks at every host.
-_READING = _FLOOR.replace(
+_READING = FLOOR.replace(
     "content: floor",
     """content: "{{ groups.all | map('extract', hostvars, 'group_names') | list | length }}\"""",
 )
@@ -127,7 +127,7 @@ def render(scratch, options):
     for style, size in sorted(cases, key=lambda case: case[1]):
         folder = prepared(scratch, style, size)
         play = (program("ansible-playbook"), "-i", (folder / "path").read_text())
-        site.write(folder, {"floor.yml": _FLOOR, "reading.yml": _READING})
+        site.write(folder, {"floor.yml": FLOOR, "reading.yml": _READING})
         floor, reading, ours = (
             measure(folder, *play, name)
             for name in ("floor.yml", "reading.yml", "slurmwright.cluster.render")

@@ -12,7 +12,7 @@ from tests.benchmarks.measuring import ROOT, against, measure, program, row, tab
 
 NODES = ("n1", "n2", "n3")
 ROUNDS = 4
-CHOOSING = "return list(kinds.values()) if run.plan.changes else []"
+CHOOSING = "return one_of_each_kind(run, run.taking_part) if run.plan.changes else []"
 
 
 def without_canary(folder):

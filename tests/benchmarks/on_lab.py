@@ -36,6 +36,24 @@ def summary_lines(lab, folder, *argv):
     return len(output.splitlines())
 
 
+def away_for_a_new_key(lab, folder, *install):
+    """Under a job on all nodes, which must live through it."""
+
+    def on_controller(command):
+        return subprocess.run(
+            [*lab.ssh("ctl", "-n"), command], capture_output=True, text=True, check=True
+        ).stdout
+
+    on_controller(f"runuser -l alice -c 'sbatch -N{len(NODES)} -o /dev/null --wrap \"sleep 999\"'")
+    wall = costs(lab, folder, *install, "-e", "slurm_munge_key_id=2")[0]
+    assert on_controller("squeue -h -o %T").strip() == "RUNNING"
+    shown = on_controller(
+        "systemctl show slurmctld -p ActiveExitTimestampMonotonic -p ActiveEnterTimestampMonotonic"
+    )
+    left, back = (int(re.search(rf"{each}\w+=(\d+)", shown)[1]) for each in ("Exit", "Enter"))
+    return f"{(back - left) / 1e6:.1f} s of a run of {wall:.0f} s"
+
+
 def bench(lab, folder):
     def shown(name, cost, tasks):
         row(name, *(f"{seconds:.1f} s" for seconds in cost), tasks)
@@ -67,12 +85,14 @@ def bench(lab, folder):
     shown("`install`, no change", rerun, tasks_of_a_node(folder))
     shown("The same, for the controller alone", fixed, 0)
     change = '{"slurm_partitions": {"batch": {"MaxTime": "4:00:00"}}}'
-    shown("`install`, one key changed", costs(lab, folder, *install, "-e", change), tasks_of_a_node(folder))
+    changed = costs(lab, folder, *install, "-e", change)
+    shown("`install`, one key changed", changed, tasks_of_a_node(folder))
     again = ("-e", change.replace("4:00", "5:00"))
     lines = [summary_lines(lab, folder, *install, *again) for _ in ("changed", "unchanged")]
-    wall, cpu = rerun[0] / ping[0], sum(rerun[1:]) / sum(ping[1:])
     print(f"\nOne job ran on all {len(NODES)} nodes.")
-    print(f"Against the ping: {against(wall, 8)} times the wall time, {against(cpu, 8)} times the CPU.")
+    print(f"Times the ping's wall time: {against(rerun[0] / ping[0], 1.4)} with no change,", end=" ")
+    print(f"and {against(changed[0] / ping[0], 4)} with one key changed.")
+    print(f"A new key kept slurmctld away for {away_for_a_new_key(lab, folder, *install, *again)}.")
     print(f"`summary` prints {lines[0]} lines for one key (at most 25), and {lines[1]} for no change (10).")
 
 

@@ -71,7 +71,8 @@ class Generation:
 
     def __init__(self, step):
         self.files, self.meta = step.files, step.meta
-        self.fingerprints, self.key = fingerprints(step.files), step.files[MUNGE.key].content
+        key = step.files.get(MUNGE.key) or step.files["/etc/slurm/slurm.key"]
+        self.fingerprints, self.key = fingerprints(step.files), key.content
 
     @property
     def config(self):
@@ -194,7 +195,7 @@ class Hosts:
     def take_lock(self, host, step):
         return None
 
-    confirm_lock = stop_controller = release = release_lock = take_lock
+    confirm_lock = still_controller = stop_controller = release = release_lock = take_lock
 
     def look(self, host, step):
         daemon, port = ("slurmd", 6818) if host in self.nodes else ("slurmctld", 6817)

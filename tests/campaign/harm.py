@@ -19,9 +19,9 @@ class Harm(NamedTuple):
 
 
 def lost_jobs(before: Reading, after: Reading) -> dict[str, Harm]:
-    found, made_way = {}, preempted(before, after)
+    found = {}
     for key, job in before.jobs.items():
-        if key in made_way or not (job.pending or job.on_nodes):
+        if not (job.pending or job.on_nodes):
             continue
         now = after.jobs.get(key)
         if now is None:
@@ -45,27 +45,6 @@ def lost(before: Reading, after: Reading, excused: Collection[str] = ()) -> Iter
             yield Harm("lost", f"the reservation {name} shrank to {new['Nodes']} and {new['Licenses']}")
     if LIVE_PARTITION in before.all("partition").keys() - after.all("partition").keys():
         yield Harm("lost", f"the partition {LIVE_PARTITION} vanished")
-
-
-def preempted(before: Reading, after: Reading) -> set[str]:
-    """Return the jobs that made way for a waiting job of a higher tier, as the files ask."""
-    if after.get(("setting", "", "PreemptType")) != "preempt/partition_prio":
-        return set()
-
-    def tier(job: JobReading) -> int:
-        return max(
-            int(after.get(("partition", name, "PriorityTier")) or 0) for name in job.partition.split(",")
-        )
-
-    highest = max((tier(job) for job in before.jobs.values() if job.pending), default=0)
-    return {
-        key
-        for key, job in after.jobs.items()
-        if job.state in ("PREEMPTED", "PENDING", "COMPLETING")
-        and key in before.jobs
-        and before.jobs[key].on_nodes
-        and tier(job) < highest
-    }
 
 
 def _state(after: Reading, place: Place, plan: Sequence[str]) -> str | None:
@@ -167,7 +146,7 @@ def unfinished(
         end = ended.get(key)
         if key in excused or not (job.pending or job.on_nodes):
             continue
-        if preempting and end and (end.state == "PREEMPTED" or end.restarts != job.restarts):
+        if preempting and job.pending and end and (end.state == "PREEMPTED" or end.restarts != job.restarts):
             continue
         # A job that was requeued before the change sits out two minutes, which is longer than we watch.
         if end and job.restarts != "0" and job.reason == end.reason == "BeginTime":

@@ -12,7 +12,8 @@ from .harm import Harm
 from .readings import JobReading
 
 _PRECAUTION = re.compile(
-    r".*-changed|controller-moved|heterogeneous-job-at-risk|node-reshaped|plain-job-cannot-start"
+    r".*-changed|controller-moved|heterogeneous-job-at-risk|job-could-be-preempted|node-reshaped"
+    r"|plain-job-cannot-start"
 )
 
 

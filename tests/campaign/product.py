@@ -20,7 +20,15 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._trial.trial i
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change import effects
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change.effects import Effect
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._change.plan import Plan, compare
-from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan import keeping, policy, proof, stakes
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan import (
+    grace,
+    keeping,
+    policy,
+    preemption,
+    proof,
+    stakes,
+)
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan.preemption import Rules
 
 _LOG = Path("/var/log/slurm/slurmctld.log")
 
@@ -58,6 +66,8 @@ def judge_change(old: dict[str, str], new: dict[str, str], release: str) -> Verd
     findings += stakes.judge(outcome, live, after, plan.hazards)
     policies = (policy.Policy.of(before, None, False, live.partitions), policy.Policy.of(after, None, False))
     findings += stakes.stranded(policy.stranded(live.jobs, *policies, outcome.open_ended))
+    findings += stakes.lost(dict(grace.withdrawn(live, after)))
+    findings += preemption.refusals(live.jobs, Rules.live(live, None), Rules.typed(after, None))
     verdict.refusals = [(each.rule, each.message) for each in errors(findings)]
 
     keep = keeping.going_forward([before], after, live, ())
@@ -103,6 +113,6 @@ def apply_change(verdict: Verdict, daemons) -> list[str]:
     after: Live = client.look(ended=True)
     findings = [
         *proof.lost(before, after, causes, time.time() - since, verdict.outcome, verdict.plan.hazards),
-        *proof.not_applied(configured.unmet(expected, configured.read(client))),
+        *proof.not_applied(configured.await_expected(client, expected, 20)),
     ]
     return [each.message for each in findings]

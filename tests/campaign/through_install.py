@@ -23,7 +23,7 @@ from .image import USERS
 from .inventory_cases import CONTROLLER, HOSTS, Case, base_site, case, inventory, typed
 from .outcome import Outcome
 from .readings import NoAnswer, Reading, read, read_everything
-from .site import Site
+from .site import STATE_FOLDERS, Site
 
 _DEVICES = "".join(f"mknod /dev/nvidia{number} c 1 {minor}\n" for number, minor in enumerate((3, 5, 7, 8)))
 _FILES = "find /etc/slurm /etc/munge -type f | sort | xargs cksum"
@@ -113,7 +113,7 @@ class InstalledCluster:
         reloaded = "reconfigure" in run.output or "start slurmctld" in run.output
         outcome.harm += harm.unapplied(untouched, before, after, values, outcome.named, reloaded)
         outcome.harm += harm.unnamed(untouched, before, after, values, case.actions, outcome.named)
-        excused = harm.preempted(before, after) | harm.lost_jobs(before, after).keys()
+        excused = set(harm.lost_jobs(before, after))
         ended = queue.run_out(self.shell, after, excused, since)
         outcome.logged = queue.errors_of_steps(self.shell)
         unfinished = harm.unfinished(before, after, ended, submitted(case.workload, case.actions), excused)
@@ -164,7 +164,10 @@ class InstalledCluster:
     def _emptied(self) -> tuple[Reading, int]:
         """Remove all jobs and all that was done at run time. Return the cluster, and its next job's ID."""
         queue.empty(self.shell)
-        self.shell("systemctl restart slurmctld")
+        # A heterogeneous job that has lost a component cannot be cancelled, and would keep its node waiting.
+        forget = f"rm -f {' '.join(f'{each}/job_state*' for each in STATE_FOLDERS)}"
+        left = bool(self.shell("squeue -ha -t PENDING").strip())
+        self.shell(f"systemctl stop slurmctld; {forget if left else ':'}; systemctl start slurmctld")
 
         def settled() -> bool:
             nodes = self.shell("sinfo -h -N -o %T")

@@ -78,7 +78,7 @@ def _try(case: Case, outcome: Outcome) -> None:
     outcome.logged = logged_errors()
     if outcome.harm and outcome.refusals:
         return
-    excused |= harm.preempted(before, after) | harm.lost_jobs(before, after).keys()
+    excused |= harm.lost_jobs(before, after).keys()
     ended = queue.run_out(shell, after, excused)
     reloaded, outcome.logged = daemons.reloaded, logged_errors() + queue.errors_of_steps(shell)
     if hanging := {key for key, job in ended.items() if job.on_nodes}:

@@ -14,7 +14,7 @@ case $1 in
 step)
     # A node that has just been resumed takes no step until it has answered.
     for attempt in 1 2 3 4; do
-        timeout 20 srun --immediate=2 true && exit 0
+        timeout -s KILL 20 srun --immediate=2 true && exit 0
         sleep 1
     done 2>>{SHARED}/errors
     exit 1 ;;

@@ -14,7 +14,7 @@ from itertools import takewhile
 
 from lab.judge import SiteJudge, SiteVerdict, site_image
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._config import keys, slurm_conf
+from ansible_collections.slurmwright.cluster.plugins.module_utils._config import hostlist, keys, slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._findings import Finding, errors
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules.config import check_config
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.manual import entries, read_page
@@ -25,7 +25,8 @@ from .samples import Manual
 
 TARGET = 0.995
 
-_ON_NODES = re.compile(r"\b(slurmd|srun|sbatch) would not start")
+_ON_NODES = re.compile(r"\bslurmd would not start|as they register")
+_IN_JOBS = re.compile(r"\b(srun|sbatch) would not start")
 # What the daemons say of the judge's hosts, and not of the files.
 _ABOUT_THE_HOST = re.compile(
     "state (save )?file|[Cc]ould not open|recover|MailProg|pmix|PMIx|MPI|NOTE: Trying|lost|last_config"
@@ -61,9 +62,10 @@ def _compare(suite: str, seed: int, cases: int, minutes: float) -> Counter[str]:
             mutant = case(seed, number, manual)
             nodes = _nodes(mutant.files)
             verdict, findings = judge(mutant.files, nodes), check_config(mutant.files, judge.release)
-            kind = _agreement(verdict, findings, bool(nodes))
+            kind = _agreement(verdict, findings, nodes)
             tally.update(("cases", kind, verdict.judge))
             tally["without nodes"] += verdict.outcome == "runs" and not nodes
+            tally["untested"] += verdict.outcome == "runs" and kind == "agree" and bool(errors(findings))
             if kind != "agree":
                 print(_describe(f"{kind} on {judge.release}", mutant, verdict, findings), flush=True)
     cases = tally["cases"]
@@ -71,7 +73,8 @@ def _compare(suite: str, seed: int, cases: int, minutes: float) -> Counter[str]:
     print(
         f"{judge.release}: {tally['agree']} of {cases} verdicts agree ({tally['agree'] / cases:.2%}); "
         f"{tally['missed']} missed, {tally['false error']} false errors. Objections: {objections}. "
-        f"{tally['without nodes']} passed with no slurmd or job.",
+        f"{tally['without nodes']} passed with no slurmd or job, "
+        f"and {tally['untested']} had an error about a program that was not run.",
         flush=True,
     )
     return tally
@@ -79,7 +82,7 @@ def _compare(suite: str, seed: int, cases: int, minutes: float) -> Counter[str]:
 
 def _manual(suite: str) -> Manual:
     folder = site_image(suite) / "usr/share/man/man5"
-    return {file: entries(file, read_page(folder, file) or "") for file in (*keys.FILES, *keys.PLUGIN_FILES)}
+    return {file: entries(file, read_page(folder, file) or "") for file in keys.ALL_FILES}
 
 
 def _nodes(files: dict[str, str]) -> list[str]:
@@ -96,18 +99,21 @@ def _nodes(files: dict[str, str]) -> list[str]:
     return sorted(kinds.values())
 
 
-def _agreement(verdict: SiteVerdict, findings: list[Finding], with_nodes: bool) -> str:
+def _agreement(verdict: SiteVerdict, findings: list[Finding], nodes: list[str]) -> str:
     if verdict.outcome == "dies":
         return "agree" if errors(findings) else "missed"
     if verdict.outcome == "fails":
         return "agree" if findings else "missed"
-    # Where no slurmd ran, what is said of it alone has not been put to the test.
-    tested = [each for each in errors(findings) if with_nodes or not _only_on_nodes(each)]
-    return "false error" if tested else "agree"
+    return "false error" if any(_is_tested(each, verdict, nodes) for each in errors(findings)) else "agree"
 
 
-def _only_on_nodes(finding: Finding) -> bool:
-    return finding.file == "gres.conf" or _ON_NODES.search(finding.message) is not None
+def _is_tested(error: Finding, verdict: SiteVerdict, nodes: list[str]) -> bool:
+    """Whether the program of which an error speaks was run at all, and on a node that it names."""
+    if _IN_JOBS.search(error.message):
+        return "ran" in verdict.log.splitlines()
+    if _ON_NODES.search(error.message) and error.host and hostlist.weight(error.host):
+        return not set(nodes).isdisjoint(hostlist.expand(error.host))
+    return bool(nodes) or not (error.file == "gres.conf" or _ON_NODES.search(error.message))
 
 
 def _describe(title: str, mutant: Case, verdict: SiteVerdict, findings: list[Finding]) -> str:

@@ -153,7 +153,7 @@ def case(seed: int, number: int, manual: Manual | None = None) -> Case:
 
 
 def _kind(name: str) -> str:
-    return name if name in (*keys.FILES, *keys.PLUGIN_FILES) else "slurm.conf"
+    return name if name in keys.ALL_FILES else "slurm.conf"
 
 
 def _line(random: Draw, files: Files) -> tuple[str, int]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from random import Random
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.keys import Key, Kind
+from ansible_collections.slurmwright.cluster.plugins.module_utils._config.values import LOG_LEVELS
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rules import vocabulary
 
 Manual = dict[str, dict[str, list[str]]]
 
 _HOST_KEYS = """SlurmctldHost ControlMachine ControlAddr SlurmctldAddr SlurmUser SlurmdUser
     StateSaveLocation PluginDir SlurmctldPidFile SlurmctldLogFile SlurmSchedLogFile
-    AuthInfo JobCompLoc SlurmctldHttpAuthParameters SlurmdSpoolDir SlurmdPidFile SlurmdLogFile TmpFS
+    AuthInfo JobCompLoc SlurmctldHttpAuthParameters SlurmdHttpAuthParameters
+    SlurmdSpoolDir SlurmdPidFile SlurmdLogFile TmpFS
     AccountingStorageHost AccountingStorageBackupHost AccountingStorageExternalHost DbdHost DbdAddr
     DbdBackupHost StorageHost StorageBackupHost StorageUser StoragePass StoragePassScript StorageParameters
     PidFile LogFile ArchiveDir AllowUserBoot CgroupPlugin CgroupMountpoint"""
@@ -20,7 +22,8 @@ HOST_KEYS = frozenset(_HOST_KEYS.split())
 
 _HOST_WORDS = """slurmdbd ctld_relay jwt slurm mysql elasticsearch kafka ipmi xcc ofed
     rrd s2n datawarp hpe_slingshot nvidia_imex knl_cray knl_generic cray_aries
-    script filetxt DisableIPv4 NoCtldInAddrAny gpu rsmi nonstop"""
+    script filetxt DisableIPv4 NoCtldInAddrAny gpu rsmi nonstop
+    pmix pmix_v2 pmix_v3 pmix_v4 pmix_v5 pmix_v6"""
 HOST_WORDS = frozenset(_HOST_WORDS.split())
 """Plugins and options that need a package, a server, a script or hardware which the judge's host lacks."""
 
@@ -98,7 +101,7 @@ _BY_KEY = {
     "TRESBillingWeights": """CPU=1.0 CPU=1.0,Mem=0.25G cpu=2,mem=1T CPU CPU= CPU=x CPU=1X Mem=1GB GRES/gpu=2
         Memory=1 Node=1 CPU:1 FS/disk=1 License/matlab=1 CPU=1;Mem=2""",
     "Type": "a100 A100 t4",
-    "SlurmdDebug": f"{vocabulary.LOG_LEVELS} 3 9 12 3x DEBUG warning trace debug1 debug6",
+    "SlurmdDebug": f"{LOG_LEVELS} 3 9 12 3x DEBUG warning trace debug1 debug6",
 }
 _ALIKE = {
     "AllowQos": "QOS",

@@ -72,8 +72,9 @@ def test_an_install_renders_an_example_and_has_no_test_or_lab_file(install, clon
     assert "node[01:04]" in run(tmp_path, *command, "import", "rendered/cluster", PYTHONPATH=str(site))
     assert run(tmp_path, *command, "--version", PYTHONPATH=str(site)).startswith("slurmwright 0.")
     assert {name.partition("/")[0] for name in shipped} <= {
-        *("meta", "playbooks", "plugins", "roles", "docs", "examples"),
-        *("CHANGELOG.md", "LICENSE", "README.md", "galaxy.yml", "FILES.json", "MANIFEST.json"),
+        *("meta", "playbooks", "plugins", "roles", "docs", "examples", "changelogs"),
+        *("CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "README.md"),
+        *("galaxy.yml", "FILES.json", "MANIFEST.json"),
     }
     assert not [name for name in shipped if "__pycache__" in name]
     needed = (path for part in ("playbooks", "plugins", "roles") for path in (clone / part).rglob("*.*"))

@@ -33,10 +33,13 @@ def test_gitlab_gets_a_fault_at_its_line_of_the_inventory(ansible, tmp_path, pyt
 
 
 def test_github_gets_a_fault_of_the_rendered_file_at_the_key_that_caused_it(ansible, tmp_path, pytestconfig):
-    _, render, _, annotate = example(pytestconfig, "github-workflow.yml")["jobs"]["preflight"]["steps"]
+    _, render, _, annotate, *_ = example(pytestconfig, "github-workflow.yml")["jobs"]["preflight"]["steps"]
     (tmp_path / "inventory.yml").write_text(
         f"{INVENTORY}    slurm_conf:\n      SelectType: select/cons_res\n"
     )
+
+    facts = {"version": "24.11.5", "measured": [], "database": {}, "config_dir": "/etc/slurm"}
+    (tmp_path / "facts.json").write_text(json.dumps({"format": 1, "clusters": {"cluster": facts}}))
 
     ansible("playbook", *shlex.split(render["run"])[1:], fails=True)
 

@@ -1,4 +1,4 @@
-"""What each release left under /var/lib/slurmwright on the hosts of the `upgrade` scenario."""
+"""What each release left under /var/lib/slurmwright on the hosts of the `releases` scenario."""
 
 import json
 from pathlib import Path
@@ -25,7 +25,7 @@ def stores(request, tmp_path):
 
 @pytest.mark.parametrize(("number", "kill_wait"), [(1, "20"), (2, "31")])
 def test_the_controllers_generation_gives_each_host_what_it_had(stores, number, kill_wait):
-    bundle = deployed._generation(number, reading._stored(stores["ctl"], number)).bundle
+    bundle = deployed.generation_of(number, reading.stored(stores["ctl"], number, "/etc/slurm")).bundle
     conf = slurm_conf.read(bundle.config)
 
     assignments = assign(bundle, conf, stores, ["ctl"], "/etc/slurm")

@@ -36,13 +36,15 @@ def in_force(site):
 def assert_sound(site, settings, cluster="alpha"):
     """All hosts run on the same files, which have these settings, and a run has left nothing behind."""
     slurm = site.clusters[cluster]
-    primary = next(iter(slurm.machines.values()))
+    machines = {name: each for name, each in slurm.machines.items() if site.roles.get(name, True)}
+    primary = next(iter(machines.values()))
     text, key = primary.place(SLURM_CONF).read_text(), primary.place(KEY).read_bytes()
     assert {name: parse(text).get(name) for name in settings} == {
         name: str(each) for name, each in settings.items()
     }
-    for name, machine in slurm.machines.items():
+    for name, machine in machines.items():
         daemons = ["slurmctld"] if name.startswith("ctl") else ["slurmd"] if name.startswith("n") else []
+        daemons *= name not in site.roles
         loaded = {daemon: each.loaded for daemon, each in machine.running.items()}
         assert (machine.place(SLURM_CONF).read_text(), machine.place(KEY).read_bytes()) == (text, key), name
         assert loaded == {"munge": key, **dict.fromkeys(daemons, text)}, name

@@ -29,7 +29,12 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._host import (
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.installed import installed_facts
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rehearsal import rehearsal
 from ansible_collections.slurmwright.cluster.plugins.module_utils._rehearsal.outcome import Outcome
-from ansible_collections.slurmwright.cluster.plugins.module_utils._steps import serving, survey, trying
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps import (
+    restoring,
+    serving,
+    survey,
+    trying,
+)
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.step import Answer, Failure
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine.session import Session
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.catalog import Play, workflow
@@ -74,14 +79,27 @@ class Site:
         """Each cluster is its hosts' names. These begin with ctl, n or login."""
         self.folder, self.machines, self.owners, self.steps = folder, {}, {}, []
         self.clusters = {name: Slurm() for name in clusters}
+        self.roles = {}
+        """By host, its group, where that is not the one that its name says. None leaves it out."""
+        self.also_in = {}
+        """By group, further hosts."""
+        self.within = None
+        """The hosts that --limit leaves."""
+        self.own_states = False
+        """Whether each host has a StateSaveLocation of its own."""
         (folder / "tmp").mkdir()
         for cluster, names in clusters.items():
             for name in names.split():
-                machine = self.machines[name] = Machine(name, folder / name, self.clusters[cluster])
-                machine.slurm.machines[name] = machine
-                for path in ("/run/systemd/system", "/etc"):
-                    machine.place(path).mkdir(parents=True)
-                machine.place("/etc/os-release").write_text("ID=debian\nVERSION_ID=13\n")
+                self.wipe(name, cluster)
+
+    def wipe(self, name, cluster="alpha"):
+        """Make it a bare host."""
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        machine = self.machines[name] = Machine(name, self.folder / name, self.clusters[cluster])
+        machine.slurm.machines[name] = machine
+        for path in ("/run/systemd/system", "/etc"):
+            machine.place(path).mkdir(parents=True)
+        machine.place("/etc/os-release").write_text("ID=debian\nVERSION_ID=13\n")
 
     def keep(self, aside):
         """Returns a function that gives the site again as it is now."""
@@ -113,9 +131,14 @@ class Site:
         self.steps, self._before, self._after = [], before, after
         prefixes = {"slurm_controller": "ctl", "slurm_compute": "n", "slurm_login": "login"}
         groups = {
-            group: [name for name in self.machines if name.startswith(start)]
+            group: [
+                name
+                for name in self.machines
+                if self.roles.get(name, name.startswith(start) and group) == group
+            ]
             for group, start in prefixes.items()
         }
+        groups.update({group: [*groups.get(group, ()), *more] for group, more in self.also_in.items()})
         own = {
             host: {"slurm_cluster_name": name, "slurm_conf": {**self._paths(name), **(conf or {})}}
             for name, slurm in self.clusters.items()
@@ -123,13 +146,15 @@ class Site:
         }
         source, hosts = (
             inventories.Variables(own, {"slurm_timeout": 3, **variables}),
-            frozenset(self.machines),
+            frozenset(self.within or self.machines),
         )
         # No process has the number 0, so a run that is killed counts as dead.
         play = Play(groups, source, hosts, hosts, len(hosts), "linear", check, 0, tuple, print)
         with _without_waiting():
-            session = Session(workflow(mode, play), next(iter(self.machines)))
-            return playing.play(session, self.machines, self._take, self._provide)[0]
+            self.session = Session(workflow(mode, play), next(iter(self.machines)))
+            report, self.notes = playing.play(self.session, self.machines, self._take, self._provide)
+        del self.session
+        return report
 
     def _paths(self, cluster):
         shared = self.folder / cluster
@@ -161,16 +186,27 @@ class Site:
     def _on(self, machine):
         with pytest.MonkeyPatch.context() as patch:
             replacements = (*_programs(machine), *_accounts(machine, self.owners), *self._hardware(machine))
-            for owner, name, value in replacements:
+            for owner, name, value in (*replacements, *self.also_played(machine)):
                 patch.setattr(owner, name, value)
             patch.setitem(daemons.PROBES, "slurmd", lambda: "slurmd" in machine.running)
+            patch.setitem(daemons.PROBES, "sackd", lambda: "sackd" in machine.running)
             patch.setattr(installation.current, "root", machine.root)
             patch.setattr(tempfile, "tempdir", str(self.folder / "tmp"))
+            places = [machine.root / "state", self.folder / "alpha/state"]
+            self._mount(*places)
             _confined_to.append(str(self.folder))
             try:
                 yield
             finally:
                 _confined_to.clear()
+                self._mount(*reversed(places))
+
+    def _mount(self, source, destination):
+        if self.own_states and source.exists():
+            source.rename(destination)
+
+    def also_played(self, machine):
+        return ()
 
     def _hardware(self, machine):
         def facts(*arguments):
@@ -223,12 +259,13 @@ def _programs(machine):
     yield shutil, "which", which
     yield os, "kill", hang_up
     yield processes, "daemons", running
-    yield processes, "jobs", list
+    yield processes, "jobs", lambda: dict(machine.steps)
     yield canary, "run_as", run_as
     yield canary, "try_scripts", lambda programs, *rest: dict.fromkeys(programs, "")
     yield submission, "run_as", run_as
     yield trying, "trial_start", lambda files, **options: SimpleNamespace(findings=[])
     yield trying, "rehearse", rehearse
+    yield restoring, "listens", lambda place: machine.slurm.acting is not None
     yield rehearsal, "rehearse", rehearse
 
 

@@ -4,8 +4,12 @@ A daemon knows only the files that it read when it last started or reloaded. The
 real daemons behave so.
 """
 
+import base64
+import json
 import re
-from dataclasses import dataclass, field
+import struct
+import time
+from dataclasses import astuple, dataclass, field
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -20,7 +24,9 @@ PROGRAMS = {
     "munge": "munged",
     "slurmctld": "slurmctld",
     "slurmd": "slurmd",
+    "sackd": "sackd",
 }
+HEADER = struct.Struct(">I17sHQI")
 _PIDS = count(2**22 + 1)  # Linux gives no process such a number.
 
 
@@ -37,6 +43,13 @@ def parse(text):
 class Daemon:
     pid: int
     loaded: str | bytes
+    version: str = VERSION
+    keys: tuple = ()
+    """Those of auth/slurm. It signs with the first."""
+    names_key: bool = False
+
+    def accepts(self, other):
+        return other.keys[0] in (self.keys if other.names_key else self.keys[:1])
 
 
 @dataclass
@@ -44,6 +57,7 @@ class Job:
     node: str
     partition: str = "batch"
     state: str = "RUNNING"
+    held: bool = False
 
 
 @dataclass
@@ -58,7 +72,12 @@ class Slurm:
     takeovers: list = field(default_factory=list)
     """The backups that were left in charge by a stop."""
     deadly: str = "no such text"
-    """slurmctld kills every job as it loads a slurm.conf with this in it."""
+    """slurmctld kills every job as it loads a slurm.conf with this in it, or in this version."""
+    imagined: bool = False
+    recovers: bool = False
+    """Whether a slurmctld that starts knows only the jobs in its saved state, and not all of `jobs`."""
+    next_job: int = 1
+    saves: int = 0
 
     @property
     def acting(self):
@@ -67,26 +86,54 @@ class Slurm:
     def load(self, machine):
         text = machine.running["slurmctld"].loaded
         conf = parse(text)
-        for name in ("clustername", "job_state"):
-            Path(conf.get("StateSaveLocation"), name).write_text(conf.get("ClusterName"))
+        if self.recovers:
+            self._recover(Path(conf.get("StateSaveLocation"), "job_state"))
+        self.save(machine)
+        Path(conf.get("StateSaveLocation"), "node_state").write_text(machine.version)
         self.partitions = {name: each.get("State", "UP") for name, each in conf.partitions.items()}
-        for job in self.jobs.values():
-            if self.deadly in text or job.node not in conf.nodes or job.partition not in conf.partitions:
+        # What it does to jobs where no node can hear it is gone with the state that it saves.
+        self.imagined = self.deadly == machine.version
+        for job in () if "MinJobAge=0" in text else self.jobs.values():
+            if (
+                self.imagined
+                or self.deadly in text
+                or job.node not in conf.nodes
+                or job.partition not in conf.partitions
+            ):
                 job.state = "NODE_FAIL"
+
+    def save(self, machine):
+        conf = parse(machine.running["slurmctld"].loaded)
+        folder, self.saves = Path(conf.get("StateSaveLocation")), max(self.saves + 1, int(time.time()))
+        header = HEADER.pack(17, b"PROTOCOL_VERSION", 42 << 8, self.saves, self.next_job)
+        jobs = json.dumps({name: astuple(job) for name, job in self.jobs.items()})
+        (folder / "clustername").write_text(conf.get("ClusterName"))
+        (folder / "job_state").write_bytes(header + jobs.encode())
+
+    def _recover(self, place):
+        content = place.read_bytes() if place.exists() else HEADER.pack(0, b"", 0, 0, 1) + b"{}"
+        self.next_job = HEADER.unpack_from(content)[-1]
+        self.jobs = {name: Job(*each) for name, each in json.loads(content[HEADER.size :]).items()}
 
     def hears(self, name):
         node = self.machines.get(name)
         if not node or "slurmd" not in node.running:
             return False
         own, ours = parse(node.running["slurmd"].loaded), parse(self.acting.running["slurmctld"].loaded)
-        return node.reaches(self.acting, own) and own.get("SlurmdPort") == ours.get("SlurmdPort")
+        in_order = node.running["slurmd"].version <= self.acting.running["slurmctld"].version
+        return in_order and node.reaches(self.acting, own) and own.get("SlurmdPort") == ours.get("SlurmdPort")
 
     def show_node(self, name):
         busy = any(job.node == name and job.state == "RUNNING" for job in self.jobs.values())
         state = ["MIXED" if busy else "IDLE", *["DRAIN"] * (name in self.drains)]
         state += ["NOT_RESPONDING"] * (not self.hears(name))
         reason = f"   Reason={self.drains[name]} [root@2026-01-01T00:00:00]\n" if name in self.drains else ""
-        return f"NodeName={name} \n   State={'+'.join(state)}\n   SlurmdStartTime=2026-01-01\n{reason}"
+        daemon = self.machines[name].running.get("slurmd") if name in self.machines else None
+        started = daemon.pid if self.hears(name) else "None"
+        address = f"   NodeAddr={name} Version={daemon.version}\n" if daemon else ""
+        return (
+            f"NodeName={name} \n{address}   State={'+'.join(state)}\n   SlurmdStartTime={started}\n{reason}"
+        )
 
 
 @dataclass(eq=False)
@@ -97,14 +144,22 @@ class Machine:
     root: Path
     slurm: Slurm
     packages: set = field(default_factory=set)
+    held: set = field(default_factory=set)
     accounts: dict = field(default_factory=lambda: {"root": 0})
     running: dict = field(default_factory=dict)
     enabled: set = field(default_factory=set)
+    steps: dict = field(default_factory=dict)
+    """By job, whether it still has a process here."""
     refuses: str = "no such text"
     """Its Slurm daemons die of a slurm.conf with this in it."""
+    deaf: bool = False
+    """Whether its slurmd misses a reconfigure."""
+    version: str = VERSION
+    broken: str = ""
+    """Its Slurm daemons die in this version."""
 
     def place(self, path):
-        return Path(path) if Path(path).is_relative_to(self.root) else self.root / path.lstrip("/")
+        return Path(path) if Path(path).is_relative_to(self.root.parent) else self.root / path.lstrip("/")
 
     def has(self, program):
         return any(program in PROGRAMS[each].split() for each in self.packages)
@@ -112,33 +167,61 @@ class Machine:
     def execute(self, argv, conf_path):
         program = Path(argv[0]).name.replace("-", "_")
         if argv[1:] == ["-V"]:
-            return f"slurm {VERSION}\n"
+            return f"slurm {self.version}\n"
         self._conf_path = conf_path or SLURM_CONF
         return getattr(self, program)(*argv[1:]) or ""
 
     def start(self, name):
-        place = self.place(KEY if name == "munge" else SLURM_CONF)
+        if name == "slurmctld" and self.slurm.recovers and self.slurm.acting is self:
+            self.slurm.save(self)
+        drop_in = "".join(
+            each.read_text() for each in self.root.glob(f"etc/systemd/system/{name}.service.d/*")
+        )
+        bound = re.findall("BindReadOnlyPaths=(.*):", drop_in)
+        place = self.place(KEY if name == "munge" else bound[0] if bound else SLURM_CONF)
         self.running.pop(name, None)
-        if not place.exists() or (name != "munge" and self.refuses in place.read_text()):
+        if not place.exists() or (name != "munge" and self._dies(name, place.read_text())):
             return
-        self.running[name] = Daemon(next(_PIDS), place.read_bytes() if name == "munge" else place.read_text())
+        loaded = place.read_bytes() if name == "munge" else place.read_text()
+        keys = self._keys() if name != "munge" and "auth/slurm" in loaded else ()
+        self.running[name] = Daemon(next(_PIDS), loaded, self.version, *keys)
         if name == "slurmctld" and self.slurm.acting is self:
             self.slurm.load(self)
 
+    def _keys(self):
+        if (several := self.place("/etc/slurm/slurm.jwks")).exists():
+            entries = sorted(json.loads(several.read_text())["keys"], key=lambda each: "use" not in each)
+            return tuple(base64.b64decode(each["k"]) for each in entries), True
+        return (self.place("/etc/slurm/slurm.key").read_bytes(),), False
+
+    def _dies(self, name, text):
+        state = Path(parse(text).get("StateSaveLocation"), "node_state")
+        newer = name == "slurmctld" and state.exists() and state.read_text() > self.version
+        return newer or self.refuses in text or self.version == self.broken
+
+    def _client_conf(self):
+        text = self.place(self._conf_path).read_text()
+        return text.replace(f"Include {SLURM_CONF}", self.place(SLURM_CONF).read_text())
+
     def stop(self, name):
         in_charge = name == "slurmctld" and self.slurm.acting is self
+        if in_charge and self.slurm.recovers:
+            self.slurm.save(self)
         self.running.pop(name, None)
         if in_charge and self.slurm.acting:
             self.slurm.takeovers.append(self.slurm.acting.name)
 
     def reaches(self, controller, conf):
-        if not all(name in each.running for each, name in ((self, "munge"), (controller, "munge"))):
+        if not (theirs := controller.running.get("slurmctld")):
             return False
-        return (
-            "slurmctld" in controller.running
-            and self.running["munge"].loaded == controller.running["munge"].loaded
-            and conf.get("SlurmctldPort")
-            == parse(controller.running["slurmctld"].loaded).get("SlurmctldPort")
+        if "auth/slurm" in conf.get("AuthType"):
+            own = next((each for each in self.running.values() if each.keys), None)
+            trusted = bool(own and theirs.keys) and own.accepts(theirs) and theirs.accepts(own)
+        else:
+            own, other = (each.running.get("munge") for each in (self, controller))
+            trusted = bool(own and other) and not theirs.keys and own.loaded == other.loaded
+        return trusted and conf.get("SlurmctldPort") == parse(controller.running["slurmctld"].loaded).get(
+            "SlurmctldPort"
         )
 
     def systemctl(self, verb, *arguments):
@@ -166,7 +249,12 @@ class Machine:
         )
 
     def dpkg_query(self, *arguments):
-        return "".join(f"installed {name} {VERSION}-4\n" for name in self.packages)
+        if "Status-Want" in arguments[-1]:
+            return "".join(f"hold {name}\n" for name in self.held)
+        return "".join(f"installed {name} {self.version}-4\n" for name in self.packages)
+
+    def apt_mark(self, verb, *names):
+        (self.held.update if verb == "hold" else self.held.difference_update)(names)
 
     def apt_cache(self, *arguments):
         return f"  Candidate: {VERSION}-4\n"
@@ -175,6 +263,7 @@ class Machine:
         return ""
 
     sh = bash = journalctl  # They are asked only to parse a script.
+    sync = journalctl
 
     def munge(self, *arguments):
         if "munge" not in self.running:
@@ -184,7 +273,7 @@ class Machine:
     unmunge = munge
 
     def _controller(self):
-        conf, acting = parse(self.place(self._conf_path).read_text()), self.slurm.acting
+        conf, acting = parse(self._client_conf()), self.slurm.acting
         if not acting or not self.reaches(acting, conf):
             raise Refusal("Unable to contact slurm controller (connect failure)")
         return acting
@@ -198,18 +287,20 @@ class Machine:
         return f"{arguments[-1]}\n"
 
     def squeue(self, *options):
-        self._controller()
+        if self._controller() is self and self.slurm.recovers:
+            self.slurm.save(self)
         (form,) = (each.removeprefix("--Format=") for each in options if each.startswith("--Format="))
         rows = (
             {
                 "JobID": id_,
                 "UserName": "alice",
-                "State": job.state,
+                "State": "NODE_FAIL" if self.slurm.imagined else job.state,
                 "Partition": job.partition,
                 "NodeList": job.node,
+                "PriorityLong": "0" if job.held else "1",
             }
             for id_, job in self.slurm.jobs.items()
-            if job.state == "RUNNING" or "--states=all" in options
+            if job.state in ("RUNNING", "PENDING") or "--states=all" in options
         )
         fields = [each.split(":") for each in form.split(",")]
         return "".join("".join(row.get(name, "") + end for name, end in fields) + "\n" for row in rows)
@@ -217,16 +308,21 @@ class Machine:
     def scontrol(self, *arguments):
         slurm, words = self.slurm, [each for each in arguments if not each.startswith("--")]
         if words == ["ping"]:
-            conf = parse(self.place(self._conf_path).read_text())
+            conf = parse(self._client_conf())
             up = {each.name: self.reaches(slurm.machines[each.name], conf) for each in conf.controllers}
             return "".join(f"Slurmctld(any) at {name} is {'UP' if up[name] else 'DOWN'}\n" for name in up)
         acting = self._controller()
         text = acting.running["slurmctld"].loaded
         conf, given = parse(text), dict(each.split("=", 1) for each in words if "=" in each)
+        if words[:2] == ["show", "node"] and words[2:]:
+            return slurm.show_node(words[2])
         if words[0] == "show":
-            return self._show(words[1], conf, text == self.place(self._conf_path).read_text())
+            return self._show(words[1], conf, text == self._client_conf())
         if words == ["reconfigure"]:
             self._reconfigure(acting)
+        elif words[0] in ("uhold", "requeuehold"):
+            for job in map(slurm.jobs.get, words[1].split(",")):
+                job.state, job.held = "PENDING" if words[0] == "requeuehold" else job.state, True
         elif "ReservationName" in given:
             (slurm.reservations.add if words[0] == "create" else slurm.reservations.remove)(
                 given["ReservationName"]
@@ -242,7 +338,9 @@ class Machine:
     def _reconfigure(self, acting):
         if acting.refuses in acting.place(SLURM_CONF).read_text():
             raise Refusal("slurm_reconfigure error: Invalid argument")
-        told = [each for name, each in self.slurm.machines.items() if self.slurm.hears(name)]
+        told = [
+            each for name, each in self.slurm.machines.items() if self.slurm.hears(name) and not each.deaf
+        ]
         acting.start("slurmctld")
         for node in told:
             node.start("slurmd")

@@ -60,7 +60,9 @@ def test_a_run_with_nothing_to_do_or_in_check_mode_writes_nothing(site, options)
 
     assert rules(report) == ["generation-missing"] * ("mode" in options)
     assert report.changed == ("check" in options)
-    assert {path: path.stat().st_mtime_ns for path in site.folder.rglob("*") if path.is_file()} == was
+    now = {path: path.stat().st_mtime_ns for path in site.folder.rglob("*") if path.is_file()}
+    assert now.items() >= was.items()
+    assert {path.parent.name for path in now.keys() - was.keys()} == ({"history"} if rules(report) else set())
     assert in_force(site) == running
 
 
@@ -310,3 +312,106 @@ def test_the_primary_is_not_stopped_if_a_backup_could_not_be(site, slurm):
 
     assert [host for step, host in site.steps if step == "stop_controller"] == ["ctl2", "ctl2", "ctl"]
     assert (slurm.takeovers, outcome(report)) == ([], RESTORED)
+
+
+def test_a_reconfigure_follows_a_restart_that_changes_gres(tmp_path):
+    site = Site(tmp_path, alpha="ctl n1")
+    site.run(slurm_gres=[{"Name": "scratch", "Count": 4, "Flags": "CountOnly"}])
+    asked = []
+    real = site.machines["ctl"]._reconfigure
+    site.machines["ctl"]._reconfigure = lambda acting: (asked.append(acting.name), real(acting))
+
+    report = site.run(
+        slurm_gres=[{"Name": "scratch", "Count": 2, "Flags": "CountOnly"}],
+        conf={"ReconfigFlags": "KeepPartInfo"},
+        slurm_partitions={"batch": {"Default": True}, "new": {}},
+    )
+
+    assert "restart slurmctld" in report.lines[0]
+    assert (outcome(report), asked) == (VERIFIED, ["ctl"])
+
+
+@pytest.mark.parametrize(("version", "wanted"), [("22.05.8", False), ("24.11.5", True)])
+def test_a_bare_login_host_gets_sackd_only_with_a_release_that_has_it(tmp_path, version, wanted):
+    site = Site(tmp_path, alpha="ctl n1 login")
+    for machine in site.machines.values():
+        machine.version, machine.apt_cache = version, lambda *arguments: ""  # It has no package lists yet.
+
+    site.run(slurm_configless=True, before=once_at("stage", "ctl", lambda: "far enough"))
+
+    assert ("stage", "ctl") in site.steps
+    assert ("sackd" in site.machines["login"].packages) == wanted
+
+
+@pytest.fixture(scope="module")
+def larger(tmp_path_factory):
+    return kept(tmp_path_factory, alpha="ctl n1 n2 n3 n4 n5 login")
+
+
+def tasks_of(site, host):
+    return [step for step, own in site.steps if own == host]
+
+
+def test_a_node_that_the_controller_sees_reload_takes_three_tasks(larger):
+    site = larger()
+
+    assert outcome(change(site)) == VERIFIED
+
+    assert tasks_of(site, "n1") == ["survey", "stage", "switch", "launch"]  # The canary.
+    assert tasks_of(site, "n5") == ["survey", "stage", "switch"]
+    assert_sound(site, NEW)
+
+
+@pytest.mark.parametrize(
+    ("refuses", "ending", "conf"), [("nothing", VERIFIED, NEW), ("KillWait=9", RESTORED, OLD)]
+)
+def test_a_node_that_misses_the_reconfigure_is_visited(larger, refuses, ending, conf):
+    site = larger()
+    node = site.machines["n5"]
+    node.refuses, daemon = refuses, node.running["slurmd"]
+
+    report = change(site, after=once_at("switch", "n5", lambda: setattr(node, "deaf", True)))
+
+    assert outcome(report) == ending
+    assert node.running["slurmd"] is not daemon
+    assert_sound(site, conf)
+
+
+@pytest.mark.parametrize("failing", [None, ("switch", "n3"), ("still_controller", "ctl"), ("switch", "ctl")])
+def test_many_nodes_switch_while_slurmctld_still_answers(larger, failing):
+    site = larger()
+    site.clusters["alpha"].jobs["1"] = Job("n1")
+    fault = failing and once_at(*failing, lambda: "the disk is full")
+
+    report = change(site, slurm_munge_key_id="2", after=fault)
+
+    assert outcome(report) == (RESTORED if failing else VERIFIED)
+    assert_sound(site, OLD if failing else NEW)
+    if not failing:
+        stopped = site.steps[
+            site.steps.index(("stop_controller", "ctl")) : site.steps.index(("start_controller", "ctl"))
+        ]
+        assert {host for _, host in stopped} == {"ctl", "login"}
+
+
+def test_a_run_that_is_killed_while_slurmctld_is_still_is_finished(larger):
+    site = larger()
+    with pytest.raises(Killed):
+        change(site, slurm_munge_key_id="2", after=once_at("switch", "n3", kill))
+
+    assert outcome(change(site, slurm_munge_key_id="2")) == VERIFIED
+    assert_sound(site, NEW)
+
+
+def test_a_login_host_that_was_caught_up_last_does_not_speak_for_the_cluster_as_a_new_backup(tmp_path):
+    site = Site(tmp_path, alpha="ctl n1 login")
+    site.machines["login"].packages.update(("slurm-client", "munge", "slurmctld"))
+    site.run()
+    site.machines["login"].stop("munge")
+    site.run()
+    site.roles["login"] = "slurm_controller"
+
+    report = site.run()
+
+    assert outcome(report) == VERIFIED
+    assert [line for line in report.lines if "hooks/" in line] == []

@@ -38,7 +38,9 @@ def test_a_queue_longer_than_max_job_count_is_not_cut(site):
     assert len(site.run("squeue -h -o %A").split()) == 45
 
 
-def test_the_controller_does_not_move_without_its_queue(site):
+def test_the_controller_does_not_move_away_from_an_salloc(site):
+    granted = site.cluster.run("ctl", "salloc --no-shell -w n2 --mem 10 -t 10 2>&1", "alice")
+    site.submitted.append(job := re.search(r"allocation (\d+)", granted)[1])
     moved = {"slurm_controller": {"hosts": {"n3": None}}}
     cluster, described = site.cluster, site.cluster.described
     cluster.described = {**described, **moved}
@@ -47,7 +49,7 @@ def test_the_controller_does_not_move_without_its_queue(site):
     finally:
         cluster.described = described
 
-    assert f"{site.running} (alice, running)" in refused["controller-moved"]
+    assert f"At stake: job {job} (alice, running)." in refused["controller-moved"]
 
 
 def test_reservations_are_not_purged(site):

@@ -15,7 +15,9 @@ class Cloud:
     def boot(self, machine, script):
         """Start a machine whose image holds the munge key, with a script in /shared as its user data."""
         key = self.cluster.run("ctl", "base64 -w0 /etc/munge/munge.key")
-        place_key = f"mkdir -p /etc/munge && echo {key} | base64 -d >/etc/munge/munge.key"
+        place_key = (
+            f"systemctl stop munge; mkdir -p /etc/munge && echo {key} | base64 -d >/etc/munge/munge.key"
+        )
         self.cluster.run(machine, f"{place_key} && sh /shared/{script}")
 
     def serve(self):

@@ -123,6 +123,25 @@ def test_the_munge_key_stays_while_a_cloud_node_has_a_job(cluster):
     cluster.run("ctl", f"scancel {job}")
 
 
+@pytest.mark.thorough
+def test_idle_cloud_nodes_get_new_machines_with_a_new_munge_key(cluster, cloud):
+    settle(cluster)
+
+    cluster.play("install", variables={**settings(cluster, SuspendTimeout=5), "slurm_munge_key_id": "2nd"})
+
+    wait_until(lambda: cloud.serve() or not cloud.running, 120)
+    wait_until(lambda: cloud.states("c[1-3]") == {"IDLE+CLOUD+POWERED_DOWN"})
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(srun, cluster, "n1,c[1-3]")
+        wait_until(lambda: cloud.serve() or job.done(), 300)
+    assert ran_on(job.result()) == ["c1", "c2", "c3", "n1"]
+
+    assert "has the old munge key" in cluster.run("ctl", "scontrol show node vm4")
+    cluster.run("vm4", "systemctl stop slurmd munge")
+    cloud.boot("vm4", "guest.sh")
+    cluster.run("ctl", "scontrol update NodeName=vm4 State=RESUME")
+
+
 def test_the_doctor_finds_nothing_on_a_healthy_cluster(cluster, doctor, tmp_path):
     settle(cluster)
 

@@ -3,11 +3,13 @@
 This tries what a run asks of dnf. It says nothing of Enterprise Linux's own packages, or of SELinux.
 """
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from lab import images
+from lab.cluster import wait_until
 
 HOSTS = ("ctl", "n1")
 TOOLS = ("createrepo-c", "dnf", "python3-dnf", "rpm")
@@ -25,7 +27,7 @@ printf '[site]\nname=site\nbaseurl=file:///shared/rpms\ngpgcheck=0\nmetadata_exp
 
 
 def installed(cluster, host):
-    return cluster.run(host, "rpm --query --all --queryformat '%{NAME}-%{VERSION}\\n' | sort").split()
+    return cluster.run(host, "rpm --query --all --queryformat '%{NAME}-%{RELEASE}\\n' | sort").split()
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -87,6 +89,29 @@ def test_a_package_that_only_a_newer_slurm_has_is_refused(cluster):
             playbook, host_variables={"n1": {"slurm_packages": ["slurm-sackd"]}}, fails=True
         )
 
-        assert "Installing slurm-sackd would take slurm from 1-1 to 2-1" in " ".join(result.output.split())
+        assert re.search(r"Installing slurm-sackd would take slurm from \S+-1 to \S+-2", result.output)
         assert result.changed == {}
     assert installed(cluster, "n1") == before
+
+
+def test_routine_patching_leaves_slurm_alone(cluster):
+    patched = cluster.attempt("n1", "dnf --assumeno upgrade").stdout
+
+    assert "munge" in patched
+    assert "slurm" not in patched
+
+
+def test_an_upgrade_needs_a_way_back_and_leaves_a_job_running(cluster, tmp_path):
+    variables = {"slurm_upgrade_to": cluster.release, "slurm_backup_dir": str(tmp_path)}
+    assert "there would be no way back" in cluster.play("upgrade", variables=variables, fails=True).output
+    cluster.run("ctl", "sh /shared/repository.sh 1")
+    waiting = "until test -e /shared/go; do sleep 1; done; srun hostname"
+    cluster.run("ctl", f"sbatch --output=/home/alice/out --wrap='{waiting}'", user="alice")
+
+    result = cluster.play("upgrade", variables=variables)
+
+    assert "all 1 running and 0 waiting jobs came through" in result.output
+    assert installed(cluster, "n1") == ["munge-2", "slurm-2", "slurm-slurmd-2"]
+    assert installed(cluster, "ctl") == ["munge-2", "slurm-2", "slurm-slurmctld-2", "slurm-slurmrestd-2"]
+    (cluster.lab.shared / "go").touch()
+    wait_until(lambda: cluster.run("ctl", "cat /home/alice/out") == "n1")

@@ -1,7 +1,9 @@
 """Slurm built from a tarball, and the same prefix as one that a site has built. The tests run in order."""
 
 import hashlib
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from lab import images
@@ -39,6 +41,7 @@ def source(cluster):
             "--disable-optimizations",
             "--disable-debug",
             "--disable-static",
+            "--disable-dependency-tracking",
         ],
         "slurm_config_dir": f"{PREFIX}/conf",
         "slurm_build_jobs": 1,
@@ -98,6 +101,34 @@ def test_slurmdbd_slurmrestd_and_pmix_work_from_the_prefix(cluster, source):
     cluster.play("rollback", variables=variables, groups=more)
 
     assert cluster.attempt("ctl", "pgrep -x slurmdbd || pgrep -x slurmrestd").returncode
+
+
+def test_an_upgrade_to_another_prefix_leaves_a_job_running(cluster, source, tmp_path):
+    groups, prefix = {"slurm_database": {"hosts": {"ctl": None}}}, "/shared/slurm-26.05"
+    old = {**source, "slurm_accounts": {"physics": {"users": ["alice"]}}}
+    tarball = Path(os.environ.get("NEXT_TARBALL") or images.source_tarball("forky", "slurm-wlm"))
+    new = {
+        **old,
+        "slurm_prefix": prefix,
+        "slurm_source_tarball": str(tarball),
+        "slurm_source_checksum": hashlib.sha256(tarball.read_bytes()).hexdigest(),
+        "slurm_source_options": [*source["slurm_source_options"], "--disable-slurmrestd"],
+        "slurm_upgrade_to": "26.05",
+        "slurm_backup_dir": str(tmp_path),
+    }
+    cluster.play("install", variables=old, groups=groups)
+    steps = "srun sh -c 'until test -e /shared/go; do sleep 1; done' && srun hostname"
+    cluster.run("ctl", f'sbatch --job-name=across --nodes=2 --wrap="{steps}"', user="alice")
+
+    cluster.play("upgrade", variables=new, groups=groups)
+
+    for host, daemon in (("ctl", "slurmdbd"), ("ctl", "slurmctld"), ("n1", "slurmd"), ("n2", "slurmd")):
+        assert cluster.run(host, f"readlink /proc/$(pgrep -ox {daemon})/exe") == f"{prefix}/sbin/{daemon}"
+    assert cluster.run("ctl", "srun --version", user="alice").startswith("slurm 26.05")
+    assert "edited-by-hand" not in cluster.play("install", variables=new, groups=groups).output
+    (cluster.lab.shared / "go").touch()
+    wait_until(lambda: cluster.run("ctl", "sacct -nPX --name=across -o State", user="alice") == "COMPLETED")
+    cluster.run("ctl", "systemctl disable --now slurmdbd")
 
 
 def test_a_sites_own_build_gets_units_and_files_in_the_folder_that_it_was_built_for(cluster):

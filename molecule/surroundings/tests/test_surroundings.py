@@ -1,9 +1,5 @@
 """Our defaults beside what a site has: images, units, a firewall, jobs and plugins, in that order."""
 
-import shutil
-import subprocess
-from pathlib import Path
-
 import pytest
 from lab.cluster import wait_until
 
@@ -63,7 +59,7 @@ def test_slurmrestd_listens_on_loopback_alone_under_schedmds_unit(cluster):
 
 @pytest.fixture(scope="module")
 def queued(alice):
-    alice("sbatch --hold -o /dev/null --wrap true")
+    return alice("sbatch --parsable --hold --mem=10 -w n1 -o /dev/null --wrap true")
 
 
 def test_preflight_names_the_user_who_has_a_job(cluster, queued):
@@ -96,25 +92,29 @@ def test_a_user_with_a_job_stays_and_the_other_goes(cluster, changed):
     assert cluster.run("ctl", "sacctmgr -nP show user format=User").split() == ["alice", "root"]
 
 
+def test_that_user_submits_no_more_but_the_job_may_run(cluster, alice, queued, changed):
+    refused = cluster.attempt("ctl", "sbatch -o /dev/null --wrap true", user=cluster.user)
+    assert "AssocGrpSubmitJobsLimit" in refused.stderr
+
+    alice(f"scontrol release {queued}")
+
+    wait_until(lambda: cluster.run("ctl", f"squeue -h -t all -j {queued} -o %T") == "COMPLETED", 90)
+
+
 @pytest.mark.parametrize("host", ["guest", "n1"], ids=["address", "ipset"])
 def test_a_zone_that_is_bound_by_source_gets_the_ports(cluster, changed, host):
     assert not cluster.attempt(host, "timeout 5 bash -c ': >/dev/tcp/ctl/6817'").returncode
 
 
-def test_slurmd_starts_without_the_devices_of_two_mig_instances(cluster, alice, changed):
+def test_slurmd_starts_without_the_devices_of_two_mig_instances(cluster, changed):
     cluster.run("ctl", "systemctl stop slurmd; rm -r /dev/nvidia*; systemctl start slurmd")
 
-    assert alice("srun --gres=gpu:2 --mem=10 printenv CUDA_VISIBLE_DEVICES") == "0,1"
+    assert cluster.run("ctl", "timeout 60 srun --gres=gpu:2 --mem=10 printenv CUDA_VISIBLE_DEVICES") == "0,1"
 
 
-def test_a_task_runs_under_another_root_and_the_sites_ports_stay_whole(cluster, alice, changed):
-    if not shutil.which("cc"):
-        pytest.skip("The plugin needs a C compiler on this machine.")
+def test_a_task_runs_under_another_root_and_the_sites_ports_stay_whole(cluster, alice, build, changed):
     major, minor = map(int, cluster.release.split("."))
-    source, plugin = Path(__file__).parents[1] / "jail.c", cluster.lab.shared / "jail.so"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", f"-DMAJOR={major}", f"-DMINOR={minor}", "-o", plugin, source], check=True
-    )
+    build("jail", f"-DMAJOR={major}", f"-DMINOR={minor}")
     cluster.run("ctl", "mkdir -p /jail/usr /jail/tmp; mount --bind /usr /jail/usr; cp -P /bin /lib* /jail")
     put(cluster, "/etc/slurm/plugstack.conf", "required /shared/jail.so\n")
 
@@ -125,3 +125,12 @@ def test_a_task_runs_under_another_root_and_the_sites_ports_stay_whole(cluster, 
     assert cluster.run("ctl", "firewall-cmd --zone=public --list-ports") == "6000-7000/tcp"
     for zone in ("public", "internal", "work"):
         assert not cluster.run("ctl", f"firewall-cmd --zone={zone} --list-rich-rules")
+
+
+def test_a_node_gives_up_its_gpus_and_stays_in_service(cluster, alice, changed):
+    cluster.run("ctl", "systemctl stop firewalld")
+
+    cluster.play("install")
+
+    assert cluster.run("ctl", "sinfo -h -n ctl -o %G") == "(null)"
+    assert alice("srun -w ctl --mem=10 hostname") == "ctl"

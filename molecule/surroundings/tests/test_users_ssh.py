@@ -1,24 +1,15 @@
 """pam_slurm_adopt beside the lines that Debian's libpam-sss and libpam-systemd bring."""
 
-import shutil
-
-from lab import images
 from lab.cluster import wait_until
 
-PACKAGES = ("libpam-sss", "libpam-systemd")
 SSH = "ssh -o BatchMode=yes -o StrictHostKeyChecking=no n1"
 
 
-def test_a_local_user_needs_a_job_and_gets_no_session_from_systemd(cluster):
+def test_a_local_user_needs_a_job_and_gets_no_session_from_systemd(cluster, add_packages):
     def login():
         return cluster.attempt("ctl", f"{SSH} 'echo session=$XDG_SESSION_ID'", user=cluster.user)
 
-    shutil.copytree(images.download(cluster.lab.suite, "pam", PACKAGES), cluster.lab.shared / "pam")
-    cluster.run(
-        "n1",
-        "echo 'deb [trusted=yes] file:/shared/pam ./' >/etc/apt/sources.list.d/pam.list; apt-get update && "
-        f"DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {' '.join(PACKAGES)}",
-    )
+    add_packages("n1", "pam", "libpam-sss", "libpam-systemd")
     cluster.run("n1", "grep -E '^account\\s+sufficient\\s+pam_localuser' /etc/pam.d/common-account")
     assert login().stdout.strip().removeprefix("session=")
     own = cluster.run("n1", "cat /etc/pam.d/sshd")

@@ -10,7 +10,8 @@ from . import fields
 from .records import LEAVING, NORMAL, ROOT, Found, Settings, Subject, Wanted
 
 _NAMED = 12
-_PRUNED_AS = {"qos": "qos", "member": "users"}
+_BARRED = {"GrpSubmitJobs": "0", "GrpJobsAccrue": "987654321"}
+"""For an association that waits for its deletion. The second limit only tells this bar from a site's own."""
 
 
 class Change(NamedTuple):
@@ -33,18 +34,25 @@ class Change(NamedTuple):
 def changes(wanted: Wanted, found: Found) -> list[Change]:
     records = with_founding(wanted, found)
     doomed = deletions(wanted, found)
-    needed = _needed_by(with_jobs(doomed, found), found)
+    waiting = with_jobs(doomed, found)
+    needed = _needed_by(waiting, found)
     doomed = [subject for subject in doomed if subject not in needed]
-    result = []
-    for subject, settings in wanted.records.items():
+    result, inherited = [], inherited_coordinators(wanted, found)
+    for subject, settings in {**wanted.records, **dict.fromkeys(waiting, _BARRED)}.items():
         if settings is None:
             continue
         old = records.get(subject)
-        settings = {**resets(wanted, subject), **settings}
+        if subject not in waiting:
+            lifted = dict.fromkeys(_BARRED, "") if old and _BARRED.items() <= old.items() else {}
+            settings = {**resets(wanted, subject), **lifted, **settings}
         if subject.kind == "cluster":
             settings = _federating(old or {}, settings)
         known = _with_unset(subject, old or {}, settings)
         new = {key: value for key, value in settings.items() if known.get(key) != value}
+        if "Coordinators" in new:
+            differing = {*new["Coordinators"].split(",")} ^ {*known["Coordinators"].split(",")}
+            if differing <= {"", *inherited[subject.name]}:
+                del new["Coordinators"]
         if old is None or new:
             result.append(Change("adds" if old is None else "changes", subject, old or {}, new))
     result += _new_defaults(wanted, records, doomed)
@@ -94,11 +102,12 @@ def _federating(old: Settings, new: Settings) -> Settings:
 
 def deletions(wanted: Wanted, found: Found) -> list[Subject]:
     """What is asked to go, with the users' associations that cannot outlive it."""
-    records = wanted.records
+    records, spared = wanted.records, set(wanted.spared)
     doomed = {
         subject
         for subject in found.records
-        if records.get(subject, {}) is None or (subject not in records and _is_pruned(wanted, subject))
+        if records.get(subject, {}) is None
+        or (subject not in records and _is_pruned(wanted, subject, spared))
     }
     doomed -= _ancestors(wanted, found) - {each for each in doomed if each in records}
     remaining = set()
@@ -165,15 +174,28 @@ def _last_of(wanted: Wanted, found: Found, doomed: set[Subject]) -> set[Subject]
     return owners(doomed) - owners(found.records.keys() - doomed) - owners(declared) if doomed else set()
 
 
-def _is_pruned(wanted: Wanted, subject: Subject) -> bool:
-    if subject.kind == "association":
-        kind, name = ("users", subject.user) if subject.user else ("accounts", subject.name)
-    else:
-        kind, name = _PRUNED_AS.get(subject.kind, ""), subject.name
-    clusters = wanted.prune.get(kind, ())
+def _is_pruned(wanted: Wanted, subject: Subject, spared: set[Subject]) -> bool:
     if subject.kind == "qos":
-        return bool(clusters) and name != NORMAL
-    return subject.cluster in clusters and name != ROOT
+        return bool(wanted.prune.get("qos")) and subject.name != NORMAL
+    if subject.user and not spared.isdisjoint((Subject(*subject[:3]), subject._replace(partition=""))):
+        return False
+    kind, name = ("users", subject.user) if subject.user else ("accounts", subject.name)
+    return subject.kind == "association" and subject.cluster in wanted.prune.get(kind, ()) and name != ROOT
+
+
+def inherited_coordinators(wanted: Wanted, found: Found) -> dict[str, set[str]]:
+    """By account, those of the accounts above it. sacctmgr shows them as if they were its own."""
+    above = parents(wanted, found)
+    inherited: dict[str, set[str]] = defaultdict(set)
+    for share in above:
+        parent, seen = above.get(share), set()
+        while parent and parent not in seen:
+            seen.add(parent)
+            account = Subject("account", parent.name)
+            settings = {**found.records.get(account, {}), **(wanted.records.get(account) or {})}
+            inherited[share.name].update(filter(None, settings.get("Coordinators", "").split(",")))
+            parent = above.get(parent)
+    return inherited
 
 
 def parents(wanted: Wanted, found: Found) -> dict[Subject, Subject]:

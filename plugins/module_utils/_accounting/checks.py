@@ -39,7 +39,7 @@ POSTPONED = Rule(
     "warning",
     "An association is to be deleted, but has jobs.",
     "Slurm refuses that, so it stays until a run finds its jobs ended, as do its user, its accounts and its "
-    "QOS. The user can go on submitting meanwhile. All other changes are made. The modules make those too, "
+    "QOS. It gets GrpSubmitJobs=0 meanwhile. All other changes are made. The modules make those too, "
     "and then fail.",
 )
 MOST_MEMBERS = 63
@@ -92,10 +92,10 @@ def check(wanted: Wanted, found: Found, coming_tres: Collection[str] = ()) -> li
     """`coming_tres` are resources that a controller is about to register."""
     records = outcome(wanted, found)
     missing: dict[Subject, list[Subject]] = defaultdict(list)
-    untracked = set()
+    untracked, anyone = set(), _has_unix_groups(wanted)
     for subject, settings in wanted.records.items():
         for name in _references(subject, settings):
-            if name not in records:
+            if name not in records and not (anyone and name.kind == "user"):
                 missing[name].append(subject)
         for key, value in (settings or {}).items():
             if fields.BY_KIND[subject.kind][key].type == "tres":
@@ -114,6 +114,11 @@ def check(wanted: Wanted, found: Found, coming_tres: Collection[str] = ()) -> li
     return [*findings, *(CONTRADICTION.finding(message, fix) for message, fix in conflicts)]
 
 
+def _has_unix_groups(wanted: Wanted) -> bool:
+    """Until those are looked up, any user may turn out to be a member."""
+    return any(each.unix_group for each in wanted.records)
+
+
 def _some(subjects: Collection[Subject]) -> str:
     more = f" and {len(subjects) - _NAMED} more" if len(subjects) > _NAMED else ""
     return ", ".join(map(str, list(subjects)[:_NAMED])) + more
@@ -129,7 +134,7 @@ def _references(subject: Subject, settings: Settings | None) -> Iterator[Subject
     if "Parent" in settings:
         yield subject._replace(name=settings["Parent"])
     for key in ("QOS", "DefaultQOS", "Preempt"):
-        yield from (Subject("qos", name) for name in values.items(settings.get(key, "")))
+        yield from (Subject("qos", name.lstrip("+-")) for name in values.items(settings.get(key, "")))
     yield from (Subject("user", name) for name in values.items(settings.get("Coordinators", "")))
 
 
@@ -218,7 +223,8 @@ def _of_users(wanted: Wanted, found: Found, records: dict[Subject, Settings]) ->
         if subject.user:
             accounts[Subject("member", subject.user, subject.cluster)].add(subject.name)
     members = {each: own for each, own in wanted.records.items() if each.kind == "member" and own is not None}
-    if homeless := [member for member in members if member not in accounts]:
+    homeless = [member for member in members if member not in accounts]
+    if homeless and not _has_unix_groups(wanted):
         yield f"No account is given for {_some(homeless)}.", "Name one in `accounts`, or set state to absent."
     for member, settings in members.items():
         if member in accounts and settings and settings["DefaultAccount"] not in accounts[member]:
@@ -253,6 +259,7 @@ def _of_pruning(wanted: Wanted) -> Iterator[tuple[str, str]]:
         for each in wanted.records
         if each.kind in ("qos", "association")
     }
+    declared.update(("users", each.cluster) for each in wanted.spared)
     for kind, clusters in wanted.prune.items():
         if kind != "limits" and any(
             (kind, "" if kind == "qos" else each) not in declared for each in clusters

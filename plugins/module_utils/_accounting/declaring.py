@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from .._config.keys import closest
-from .._config.writer import RenderError, mapping
+from .._config.writer import RenderError, mapping, text_value
 from . import fields
-from .records import NORMAL, ROOT, Found, Settings, Subject, Wanted
+from .records import MEMBERS_OF, NORMAL, ROOT, Found, Settings, Subject, Wanted
 
 Data = dict[str, object]
 _MOST_RECORDS = 1_000_000
@@ -41,7 +41,7 @@ def declare_accounts(wanted: Wanted, cluster: str, data: object, path: str) -> N
         if _is_absent(own, place, subject.name == ROOT):
             want(wanted, subject, None, place)
             continue
-        users = _take(own, "users", place)
+        users, groups = _take(own, "users", place), _take(own, "unix_groups", place)
         settings = fields.read({**fields.BY_KIND["association"], **fields.ACCOUNT}, own, place)
         if subject.name == ROOT and "Parent" in settings:
             raise RenderError(f"{place}.Parent", "The account root is above all others.", "Remove Parent.")
@@ -49,6 +49,17 @@ def declare_accounts(wanted: Wanted, cluster: str, data: object, path: str) -> N
         want(wanted, subject, settings, place)
         for user, of_user, user_place in _named(users, f"{place}.users"):
             _associate(wanted, subject._replace(user=user), {}, of_user, user_place)
+        for group, of_group, group_place in _named(groups, f"{place}.unix_groups", _group_name):
+            if _is_absent(of_group, group_place):
+                raise RenderError(
+                    f"{group_place}.state", "A group cannot be absent.", "Remove it, and prune users."
+                )
+            _associate(wanted, subject._replace(user=MEMBERS_OF + group), {}, of_group, group_place)
+
+
+def _group_name(value: object, path: str) -> str:
+    """It never reaches sacctmgr, so it may have blanks, as those of Active Directory do."""
+    return text_value(value, path).strip()
 
 
 def declare_users(wanted: Wanted, cluster: str, data: object, path: str) -> None:
@@ -82,9 +93,10 @@ def _associate(wanted: Wanted, subject: Subject, shared: Settings, own: Data, pa
     settings = {**shared, **fields.read(fields.ASSOCIATION, own, path)}
     for partition, of_partition, place in partitions:
         _associate(wanted, subject._replace(partition=partition.lower()), settings, of_partition, place)
-    if not partitions:
+    if not partitions and not subject.unix_group:
         want(wanted, Subject("user", subject.user), {}, path)
         want(wanted, Subject("member", subject.user, subject.cluster), {}, path)
+    if not partitions:
         want(wanted, subject, settings, path)
 
 
@@ -116,12 +128,14 @@ def settle_departures(wanted: Wanted, found: Found) -> None:
             wanted.records.setdefault(Subject("cluster", cluster), {"Federation": ""})
 
 
-def _named(data: object, path: str) -> Iterator[tuple[str, Data, str]]:
+def _named(
+    data: object, path: str, name: Callable[[object, str], str] = fields.name
+) -> Iterator[tuple[str, Data, str]]:
     """Each name with its keys and its path, from a mapping or from a list of names."""
     by_name = mapping(data, path) if isinstance(data, Mapping) else dict.fromkeys(fields.entries(data, path))
     for typed, own in by_name.items():
         place = f"{path}.{typed}"
-        yield fields.name(typed, place), dict(mapping(own, place)), place
+        yield name(typed, place), dict(mapping(own, place)), place
 
 
 def _take(own: Data, key: str, path: str) -> object:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from .._config import values
@@ -117,10 +118,14 @@ _LARGEST_COUNT = 2**31 - 2
 _LONGEST_TEXT = 1000
 
 
+def is_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text))
+
+
 def name(value: object, path: str) -> str:
     """A name as typed. None of its characters means anything to sacctmgr or to SQL."""
     text = text_value(value, path).strip()
-    if not _NAME.fullmatch(text):
+    if not is_name(text):
         fix = "Use up to 255 letters, digits and the signs _ . @ + -"
         raise RenderError(path, f"{text[:80]!r} is no name for the accounting database.", fix)
     return text
@@ -134,13 +139,21 @@ def entries(value: object, path: str) -> list[str]:
     return [each.strip() for each in text.split(",") if each.strip()]
 
 
+def lookup(fields: Mapping[str, Field], key: str) -> Field | None:
+    return _by_spelling(*fields.values()).get(key.lower())
+
+
+@cache
+def _by_spelling(*fields: Field) -> dict[str, Field]:
+    return {alias.lower(): each for each in fields for alias in (each.name, *each.aliases)}
+
+
 def read(fields: Mapping[str, Field], data: Mapping[str, object], path: str) -> dict[str, str]:
     """Keys as typed become canonical keys and values. Null unsets."""
-    known = {alias.lower(): each for each in fields.values() for alias in (each.name, *each.aliases)}
     found = {}
     for key, value in data.items():
         place = f"{path}.{key}"
-        if not (field := known.get(key.lower())):
+        if not (field := lookup(fields, key)):
             fix = did_you_mean(key, fields, f"Use one of: {', '.join(sorted(fields)) or 'state'}.")
             raise RenderError(place, f"{key} is not a key here.", fix)
         if field.name in found:
@@ -179,9 +192,16 @@ def sent(field: Field, old: str, new: str) -> str:
         return ",".join(
             f"{kind}={count}" for kind, count in {**dict.fromkeys(tres(old), -1), **tres(new)}.items()
         )
+    if field.name == "QOS" and is_relative(new) and old and not {*old.split(",")} < {*new.split(",")}:
+        return ""  # Slurm would merge it with the old list. So that is cleared, and the second pass sets it.
     if new or field.type == "names" or field.name == "Federation":
         return new
     return "-1"
+
+
+def is_relative(names: str) -> bool:
+    """Whether a list of QOS adds to the inherited one or takes from it, instead of replacing it."""
+    return names.startswith(("+", "-"))
 
 
 def tres(text: str) -> dict[str, str]:
@@ -263,7 +283,13 @@ def _tres_text(amounts: Mapping[str, int]) -> str:
 
 
 def _names(field: Field, value: object, path: str) -> str:
-    names = {name(each, path) for each in entries(value, path)}
+    given = entries(value, path)
+    relative = field.name == "QOS" and any(map(is_relative, given))
+    if relative and not all(map(is_relative, given)):
+        raise RenderError(
+            path, "Some of these QOS have a sign, and some have none.", "Give + or - to all or none."
+        )
+    names = {each[0] + name(each[1:], path) if relative else name(each, path) for each in given}
     if field.type == "name" and len(names) > 1:
         raise RenderError(path, f"{field.name} takes one name.", "Keep one.")
     return ",".join(sorted(names if field.type == "users" else {each.lower() for each in names}))

@@ -11,6 +11,8 @@ Settings = dict[str, str]
 
 ROOT = "root"
 NORMAL = "normal"
+MEMBERS_OF = "%"
+"""Begins a `user` that stands for the members of a Unix group, until those have been looked up."""
 LEAVING = "DRAIN+REMOVE"
 BUILT_IN_TRES = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
 
@@ -28,11 +30,16 @@ class Subject(NamedTuple):
     user: str = ""
     partition: str = ""
 
+    @property
+    def unix_group(self) -> str:
+        return self.user[1:] if self.user.startswith(MEMBERS_OF) else ""
+
     def __str__(self) -> str:
         where = f" on {self.cluster}" if self.cluster else ""
         if self.user:
             partition = f" for partition {self.partition}" if self.partition else ""
-            return f"user {self.user} in {self.name}{partition}{where}"
+            who = f"Unix group {self.unix_group}" if self.unix_group else f"user {self.user}"
+            return f"{who} in {self.name}{partition}{where}"
         noun = {"association": "account", "member": "user", "qos": "QOS"}.get(self.kind, self.kind)
         return f"{noun} {self.name}{where}"
 
@@ -53,6 +60,8 @@ class Wanted:
     """By `users`, `accounts`, `qos` or `limits`: the clusters on which the undeclared ones are to go."""
     departures: list[tuple[str, str]] = field(default_factory=list)
     """Clusters, each with a federation that it is to leave if it is in that one. Only a module has them."""
+    spared: list[Subject] = field(default_factory=list)
+    """Accounts whose users, and users whose associations with an account, are not pruned for now."""
 
 
 @dataclass

@@ -11,22 +11,22 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from .._host.auth import SLURM, key_environment, key_path
 from .._host.commands import find_program
 from .._host.installation import current as here
 from .._host.shell import attempt
 from .._store.files import HOOKS, File
 from .process import account, last_words, run_as
-from .scripts import CONTEXTS, HEALTH, Job, Programs, try_scripts
+from .scripts import CONTEXTS, HEALTH, UNALLOCATED_IDS, Job, Programs, try_scripts
 from .submission import client_environment, is_filtered, try_submission
 
 SUBMISSION, LAUNCH = "submission", "launch"
 Faults = dict[str, str]
 
-_UNALLOCATED_IDS = (0xFFFF0000, 0xFFFFFFF0)
 _RETRIES = 3
 _TRANSIENT = re.compile("timed out|Connection re|Zero Bytes|Communication connection")
 _SIGN = "slurmwright-canary"
-_CONFIGURATION = (".conf", ".yaml", ".lua", ".key")
+_CONFIGURATION = (".conf", ".yaml", ".lua", ".key", ".jwks")
 
 
 class Baseline(NamedTuple):
@@ -90,7 +90,7 @@ class Canary:
         return faults
 
     def _job(self) -> Job:
-        return Job(random.randrange(*_UNALLOCATED_IDS), account(self.user), self.node, self.environment)
+        return Job(random.randrange(*UNALLOCATED_IDS), account(self.user), self.node, self.environment)
 
 
 def _patiently(launch: Callable[[], Faults]) -> Faults:
@@ -112,7 +112,11 @@ def _launch(job: Job, programs: Programs, slurm_user: str, seconds: float) -> Fa
     told = {name: value for name, value in job.environment("TaskProlog").items() if "JOB" in name}
     exported = ",".join(f"{name}={value}" for name, value in told.items())
     argv = [srun, "--no-allocate", "--verbose", f"--nodelist={job.node}", f"--export=ALL,{exported}"]
-    done = run_as(account(slurm_user), [*argv, "/bin/echo", _SIGN], client_environment(), seconds)
+    env = client_environment()
+    # Without an allocation, srun signs the launch itself.
+    if not here.place(here.slurm_conf).exists() and here.place(key_path(SLURM, here.config_dir)).exists():
+        env = {**env, **key_environment(here.config_dir)}
+    done = run_as(account(slurm_user), [*argv, "/bin/echo", _SIGN], env, seconds)
     if is_filtered(done):
         return {}
     errors = (line for line in done.stderr.splitlines() if re.search("error|fatal", line))

@@ -31,6 +31,7 @@ CONTEXTS = {
     HEALTH: "",
 }
 """The keys in the order in which they are tried, with Slurm's SLURM_SCRIPT_CONTEXT."""
+UNALLOCATED_IDS = (0xFFFF0000, 0xFFFFFFF0)
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 Programs = Mapping[str, Sequence[str]]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
+from contextlib import suppress
 
 from . import keys
 from .document import MAX_CHARACTERS, include_names, load_with
@@ -38,11 +39,14 @@ class Folder(dict[str, str]):
 
     def add(self, name: str, path: str | None = None) -> None:
         """Read one of Slurm's files, and whatever it includes. `path` defaults to its place in the folder."""
-        if self._read(name, path or os.path.join(self.root, name)) and name in (
-            *keys.FILES,
-            *keys.PLUGIN_FILES,
-        ):
+        if self._read(name, path or os.path.join(self.root, name)) and name in keys.ALL_FILES:
             load_with(lambda include: self._find(include, name), name, self._outline(name), name)
+
+    def start(self, name: str) -> str:
+        """The first bytes of a file, which may be a large program. Empty if it is closed to us."""
+        with suppress(OSError), open(os.path.join(self.root, name), "rb") as file:
+            return file.read(200).decode(errors="replace")
+        return ""
 
     def _outline(self, name: str) -> str:
         """The lines that decide what a file includes, so that a large one is not parsed for that alone."""

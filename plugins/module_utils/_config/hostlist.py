@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby, product
+from functools import lru_cache
+from itertools import chain, groupby, product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -12,7 +13,10 @@ MAX_HOSTS = 1_000_000
 """Our limit on the names in one expression."""
 MAX_NAME_LENGTH = 1024
 """Our limit on the characters in one name."""
+ONE_NAME = re.compile(r"[A-Za-z0-9_.-]{1,19}")
+"""The usual expression, which stands for itself."""
 _LONG_NAME = 64
+_BLOCK = 1024
 
 # Slurm's own limits.
 _MAX_RANGE = 65_536
@@ -51,6 +55,8 @@ class _Term(NamedTuple):
 
 def expand(expr: str) -> list[str]:
     """The names in an expression, in Slurm's order and with duplicates kept."""
+    if ONE_NAME.fullmatch(expr):
+        return [expr]
     if expr and not _NEEDS_PARSING.search(expr):
         names = expr.split(",")
         if len(names) <= MAX_HOSTS and all(names) and max(map(len, names)) <= MAX_NAME_LENGTH:
@@ -60,7 +66,7 @@ def expand(expr: str) -> list[str]:
         total = min(sum(map(_size, terms)), 10**18)
         hosts = "hosts" if total > MAX_HOSTS else "hosts with long names"
         raise HostlistTooLarge(f"{_show(expr)} names {total:,} {hosts}; the limit is {MAX_HOSTS:,}")
-    return [name for term in terms for name in _names(term)]
+    return list(chain.from_iterable(map(_names, terms)))
 
 
 def weight(expr: str) -> int:
@@ -78,7 +84,15 @@ def as_read(expr: str) -> list[str]:
 
 def has_suffix(expr: str) -> bool:
     """Whether text follows a name's last bracket, as in `n[1-4]-ib`, which Slurm reads only from 23.11."""
-    return "]" in expr and any(term.brackets and term.texts[-1] for term in _parse(expr))
+    try:
+        return "]" in expr and any(term.brackets and term.texts[-1] for term in _parse(expr))
+    except HostlistError:
+        return False
+
+
+def is_garbled(text: str, release: tuple[int, int]) -> bool:
+    """Slurm takes a stray bracket for part of a name. From 23.02 it refuses one that is left open."""
+    return text.count("[") != text.count("]") and (release < (23, 2) or text.rfind("[") < text.rfind("]"))
 
 
 def fold(names: Iterable[str]) -> str:
@@ -175,6 +189,9 @@ def _weight(term: _Term) -> int:
 def _names(term: _Term, in_slurms_order: bool = True) -> list[str]:
     if not term.brackets:
         return term.texts
+    if len(term.brackets) == 1:
+        prefix, suffix = term.texts
+        return list(chain.from_iterable(_numbered(prefix, suffix, *each) for each in term.brackets[0]))
     *leading, last = (
         [str(number).zfill(width) + text for low, high, width in bracket for number in range(low, high + 1)]
         for bracket, text in zip(term.brackets, term.texts[1:])
@@ -183,6 +200,23 @@ def _names(term: _Term, in_slurms_order: bool = True) -> list[str]:
     step = -1 if in_slurms_order else 1
     prefixes = (term.texts[0] + "".join(parts[::step]) for parts in product(*leading[::step]))
     return [prefix + ending for prefix in prefixes for ending in last]
+
+
+def _numbered(prefix: str, suffix: str, low: int, high: int, width: int) -> list[str]:
+    """Long ranges overlap, as those of partitions do, so their names are made once and shared."""
+    if high - low < _BLOCK:
+        return [f"{prefix}{number:0{width}}{suffix}" for number in range(low, high + 1)]
+    names: list[str] = []
+    for start in range(low - low % _BLOCK, high + 1, _BLOCK):
+        names += _block(prefix, suffix, start, width if len(str(low)) < width else 1)[
+            max(low - start, 0) : high + 1 - start
+        ]
+    return names
+
+
+@lru_cache(maxsize=128)
+def _block(prefix: str, suffix: str, start: int, width: int) -> list[str]:
+    return _numbered(prefix, suffix, start, start + _BLOCK - 1, width)
 
 
 def _split(name: str) -> tuple[str, str]:

@@ -529,30 +529,24 @@ Nodes                          hostlist string
 Switches                       hostlist string
 """
 
-_JOB_CONTAINER = """
+_CONTAINER_OPTIONS = """
 AutoBasePath                   boolean  boolean
-BasePath                       record   string
 CloneNSEpilog                  text     string  new:24.11
 CloneNSEpilog_Wait             integer  uint32  new:24.11
 CloneNSScript                  text     string  new:24.11
 CloneNSScript_Wait             integer  uint32  new:24.11
 Dirs                           sequence string  new:23.02
 EntireStepInNS                 boolean  boolean new:24.11
+Shared                         boolean  boolean new:23.02"""
+
+_JOB_CONTAINER = f"""{_CONTAINER_OPTIONS}
+BasePath                       record   string
 NodeName                       record   string
-Shared                         boolean  boolean new:23.02
 """
 
-_JOB_CONTAINER_BASEPATH = """
-AutoBasePath                   boolean  boolean
+_JOB_CONTAINER_BASEPATH = f"""{_CONTAINER_OPTIONS}
 BasePath                       text     string
-CloneNSEpilog                  text     string  new:24.11
-CloneNSEpilog_Wait             integer  uint32  new:24.11
-CloneNSScript                  text     string  new:24.11
-CloneNSScript_Wait             integer  uint32  new:24.11
-Dirs                           sequence string  new:23.02
-EntireStepInNS                 boolean  boolean new:24.11
 InitScript                     text     string
-Shared                         boolean  boolean new:23.02
 """
 
 _MPI = """

@@ -15,6 +15,7 @@ GLOBAL = "global"
 
 FILES = tuple(dict.fromkeys(file for file, _ in SECTIONS))
 PLUGIN_FILES = tuple(dict.fromkeys(file for file, _ in PLUGIN_SECTIONS))
+ALL_FILES = (*FILES, *PLUGIN_FILES)
 ALL_SECTIONS = {**SECTIONS, **PLUGIN_SECTIONS}
 
 
@@ -162,8 +163,15 @@ def names(file: str, record: str, release: Release | None = None) -> tuple[str, 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
     """Did you mean: the choice most like a word, ignoring letter case, if any is near."""
+    spellings = {choice.lower(): choice for choice in choices}
+    typed = word[:100].lower()
+    # Comparing is slow, and a choice can't be near if it has too few of the word's letters.
+    near = [
+        each for each in spellings if 2 * sum(map(each.__contains__, typed)) >= cutoff * len(each + typed)
+    ]
+    if not near:
+        return None
     from difflib import get_close_matches  # Only mistakes pay for this import.
 
-    spellings = {choice.lower(): choice for choice in choices}
-    matches = get_close_matches(word[:100].lower(), spellings, n=1, cutoff=cutoff)
+    matches = get_close_matches(typed, near, n=1, cutoff=cutoff)
     return spellings[matches[0]] if matches else None

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from .values import integer
 
+LAYOUT_KEYS = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
+
 
 class Layout(NamedTuple):
     cpus: int
@@ -28,8 +30,7 @@ class Layout(NamedTuple):
 def derive(values: Mapping[str, str]) -> Layout:
     """The layout that slurmctld ends up with. Raises ValueError if one of the keys holds no number."""
     cpus, boards, sockets, per_board, cores, threads = (
-        max(integer(values[key], 16), 1) if key in values else 0
-        for key in ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
+        max(integer(values[key], 16), 1) if key in values else 0 for key in LAYOUT_KEYS
     )
     boards, cores, threads = boards or 1, cores or 1, threads or 1
     if per_board:

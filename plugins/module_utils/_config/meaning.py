@@ -10,18 +10,6 @@ from . import keys, values
 from .hostlist import expand
 from .keys import Key, Kind
 
-_DEBUG_LEVELS = (
-    "quiet",
-    "fatal",
-    "error",
-    "info",
-    "verbose",
-    "debug",
-    "debug2",
-    "debug3",
-    "debug4",
-    "debug5",
-)
 _CASE_MATTERS = frozenset(("Features", "Gres", "Licenses", "AllowGroups", "SuspendExcParts", "BcastExclude"))
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
@@ -68,7 +56,7 @@ def meaning(key: Key | None, text: str) -> object:
 
 
 def log_level(text: str) -> str:
-    return _DEBUG_LEVELS[min(int(text), 9)] if text.isdecimal() else text.lower()
+    return values.LOG_LEVELS.split()[min(int(text), 9)] if text.isdecimal() else text.lower()
 
 
 def _item(key: Key, item: str) -> str:

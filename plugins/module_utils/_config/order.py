@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 
-from .releases import Release
+from .releases import KNOWN, Release
 
 _IRREGULAR = ((17, 11), (18, 8), (19, 5), (20, 2), (20, 11), (21, 8), (22, 5), (23, 2))
 _FIRST_PROTOCOL = 32
@@ -31,6 +31,21 @@ def can_talk(daemon: Release, peer: Release) -> bool:
 
 def protocol(release: Release) -> int:
     return (_FIRST_PROTOCOL + position(release)) << 8
+
+
+def of_protocol(number: int) -> Release:
+    """The known release that is nearest."""
+    return min((*map(Release._make, _IRREGULAR), *KNOWN), key=lambda each: abs(protocol(each) - number))
+
+
+def stops(old: Release, new: Release) -> list[Release]:
+    """The fewest releases to stop at on the way."""
+    found: list[Release] = []
+    while not can_talk(new, old) and (
+        within := [each for each in KNOWN if old < each < new and can_talk(each, old)]
+    ):
+        found.append(old := max(within))
+    return found
 
 
 def would_convert(release: Release, number: int, newest_protocol: int) -> bool:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import glob
 import os
 import posixpath
+import re
 from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from . import keys
-from .document import MAX_INCLUDES, include_names
+from .document import MAX_INCLUDES, Document, include_names
 from .folder import CONFIG_FILES, Folder
 
 PLUGSTACK = "plugstack.conf"
@@ -19,6 +20,8 @@ NAMESPACES = "namespace.yaml"
 BURST_BUFFER_FILES = ("burst_buffer.conf", "burst_buffer_lua.conf", "burst_buffer_datawarp.conf")
 SCRIPTS = ("burst_buffer.lua", "cli_filter.lua", "job_submit.lua", "jobcomp.lua")
 CHECKED_FILES = (*CONFIG_FILES, *keys.PLUGIN_FILES, *BURST_BUFFER_FILES[1:], PLUGSTACK, NAMESPACES, *SCRIPTS)
+INCLUDE = re.compile(r"^[ \t]*include[ \t]+(\S+)", re.IGNORECASE | re.MULTILINE)
+_NAMING_KEY = re.compile(r"Prolog|Epilog|Prog(ram)?$|Script$|PlugStackConfig")
 
 
 class StackLine(NamedTuple):
@@ -52,6 +55,13 @@ def matches(names: Collection[str], path: str, beside: str = "") -> list[str]:
     return []
 
 
+def named_programs(conf: Document) -> list[str]:
+    """The paths of the scripts and other files that a slurm.conf names."""
+    named = [pair.value for key, pairs in conf.settings.items() if _NAMING_KEY.search(key) for pair in pairs]
+    named += [conf.get("JobCompLoc")] if conf.get("JobCompType").endswith(("script", "kafka")) else []
+    return [*named, *(record.get("Program") for record in conf.of_kind("PowerAction"))]
+
+
 def add_plugin_files(folder: Folder, plugstack: str = "") -> None:
     """Read them from the folder. `plugstack` is the value of PlugStackConfig."""
     for name in CHECKED_FILES:
@@ -61,7 +71,7 @@ def add_plugin_files(folder: Folder, plugstack: str = "") -> None:
     read: set[str] = set()
     while ahead and len(followed) < MAX_INCLUDES:
         followed.add(include := ahead.pop())
-        for name in set(_on_disk(folder.root, *include)) - read:
+        for name in set(on_disk(folder.root, *include)) - read:
             read.add(name)
             folder.add(name)
             ahead |= _includes(folder, name) - followed
@@ -72,7 +82,7 @@ def _includes(files: Mapping[str, str], name: str) -> set[tuple[str, str]]:
     return {(words[1], name) for _, _, words in lines if words[0] == "include" and words[1:]}
 
 
-def _on_disk(root: str, path: str, beside: str) -> list[str]:
+def on_disk(root: str, path: str, beside: str = "") -> list[str]:
     for pattern in patterns(path, beside):
         inside = not pattern.startswith(("/", "../")) and "\0" not in pattern
         if inside and (found := glob.glob(os.path.join(glob.escape(root), pattern))):

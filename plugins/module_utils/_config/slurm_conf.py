@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from heapq import heappop, heappush
 from itertools import chain
@@ -82,7 +82,7 @@ class NodeLine(Line):
 
     @property
     def cloud(self) -> bool:
-        return "CLOUD" in self.get("State").upper()
+        return self.get("State").upper().startswith("CLOUD")
 
 
 class Node(NamedTuple):
@@ -147,6 +147,10 @@ class SlurmConf:
     _left: int | None = MAX_MENTIONS
     _characters: int = 0
     _selections: dict[str, Selection] = field(default_factory=dict)
+
+    def copy(self) -> SlurmConf:
+        """The same configuration, with problems and a count of work that are its own from here on."""
+        return replace(self, problems=[*self.problems], _selections={**self._selections})
 
     def get(self, key: str, default: str = "") -> str:
         """A global value, by Slurm's spelling of its key."""
@@ -229,7 +233,7 @@ class SlurmConf:
         """The nodes that a value like a partition's Nodes stands for."""
         if pair.value not in self._selections:
             names = self._resolve(pair)
-            known = [node.name for node in map(self.nodes.get, names) if node]
+            known = list(filter(self.nodes.__contains__, names))
             unknown = [name for name in names if name not in self.nodes] if len(known) < len(names) else []
             self.spend(UNDEFINED_WEIGHT * len(unknown), pair)
             self._selections[pair.value] = Selection(known, unknown)
@@ -270,7 +274,7 @@ class SlurmConf:
         pair = nodeset.pairs.get("Nodes")
         if pair and pair.value.upper() == "ALL":
             return list(self.nodes) if self.spend(len(self.nodes), pair) else []
-        names = self._with_feature(nodeset.get("Feature"), nodeset.head)
+        names = self._with_feature(nodeset.get("Feature"), nodeset.head) if "Feature" in nodeset.pairs else []
         return names + self.expand(pair) if pair else names
 
     def _with_feature(self, feature: str, pair: Pair) -> list[str]:
@@ -288,6 +292,12 @@ class SlurmConf:
             for feature in dict.fromkeys(values.items(text)):
                 found.setdefault(feature, []).append(names)
         return found
+
+    @cached_property
+    def listed_in_partitions(self) -> set[str]:
+        """The entries of the partitions' Nodes as typed, which shows the NodeSets that they use."""
+        lists = {each.get("Nodes") for each in self.partition_lines}
+        return {item for each in lists for item in values.items(each)}
 
     @cached_property
     def _set_order(self) -> dict[str, int]:

@@ -9,7 +9,9 @@ from functools import lru_cache
 UNLIMITED = math.inf
 """What `seconds` and `minutes` return for a time without limit."""
 
-_NO_LIMIT = ("unlimited", "infinite")
+LOG_LEVELS = "quiet fatal error info verbose debug debug2 debug3 debug4 debug5"
+
+NO_LIMIT = ("unlimited", "infinite")
 _UNSIGNED = re.compile(
     r"\s*([+-]?)(?:0[xX]([0-9a-fA-F]{1,99})|(0[0-7]{0,99})|([1-9][0-9]{0,99}))([kK]?)", re.A
 )
@@ -34,7 +36,7 @@ def integer(text: str, bits: int = 64) -> int:
     largest = (1 << bits) - 1
     if not text or (bits > 16 and text in ("k", "K")):
         return 0
-    if text.lower() in _NO_LIMIT:
+    if text.lower() in NO_LIMIT:
         return largest
     match = _UNSIGNED.fullmatch(text)
     if not match or (match[5] and bits == 16):
@@ -56,7 +58,7 @@ def leading_integer(text: str) -> int:
 
 
 def real(text: str) -> float:
-    if text.lower() in _NO_LIMIT:
+    if text.lower() in NO_LIMIT:
         return math.inf
     if text and not _FLOAT.fullmatch(text):
         raise ValueError("is not a number")
@@ -76,7 +78,7 @@ def is_on(text: str) -> bool:
 
 def seconds(text: str) -> float:
     """A time written as M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, in whole seconds, or UNLIMITED."""
-    if text == "-1" or text.lower() in _NO_LIMIT:
+    if text == "-1" or text.lower() in NO_LIMIT:
         return UNLIMITED
     match = _TIME.fullmatch(f"{text}0" if _HALF_TIME.fullmatch(text) else text)
     if not match:
@@ -101,3 +103,14 @@ def items(text: str) -> list[str]:
 def options(text: str) -> dict[str, str]:
     """A comma list such as `bf_continue,bf_window=60`, by lower-case name; a bare flag has the value ""."""
     return {name.lower(): value for name, _, value in (item.partition("=") for item in items(text))}
+
+
+def number_set(text: str, limit: int) -> set[int] | None:
+    """The numbers in `0-3,8`, unless it is no such list or one of them reaches the limit."""
+    found: set[int] = set()
+    for item in items(text.strip("[]")):
+        match = re.fullmatch("([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?", item)
+        if not match or not int(match[1]) <= int(match[2] or match[1]) < limit:
+            return None
+        found.update(range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1)))
+    return found

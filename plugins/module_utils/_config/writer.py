@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from . import keys, values
 from .amounts import parse_mib
-from .hostlist import HostlistError, expand, fold, has_suffix
+from .hostlist import ONE_NAME, HostlistError, expand, fold, has_suffix
 from .keys import GLOBAL, Key, Kind
 
 Settings = dict[str, str]
@@ -141,6 +141,8 @@ def text_value(value: object, path: str) -> str:
 
 def hostlist_value(value: object, path: str) -> str:
     """An expression that every release reads, from one as typed or from a list of them."""
+    if isinstance(value, str) and ONE_NAME.fullmatch(value):
+        return value
     names = host_names(value, path)
     if isinstance(value, str) and _PLAIN.fullmatch(value) and not has_suffix(value):
         return value

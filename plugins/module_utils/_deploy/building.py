@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import pwd
 import re
@@ -11,13 +10,14 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from .._host.commands import run as attempt
 from .._host.installation import current as here
 from .._host.shell import HostError, run
+from .._host.sizes import digest_of
 from .._host.surroundings import BuildRecord
 from .._store.files import File, replace_file
 from .._store.formats import Format
@@ -39,14 +39,6 @@ class Archive(NamedTuple):
     digest: str
     packages: Sequence[str]
     """Those whose libraries the build loads."""
-
-
-def digest_of(place: Path, algorithm: str = "sha256") -> str:
-    digest = hashlib.new(algorithm)
-    with place.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def build(options: Sequence[str], jobs: int | None, manager: str | None) -> Archive:
@@ -86,7 +78,7 @@ def build(options: Sequence[str], jobs: int | None, manager: str | None) -> Arch
         tree = work / "staged" / here.prefix.lstrip("/")
         with tarfile.open(ARCHIVE, "w:gz", compresslevel=6) as archive:
             archive.add(tree, ".", filter=lambda each: None if each.name.endswith((".a", ".la")) else each)
-        packages = _owners(_libraries(tree), manager) if manager else []
+        packages = owners(_libraries(tree), manager) if manager else []
         return Archive(digest_of(Path(ARCHIVE)), packages)
 
 
@@ -116,7 +108,7 @@ def _libraries(tree: Path) -> Iterator[str]:
             yield from {os.path.realpath(path), os.path.realpath(path).removeprefix("/usr")}
 
 
-def _owners(paths: Iterator[str], manager: str) -> Sequence[str]:
+def owners(paths: Iterable[str], manager: str) -> Sequence[str]:
     listed = attempt([*_OWNERS[manager], *paths], timeout=300).stdout
     return sorted(set(re.findall(r"^([\w.+-]+)(?::\w+)?: ", listed, re.MULTILINE)))
 

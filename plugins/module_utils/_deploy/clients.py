@@ -12,7 +12,7 @@ from .._store.files import under
 from .._store.store import Store
 
 _LIVE_SETTINGS = """AuthType ClusterName HASH_VAL JobContainerType MinJobAge NamespaceType OverTimeLimit
-    PreemptType ResvOverRun SelectType SlurmUser SlurmctldPort SlurmdSpoolDir StateSaveLocation
+    PreemptMode PreemptType ResvOverRun SelectType SlurmUser SlurmctldPort SlurmdSpoolDir StateSaveLocation
     SwitchType"""
 
 

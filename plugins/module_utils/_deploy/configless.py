@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,6 +17,13 @@ def fetched() -> dict[str, str]:
     """Digests by name of what a configless daemon has fetched."""
     cached = read_files(Path("/"), map(str, here.place(CONFIGLESS_CACHE).glob("*")))
     return {os.path.basename(path): file.digest for path, file in cached.items()}
+
+
+def has_own_options() -> bool:
+    """Whether the site gives slurmd or sackd options in a file, which wins over all that a unit says."""
+    paths = (f"/etc/{folder}/{name}" for folder in ("default", "sysconfig") for name in ("slurmd", "sackd"))
+    files = read_files(here.root, paths).values()
+    return any(re.search(rb"(?m)^\s*(SLURMD|SACKD)_OPTIONS\s*=", file.content) for file in files)
 
 
 def remove_local_files(paths: Iterable[str]) -> None:

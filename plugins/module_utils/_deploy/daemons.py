@@ -102,7 +102,7 @@ PROBES: dict[str, Callable[[], bool]] = {
     auth.MUNGE.service: auth.works,
     "slurmd": slurmd_answers,
     "slurmrestd": lambda: listens("slurmrestd"),
-    "sackd": lambda: os.path.exists(f"{CONFIGLESS_CACHE}/slurm.conf"),
+    "sackd": lambda: os.path.exists(f"{CONFIGLESS_CACHE}/slurm.conf") or auth.sack_listens(),
 }
 
 

@@ -10,11 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from .._config import keys, slurm_conf
-from .._config.document import load
-from .._config.folder import CONFIG_FILES, Folder
 from .._host import processes
-from .._host.auth import MUNGE
+from .._host.auth import MUNGE, SLURM_KEYS
 from .._host.installation import CONFIGLESS_CACHE, compiled_config_dir
 from .._host.installation import current as here
 from .._host.services import SERVICES
@@ -52,8 +49,15 @@ def survey(store: Store, names: Iterable[str]) -> Existing:
         if MUNGE.service in units
         else None,
         shared=bool(storage["networked"]) and storage["mount_point"] != "/",
+        own_jwks=_has_own_jwks(store),
         essences=essences(_read(names)) if first and local else {},
     )
+
+
+def _has_own_jwks(store: Store) -> bool:
+    path, state = f"{here.config_dir}/{SLURM_KEYS}", store.state
+    ours = (*state.leaving, *store.recorded(state.current), *store.recorded(state.staged))
+    return here.place(path).exists() and path not in ours
 
 
 def _in_prefix(program: str) -> bool:
@@ -100,7 +104,9 @@ def _key_file(munged: int) -> str | None:
     return None
 
 
-def _read(names: Iterable[str]) -> Folder:
+def _read(names: Iterable[str]) -> Mapping[str, str]:
+    from .._config.folder import CONFIG_FILES, Folder
+
     folder = Folder(str(here.place(here.config_dir)))
     for name in {*CONFIG_FILES, *names} - {"slurmdbd.conf"}:
         folder.add(name)
@@ -109,6 +115,9 @@ def _read(names: Iterable[str]) -> Folder:
 
 def essences(files: Mapping[str, str]) -> dict[str, str]:
     """A digest of each file with its Includes, blind to comments and spacing where we know the syntax."""
+    from .._config import keys
+    from .._config.document import load
+
     found = {}
     for name, text in files.items():
         content: object = text
@@ -123,6 +132,8 @@ def essences(files: Mapping[str, str]) -> dict[str, str]:
 
 def is_sample(files: Mapping[str, str]) -> bool:
     """Whether this is a slurm.conf for one machine, as some packages ship, on which no slurmctld has run."""
+    from .._config import slurm_conf
+
     if "localhost" not in files.get("slurm.conf", ""):
         return False
     conf = slurm_conf.read(files)
@@ -132,6 +143,9 @@ def is_sample(files: Mapping[str, str]) -> bool:
 
 def includes_of(folder: Path) -> dict[str, str]:
     """The files that a generation's configuration includes, as they are on the host now."""
+    from .._config import keys
+    from .._config.folder import Folder
+
     files = Folder(str(here.place(here.config_dir)))
     for name in keys.FILES:
         files.add(name, str(folder / name))

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -165,6 +165,21 @@ def _unfit(queue: list[dict[str, str]]) -> list[str]:
 def _fence(client: Client, name: str, *what: str, minutes: str = "UNLIMITED") -> None:
     always = ("StartTime=now", f"Duration={minutes}", "Users=root")
     client.scontrol("create", "reservation", f"ReservationName={name}", *always, *what)
+
+
+@contextmanager
+def fenced(client: Client, node: str) -> Iterator[None]:
+    """No job starts on the node meanwhile, and yet it is not drained."""
+    name = f"{FENCE}node_{node}"
+    with suppress(HostError):  # An interrupted run may have made it.
+        if node:
+            _fence(client, name, f"Nodes={node}", _FLAGS, minutes="15")
+            time.sleep(_LAUNCH_SECONDS)
+    try:
+        yield
+    finally:
+        if node:
+            client.answers("delete", f"ReservationName={name}")
 
 
 def lift_fences(client: Client, *prefixes: str) -> None:

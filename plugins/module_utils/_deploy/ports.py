@@ -59,11 +59,15 @@ def open_wanted() -> None:
         each.open(opening)
 
 
+def unwanted() -> set[tuple[str, Opening]]:
+    opened = _opened()
+    return {(name, opening) for name, opening in opened if opening not in _wanted()[0]}
+
+
 def close_unwanted() -> None:
     """Call this only once the change is over, since daemons use their old ports until then."""
-    opened, (wanted, _) = _opened(), _wanted()
-    unwanted = {(name, opening) for name, opening in opened if opening not in wanted}
-    for name, opening in sorted(unwanted):
+    opened = _opened()
+    for name, opening in sorted(unwanted()):
         if each := firewall.named(name):
             each.close(opening, [own for other, own in opened if other == name])
             opened.remove((name, opening))

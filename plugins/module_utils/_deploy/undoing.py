@@ -13,15 +13,22 @@ _BY_A_SCRIPT = re.compile(
 _LAUNCH_FAILED = re.compile(r"launch.failed.requeued.held", re.IGNORECASE)
 
 
-def undo_harm(client: Client, since: float) -> None:
-    """Resume the nodes that were drained, and release the jobs that were held, from that time on."""
+def undo_harm(client: Client, since: float) -> list[str]:
+    """Resume the nodes that were drained, and release the jobs that were held, from that time on.
+
+    Returns their names.
+    """
     moment = time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(since))
-    client.resume(
+    nodes = [
         node
         for node in client.nodes()
         if "DRAIN" in node.flags and _BY_A_SCRIPT.match(node.reason) and node.reason_time >= moment
-    )
+    ]
+    client.resume(nodes)
+    undone = [node.name for node in nodes]
     # A job that is requeued counts as submitted anew.
     for job in client.queue(("JobID", "Reason", "SubmitTime")):
         if _LAUNCH_FAILED.match(job["Reason"]) and job["SubmitTime"] >= moment:
             client.answers("release", job["JobID"])
+            undone.append(f"job {job['JobID']}")
+    return undone

@@ -12,8 +12,12 @@ from typing import Any
 CONFIG_DIR = "/etc/slurm"
 """The files lie here unless the inventory or a build in a prefix says otherwise."""
 CONFIGLESS_CACHE = "/run/slurm/conf"
+PROFILE = "/etc/profile.d/slurmwright.sh"
 PLUGIN_FOLDERS = ("lib/*/slurm-wlm", "lib64/slurm", "lib/*/slurm", "lib/slurm")
 _SLURM_PROGRAM = re.compile(r"slurm\w+|s(ackd|acct|acctmgr|alloc|batch|cancel|control|diag|info|queue|run)")
+_NAMES_PREFIX = re.compile(r'^(?:ExecStart=|export PATH=")(/[^\s:]*)/s?bin[/:]', re.MULTILINE)
+_UNIT_FOLDERS = ("/etc/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system")
+_DAEMONS = ("slurmctld", "slurmd", "slurmdbd", "slurmrestd", "sackd")
 
 
 @dataclass
@@ -23,6 +27,8 @@ class Installation:
     user: str = "slurm"
     root: Path = Path("/")
     """Where the host's own files begin. Tests give each host a folder."""
+    auth: str = "munge"
+    """The inventory's slurm_auth."""
 
     @property
     def slurm_conf(self) -> str:
@@ -33,8 +39,20 @@ class Installation:
 
     def adopt(self, told: Mapping[str, Any]) -> None:
         self.prefix, self.user = told.get("prefix") or "", told.get("user") or "slurm"
+        self.auth = told.get("auth") or "munge"
         built_in = self.prefix and not told.get("config_dir") and compiled_config_dir(Path(self.prefix))
         self.config_dir = told.get("config_dir") or built_in or CONFIG_DIR
+        if self.prefix and told.get("upgrading"):  # It is the one to come, and the host may not use it yet.
+            texts = (self.place(path).read_text(errors="replace") for path in self.files_naming_prefix())
+            self.prefix = next((each[-1] for each in map(_NAMES_PREFIX.findall, texts) if each), self.prefix)
+
+    def files_naming_prefix(self) -> list[str]:
+        """The units that start Slurm's daemons, with their drop-ins first, and the script that sets PATH."""
+        units = [f"{folder}/{name}.service" for folder in _UNIT_FOLDERS for name in _DAEMONS]
+        drop_ins = (
+            f"{unit}.d/{each.name}" for unit in units for each in self.place(f"{unit}.d").glob("*.conf")
+        )
+        return [path for path in (*drop_ins, *units, PROFILE) if self.place(path).is_file()]
 
     def folders_of(self, program: str) -> list[str]:
         """Slurm's programs are looked for in a prefix alone, or a leftover package would stand in."""

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from .commands import Runner, run
+from .installation import current as here
 from .installed import os_family, os_release
 from .platforms import PLATFORMS, PROTECTED, SLURM_PACKAGES
 from .shell import HostError, wait_for
@@ -19,8 +20,9 @@ _ACTION = re.compile(r"^(Inst|Remv) ([^\s:]+)\S*(?: \[(\S+)\])?(?: \((\S+))?", r
 _EXCLUDED = re.compile(
     r"package (\S+)-(?:\d+:)?([^-\s]+-[^-\s]+)\.\w+ (?:from \S+ )?is filtered out by exclude"
 )
+_SLURM_VERSION = re.compile(r"\d\d\.\d\d\.\d+")
 
-UPGRADE_FIX = "Offer the installed version in a repository, or upgrade the cluster first"
+UPGRADE_FIX = "Offer the installed version in a repository, or run `upgrade` first"
 
 
 class UpgradeError(HostError):
@@ -58,21 +60,52 @@ def installed(manager: str, more: Collection[str] = (), runner: Runner = run) ->
     }
 
 
-def plan(wanted: Sequence[str], *, refresh: bool) -> PackagePlan:
-    platform = PLATFORMS.get(os_family(os_release()) or "")
-    if not platform:
+def slurm_version(package_version: str) -> str:
+    """Such as 24.11.5, or nothing."""
+    return match[0] if (match := _SLURM_VERSION.match(package_version.rpartition(":")[2])) else ""
+
+
+def of_slurm(present: Mapping[str, str]) -> dict[str, str]:
+    """Those that are built from Slurm's source, and so not a site's plugins."""
+    named = (name for name in present if PROTECTED.match(name) and ("slurm" in name or name == "sackd"))
+    return {name: present[name] for name in named if slurm_version(present[name])}
+
+
+def actions_in(simulation: str) -> list[Action]:
+    return [Action(*each) for each in _ACTION.findall(simulation)]
+
+
+def manager_here() -> str:
+    """This host's, or nothing."""
+    platform = PLATFORMS.get(os_family(os_release(here.root)) or "")
+    return platform.manager if platform else ""
+
+
+def required_manager() -> str:
+    if not (name := manager_here()):
         raise HostError("packages are installed only on Debian, Ubuntu and Enterprise Linux")
-    names, present = list(wanted), installed(platform.manager)
-    if platform.manager == "apt" and present:
-        if refresh:  # Another apt may hold the lists for a moment.
-            wait_for(lambda: "Could not get lock" not in run(["apt-get", "update"], timeout=600).stderr, 300)
+    return name
+
+
+def update_lists(*options: str) -> None:
+    """Another apt may hold them for a moment."""
+    argv = ["apt-get", *options, "update"]
+    wait_for(lambda: "Could not get lock" not in run(argv, timeout=600).stderr, 300)
+
+
+def plan(wanted: Sequence[str], *, refresh: bool) -> PackagePlan:
+    own = required_manager()
+    names, present = list(wanted), installed(own)
+    if own == "apt" and present:
+        if refresh:
+            update_lists()
         names = pinned_for_apt(wanted, present)
     elif present:
         # dnf refuses to be asked for a package that is excluded.
         names = [name for name in wanted if name not in present]
         if names:
             check_with_dnf(names, present, refresh=refresh)
-    return PackagePlan(platform.manager, names, sorted(present))
+    return PackagePlan(own, names, sorted(present))
 
 
 def check_with_dnf(
@@ -109,19 +142,16 @@ def pinned_for_apt(wanted: Sequence[str], present: Mapping[str, str], runner: Ru
 
 def _simulate(wanted: Sequence[str], runner: Runner) -> list[Action] | None:
     """None if apt cannot do it at all, which the real attempt then explains."""
-    done = runner(["apt-get", "--simulate", "--no-install-recommends", "install", "--", *wanted], timeout=300)
-    return None if done.status else [Action(*each) for each in _ACTION.findall(done.stdout)]
+    options = ("--simulate", "--ignore-hold", "--no-install-recommends")
+    done = runner(["apt-get", *options, "install", "--", *wanted], timeout=300)
+    return None if done.status else actions_in(done.stdout)
 
 
 def _harm(actions: list[Action], present: Mapping[str, str]) -> list[str]:
-    slurm = {_upstream(version) for name, version in present.items() if name in SLURM_PACKAGES}
+    slurm = {slurm_version(version) for name, version in present.items() if name in SLURM_PACKAGES}
     strangers = (each for each in actions if each.name in SLURM_PACKAGES and each.new and not each.old)
     return [str(each) for each in actions if each.name in present] or [
         f"put {each.name} {each.new} beside Slurm {min(slurm)}"
         for each in strangers
-        if slurm and _upstream(each.new) not in slurm
+        if slurm and slurm_version(each.new) not in slurm
     ]
-
-
-def _upstream(version: str) -> str:
-    return version.rpartition(":")[2].partition("-")[0]

@@ -8,6 +8,9 @@ from pathlib import Path
 from .sessions import connecting_accounts
 from .surroundings import Pam
 
+SSHD = "/etc/pam.d/sshd"
+MARK = "# slurmwright:"
+_BLOCK = re.compile(rf"^{MARK} begin\n.*?^{MARK} end\n", re.MULTILINE | re.DOTALL)
 _PAM_INCLUDE = re.compile(r"(?:include|substack)[ \t]+(\S+)")
 _PAM_MODULE = ("lib*/security/pam_slurm_adopt.so", "lib/*/security/pam_slurm_adopt.so")
 
@@ -15,6 +18,10 @@ _PAM_MODULE = ("lib*/security/pam_slurm_adopt.so", "lib/*/security/pam_slurm_ado
 def read_pam() -> Pam:
     has_module = any(any(Path("/").glob(each)) for each in _PAM_MODULE)
     return Pam(pam_files(Path("/etc/pam.d")), connecting_accounts(), has_module)
+
+
+def without_ours(sshd: str) -> str:
+    return _BLOCK.sub("", sshd).replace(f"{MARK} was ", "")
 
 
 def pam_files(folder: Path) -> dict[str, str]:

@@ -54,15 +54,40 @@ def daemons(proc: Path = Path("/proc")) -> dict[str, Process]:
     return dict(sorted(found, key=lambda each: each[1].started))
 
 
-def jobs(proc: Path = Path("/proc")) -> list[str]:
-    """The jobs that have a step on this host, by the titles of their slurmstepd."""
-    found = set()
+def jobs(proc: Path = Path("/proc")) -> dict[str, bool | None]:
+    """The jobs that have a step on this host, by the titles of their slurmstepd.
+
+    With each, whether a step still has a process, or None if there is only the extern one. A slurmstepd whose
+    work is done stays for as long as no controller takes its report.
+    """
+    steps, parents = {}, set()
     for folder in proc.glob("[0-9]*"):
         with suppress(OSError):
-            title = re.match(r"slurmstepd\S*: \[(\w+)\.", (folder / "cmdline").read_text(errors="replace"))
-            if title and os.readlink(folder / "ns/pid") == os.readlink(proc / "self/ns/pid"):
-                found.add(title[1])
-    return sorted(found)
+            text = (folder / "cmdline").read_text(errors="replace")
+            if (title := re.match(r"slurmstepd\S*: \[(\w+)\.(\w*)", text)) and (
+                os.readlink(folder / "ns/pid") == os.readlink(proc / "self/ns/pid")
+            ):
+                steps[folder.name] = title.groups()
+            parents.update((folder / "stat").read_text(errors="replace").rpartition(")")[2].split()[1:2])
+    found: dict[str, bool | None] = dict.fromkeys(sorted(job for job, _ in steps.values()))
+    for pid, (job, step) in steps.items():
+        if step != "extern":
+            found[job] = found[job] or pid in parents
+    return found
+
+
+def waiting_sruns(proc: Path = Path("/proc")) -> list[str]:
+    """The process IDs of those that have no step yet. One that has forks a second srun to watch it."""
+    parents = {}
+    for folder in proc.glob("[0-9]*"):
+        with suppress(OSError):
+            name, _, rest = (folder / "stat").read_text(errors="replace").rpartition(")")
+            state, parent = rest.split()[:2]
+            own = name.endswith("(srun") and state != "Z"
+            if own and os.readlink(folder / "ns/pid") == os.readlink(proc / "self/ns/pid"):
+                parents[folder.name] = parent
+    forked = set(parents.values())
+    return sorted(pid for pid, parent in parents.items() if parent not in parents and pid not in forked)
 
 
 def listening_ports(proc: Path = Path("/proc")) -> set[int]:

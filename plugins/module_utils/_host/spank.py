@@ -20,10 +20,17 @@ _OURS = "# Written by slurmwright"
 
 def container_plugins(coming: Mapping[str, str]) -> list[str]:
     """Those that call a function which changes a task's root. `coming` are the inventory's texts by name."""
+    return sorted({os.path.basename(each) for each in _named(coming) if _changes_root(each)})
+
+
+def plugin_files() -> list[str]:
+    return [place for each in _named({}) for place in _places(each)]
+
+
+def _named(coming: Mapping[str, str]) -> Iterator[str]:
     folder = here.config_dir if os.path.exists(here.slurm_conf) or coming else CONFIGLESS_CACHE
     texts = {os.path.join(folder, name): text for name, text in coming.items()}
-    named = _plugins(os.path.join(folder, "plugstack.conf"), texts, set())
-    return sorted({os.path.basename(each) for each in named if _changes_root(each)})
+    return _plugins(os.path.join(folder, "plugstack.conf"), texts, set())
 
 
 def _plugins(path: str, coming: Mapping[str, str], seen: set[str]) -> Iterator[str]:
@@ -41,10 +48,13 @@ def _plugins(path: str, coming: Mapping[str, str], seen: set[str]) -> Iterator[s
             yield from () if each in seen else _plugins(each, coming, seen)
 
 
-def _changes_root(plugin: str) -> bool:
+def _places(plugin: str) -> set[str]:
     folders = [*_PLUGIN_FOLDERS, *([f"{here.prefix}/lib*/slurm"] if here.prefix else ())]
-    places = {place for folder in folders for place in glob.glob(os.path.join(folder, glob.escape(plugin)))}
-    return is_known_for_containers(plugin) or any(_CHANGES_ROOT.search(_read(place)) for place in places)
+    return {place for folder in folders for place in glob.glob(os.path.join(folder, glob.escape(plugin)))}
+
+
+def _changes_root(plugin: str) -> bool:
+    return is_known_for_containers(plugin) or any(map(_CHANGES_ROOT.search, map(_read, _places(plugin))))
 
 
 def is_known_for_containers(plugin: str) -> bool:

@@ -31,6 +31,8 @@ class Existing:
     """The key's file, if that is not the one that we manage."""
     shared: bool = False
     """Whether the configuration folder is on shared storage."""
+    own_jwks: bool = False
+    """Whether it has a slurm.jwks that no run wrote."""
     essences: Mapping[str, str] = field(default_factory=dict)
     """Before the first run: a digest of what each configuration file means."""
 
@@ -41,6 +43,13 @@ class BuildRecord(NamedTuple):
     source: str
     packages: Sequence[str]
     complete: bool
+
+
+class Holds(NamedTuple):
+    free: Sequence[str] = ()
+    """Slurm's packages that nothing holds."""
+    ours: Sequence[str] = ()
+    """Those that a run has held."""
 
 
 class Pam(NamedTuple):
@@ -57,9 +66,11 @@ class Surroundings:
     storage: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     login_tmpdir: str | None = None
     container_plugins: Sequence[str] = ()
+    own_options: bool = False
     packages: Mapping[str, str] = field(default_factory=dict)
     platform: str = ""
     compiled_config_dir: str | None = None
     pam: Pam | None = None
     build: BuildRecord | None = None
     existing: Existing = field(default_factory=Existing)
+    holds: Holds = field(default_factory=Holds)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .shell import run
+from .shell import attempt, run, wait_for
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,12 @@ def unit(name: str) -> Unit:
 
 def systemctl(*arguments: str, timeout: float = 120) -> None:
     run(["systemctl", *arguments], timeout=timeout)
+
+
+def start_without_waiting(name: str) -> None:
+    attempt(["systemctl", "reset-failed", name])
+    systemctl("start", "--no-block", name)
+    wait_for(lambda: unit(name).state != "inactive", 10)
 
 
 def journal(name: str, since: float) -> str:

@@ -92,7 +92,7 @@ def _loss(reservation: Reservation, then: Reservation | None) -> str:
 def never_woken(conf: SlurmConf) -> set[str]:
     """The partitions that power a node down after its job, although power saving is off."""
     times = [conf.get("SuspendTime"), *(each.get("SuspendTime") for each in conf.partition_lines)]
-    timed = any(each.upper() not in ("", "NONE", "INFINITE", "UNLIMITED", "-1") for each in times)
+    timed = any(each.lower() not in ("", "none", "-1", *values.NO_LIMIT) for each in times)
     if conf.document.of_kind("PowerAction") or (
         timed and conf.get("SuspendProgram") and conf.get("ResumeProgram")
     ):

@@ -13,15 +13,16 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from pathlib import Path
 
 from .._accounting import usage
 from .._config import values
 from .._host.shell import HostError
+from .._host.sizes import free_memory
 from .._slurm import configured
 from .._slurm.live import Client, Job, Live
 from .._slurm.saved_state import SavedState
 from .._trial import daemon
+from .._trial.software import Software
 from . import heterogeneous, losses, replay, requests, typed
 from .outcome import Outcome, Stranded
 from .stage import NotStarted, People, Stage, Unavailable
@@ -45,12 +46,15 @@ class Script:
     qos_flags: Mapping[str, Collection[str]] = field(default_factory=dict)
     usage: bool = False
     """Whether a budget is at stake, so that its use must be read."""
+    software: Software | None = None
+    """The Slurm that is to read the new files, if it is not the installed one."""
 
 
 def rehearse(script: Script, conf_dir: str, client: Client | None) -> Outcome:
     """`client` reaches the live controller, if one answers. It is only asked, and never told anything."""
     new = Stage(script.new, conf_dir, script.absent, script.coming)
     old = Stage(script.old, conf_dir, (), script.coming) if script.old else new
+    new.software = script.software
     outcome = Outcome(unsavable=SavedState.of(old.conf).trouble() if client else "")
     so_before = losses.never_woken(old.conf) if script.old else set()
     outcome.never_woken = sorted(losses.never_woken(new.conf) - so_before)
@@ -71,7 +75,7 @@ def fingerprint(live: Live) -> str:
     """Equal for two moments between which nothing has happened that a rehearsal would have to see."""
     parts = (
         sorted((job.id, job.waiting, job.partitions, job.time_limit) for job in live.jobs),
-        sorted(each[:-1] for each in live.reservations.values()),
+        sorted(each._replace(left=0, ahead=0) for each in live.reservations.values()),
         [{**own, "State": name} for name, own in live.partitions.items()],
     )
     return hashlib.sha256(repr(parts).encode()).hexdigest()
@@ -100,6 +104,7 @@ class _Rehearsal:
         if losses.suspected(live, after):
             losses.note(self.outcome, live, self.saved, after, log)
         as_typed = typed.completed(self.old.ask(configured.read, {}), self.old)
+        typed.expect_gres(seen, self.old.conf, self.new.conf, live)
         typed.note(self.outcome, values_now, as_typed, typed.completed(seen, self.new))
         features = {
             name
@@ -247,6 +252,5 @@ def _everyone(state: Mapping[str, bytes | None]) -> list[str]:
 def _require_memory(state_bytes: int) -> None:
     needed = _LEAST_MEMORY + _MEMORY_PER_BYTE * state_bytes
     with suppress(OSError):
-        free = re.search(r"MemAvailable: +(\d+)", Path("/proc/meminfo").read_text())
-        if free and int(free[1]) * 1024 < needed:
+        if free_memory() < needed:
             raise Unavailable(f"it needs {needed >> 20} MiB of memory, which the live controller might miss")

@@ -17,6 +17,7 @@ from .._host.shell import HostError
 from .._slurm.live import NO_SCHEDULING, Client
 from .._trial import candidate, daemon, report, trial
 from .._trial.sandbox import SandboxError, run_isolated
+from .._trial.software import Software
 
 _WORK_SECONDS = 900
 _OF_CLIENTS = f"{candidate.CONF_DIR}/.clients.conf"
@@ -80,16 +81,18 @@ class Stage:
         self.conf = trial.read_candidate(self._files, conf_dir, absent)
         self.has_database = candidate.has_database(self.conf.document)
         self.people = People([], [])
+        self.software: Software | None = None
 
     def ask(
         self,
         question: Callable[[Client], Any],
         state: Mapping[str, bytes | None],
         instead: Mapping[str, str | None] | None = None,
+        kept: Collection[str] = (),
         *,
         as_saved: bool = False,
     ) -> Any:
-        """With `as_saved`, saved nodes and partitions win over the files."""
+        """The keys of `kept` stay. With `as_saved`, saved nodes and partitions win over the files."""
         if not (program := find_program("slurmctld")):
             raise Unavailable("slurmctld is not installed")
         keeps_future = "keepnodestatefuture" in self.conf.options("ReconfigFlags")
@@ -100,8 +103,9 @@ class Stage:
             "SlurmctldHost": trial.primary_name(self.conf),
             **(instead or {}),
         }
+        changed = {key: value for key, value in changed.items() if key not in kept}
         where = (self._conf_dir, self._absent, self._coming)
-        setup = trial.set_up(program, self._files, self.conf, *where, changed, installing=True)
+        setup = trial.set_up(program, self._files, self.conf, *where, changed, kept, installing=True)
         seconds = trial.time_to_start(self.conf) + len(state) / 100
         setup = replace(
             setup,
@@ -113,8 +117,13 @@ class Stage:
         )
 
         def work() -> dict[str, Any]:
+            if self.software:
+                self.software.enter()
             with suppress(HostError):
-                if daemon.serve(setup, *(["-R"] if as_saved else [])):
+                if daemon.serve(
+                    replace(setup, slurmctld=find_program("slurmctld") or program),
+                    *(["-R"] if as_saved else []),
+                ):
                     return {"answer": question(Client(_OF_CLIENTS))}
             return {"log": daemon.log()}
 

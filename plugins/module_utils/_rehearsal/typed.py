@@ -2,8 +2,22 @@
 
 from __future__ import annotations
 
+import re
+
 from .._config.meaning import log_level
-from .._slurm.configured import PARTITION, SETTINGS, Difference, Values, canonical, differences
+from .._config.slurm_conf import SlurmConf
+from .._slurm.configured import (
+    NODE,
+    PARTITION,
+    SETTINGS,
+    Difference,
+    Values,
+    canonical,
+    differences,
+    gres_counts,
+    read,
+)
+from .._slurm.live import Live
 from .._trial.candidate import HARMLESS_PROGRAM, ROOT
 from .outcome import Outcome
 from .stage import Stage
@@ -36,6 +50,34 @@ def completed(values: Values, stage: Stage) -> Values:
         for key, typed in (("QoS", "QOS"), ("TRESBillingWeights", "TRESBillingWeights")):
             own[key] = canonical(key, partition.get(typed))
     return values
+
+
+def expect_gres(values: Values, old: SlurmConf, new: SlurmConf, live: Live) -> None:
+    """A sandbox shows a node's saved GRES, since no node registers there. One that answers will do so."""
+    for name, node in live.nodes.items():
+        if node.heard_from and not node.asleep and name in old.nodes and name in new.nodes:
+            was, will = (gres_counts(conf.nodes[name].get("Gres")) for conf in (old, new))
+            if (own := values.get(NODE + name)) and was != will != gres_counts(own.get("Gres", "")):
+                own["Gres"] = will
+
+
+def edits(live: Values, stage: Stage, every_setting: bool) -> list[Difference]:
+    """Where a controller differs from its own files. Of the settings, only those that scontrol can change."""
+    files = completed(stage.ask(read, {}), stage)
+    found = [
+        each
+        for each in differences(live, files)
+        if each.subject != SETTINGS or each.key in _EDITABLE or (every_setting and _is_plain(each, stage))
+    ]
+    features = {each.subject for each in found if each.key == "Features"}
+    gone = (Difference(each, "", "", "") for each in files if each.startswith(PARTITION) and each not in live)
+    return [*(each for each in found if each.key != "ActiveFeatures" or each.subject not in features), *gone]
+
+
+def _is_plain(setting: Difference, stage: Stage) -> bool:
+    """Whether it is a number, which is no secret and which the sandbox has as it is typed."""
+    numbers = all(re.fullmatch(r"[\d:.-]+( [a-z]+)?", each) for each in (setting.old, setting.new))
+    return numbers and not (stage.has_database and setting.key.startswith("Accounting"))
 
 
 def note(outcome: Outcome, live: Values, old: Values, new: Values) -> None:

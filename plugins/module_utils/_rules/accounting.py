@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from .._config import values
 from .._config.syntax import Pair
-from .._findings import Example, Finding, Rule, Severity
+from .._findings import Example, Finding, Rule
 from .context import Context
 from .formats import INVALID_VALUE, MISREAD_VALUE
 from .secrets import quote
@@ -20,10 +20,7 @@ UNTRACKED_TRES = Rule(
     "TRESBillingWeights and PriorityWeightTRES may name CPU, Mem, Node, Energy and the other built-in "
     "resources, and whatever AccountingStorageTRES adds. With slurmdbd this is a warning, since the database "
     "may know the resource from an earlier configuration.",
-    Example(
-        "PartitionName=batch Nodes=ALL Default=YES TRESBillingWeights=Memory=1G",
-        "PartitionName=batch Nodes=ALL Default=YES TRESBillingWeights=Mem=1G",
-    ),
+    Example.within("PartitionName=batch Nodes=ALL Default=YES TRESBillingWeights=@=1G", "Memory", "Mem"),
     ("is not a configured TRES", "TRES weight"),
 )
 
@@ -34,14 +31,12 @@ _WEIGHT = re.compile(r"(?:[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?)?(.
 
 def check_accounting(context: Context) -> Iterator[Finding]:
     yield from _tracked(context)
-    weights = context.pair("PriorityWeightTRES")
-    if weights:
-        yield from _weights(context, weights, "error" if context.multifactor else "warning")
-    for partition in context.conf.partition_lines:
-        if weights := partition.pairs.get("TRESBillingWeights"):
-            yield from _weights(context, weights, "error")
-    for weights in dict.fromkeys(line.pairs.get("TRESWeights") for line in context.conf.node_lines):
-        yield from _weights(context, weights, "error") if weights else ()
+    if weights := context.pair("PriorityWeightTRES"):
+        yield from _weights(context, weights, None if context.multifactor else "it could not be used")
+    billing = (each.pairs.get("TRESBillingWeights") for each in context.conf.partition_lines)
+    of_nodes = dict.fromkeys(line.pairs.get("TRESWeights") for line in context.conf.node_lines)
+    for weights in filter(None, (*billing, *of_nodes)):
+        yield from _weights(context, weights, None)
     if context.lacks_accounting:
         yield from _without_database(context)
     elif context.trusts("AccountingStorageType", "AccountingStorageEnforce"):
@@ -49,11 +44,21 @@ def check_accounting(context: Context) -> Iterator[Finding]:
 
 
 def _unenforced(context: Context) -> Iterator[Finding]:
-    if context.conf.options("AccountingStorageEnforce").keys().isdisjoint(("limits", "safe", "all", "2")):
-        for pair in filter(None, (each.pairs.get("QOS") for each in context.conf.partition_lines)):
-            message = "Slurm would not enforce the limits of a partition's QOS."
-            yield context.report(IGNORED_SETTING, pair, message, "Add limits to AccountingStorageEnforce.")
-            return
+    enforced, partitions = context.conf.options("AccountingStorageEnforce"), context.conf.partition_lines
+    for pair in filter(None, (each.pairs.get("QOS") for each in partitions)):
+        if "," in pair.value and context.release >= (25, 11):
+            what, fix = "A partition has one QOS, not a list", "List those that jobs may use in AllowQos."
+            yield context.fault(INVALID_VALUE, pair, what, fix, daemon="slurmctld")
+    qos = next((each.pairs["QOS"] for each in partitions if "QOS" in each.pairs), None)
+    if qos and enforced.keys().isdisjoint(("limits", "safe", "all", "2")):
+        message = "Slurm would not enforce the limits of a partition's QOS."
+        yield context.report(IGNORED_SETTING, qos, message, "Add limits to AccountingStorageEnforce.")
+    lists = (each.pairs.get(key) for each in partitions for key in ("AllowAccounts", "DenyAccounts"))
+    accounts = next((pair for pair in lists if pair and pair.value.upper() not in ("", "ALL")), None)
+    if accounts and enforced.keys() <= {"nojobs", "nosteps"} and context.release >= (24, 11):
+        message = f"Slurm would admit every account in spite of {accounts.key}."
+        fix = "Add associations to AccountingStorageEnforce."
+        yield context.report(IGNORED_SETTING, accounts, message, fix)
 
 
 def _tracked(context: Context) -> Iterator[Finding]:
@@ -71,32 +76,26 @@ def _tracked(context: Context) -> Iterator[Finding]:
             yield context.report(NEEDS_ACCOUNTING, pair, message, ACCOUNTING_FIX, severity="error")
 
 
-def _weights(context: Context, pair: Pair, severity: Severity) -> Iterator[Finding]:
+def _weights(context: Context, pair: Pair, effect: str | None) -> Iterator[Finding]:
     tracked = {*_BUILT_IN, *context.conf.options("AccountingStorageTRES")}
     if "gres/gpu" in tracked:
         tracked |= {"gres/gpumem", "gres/gpuutil"}
-    effect = "slurmctld would not start" if severity == "error" else "it could not be used"
     for item in values.items(pair.value):
         name, _, weight = item.lower().partition("=")
         unit = _WEIGHT.findall(weight)[0]
         if not weight or unit[:1] not in "kmgtp":
-            message = f"`{quote(item)}` in {pair.key} is no weight, so {effect}."
-            yield context.report(
-                INVALID_VALUE, pair, message, "Write as in CPU=1.0,Mem=0.25G.", severity=severity
+            what = f"`{quote(item)}` in {pair.key} is no weight"
+            yield context.fault(
+                INVALID_VALUE, pair, what, "Write as in CPU=1.0,Mem=0.25G.", effect, "slurmctld"
             )
         elif name not in tracked and context.trusts("AccountingStorageTRES", "AccountingStorageType"):
-            message = f"{pair.key} weighs {quote(name)}, which is not tracked, so {effect}."
-            guess = context.closest(name, tracked, "TRES")
-            fix = (
-                f"Did you mean {guess}?"
-                if guess
-                else "Add it to AccountingStorageTRES, or remove the weight."
+            what = f"{pair.key} weighs {quote(name)}, which is not tracked"
+            fix = context.suggest(
+                name, tracked, "TRES", "Add it to AccountingStorageTRES, or remove the weight."
             )
-            if not context.lacks_accounting and name.startswith(_NAMED):
-                message = f"{message[:-1]} unless the database already knows it."
-                yield context.report(UNTRACKED_TRES, pair, message, fix, severity="warning")
-            else:
-                yield context.report(UNTRACKED_TRES, pair, message, fix, severity=severity)
+            unsure = not context.lacks_accounting and name.startswith(_NAMED)
+            hedged = f"{effect or 'slurmctld would not start'} unless the database already knows it"
+            yield context.fault(UNTRACKED_TRES, pair, what, fix, hedged if unsure else effect, "slurmctld")
         elif unit == weight or unit[1:] not in ("", "b", "ib"):
             message = f"Slurm would not read all of the weight `{quote(item)}`."
             yield context.report(MISREAD_VALUE, pair, message, "Write as in CPU=1.0,Mem=0.25G.")
@@ -111,18 +110,14 @@ def _without_database(context: Context) -> Iterator[Finding]:
         message = (
             "Slurm would store nothing on AccountingStorageHost, since AccountingStorageType is not set."
         )
-        yield context.report(NEEDS_ACCOUNTING, context.pair("AccountingStorageHost"), message, ACCOUNTING_FIX)
-    classic = context.mentions("PriorityFlags", "NO_FAIR_TREE") or context.mentions(
-        "PriorityFlags", "DEPTH_OBLIVIOUS"
-    )
+        yield context.report(NEEDS_ACCOUNTING, "AccountingStorageHost", message, ACCOUNTING_FIX)
+    classic = any(context.mentions("PriorityFlags", flag) for flag in ("NO_FAIR_TREE", "DEPTH_OBLIVIOUS"))
     if classic and context.multifactor and context.release == (24, 11):
         message = "Without slurmdbd, slurmctld 24.11 would crash on any fair-share algorithm but Fair Tree."
-        yield context.report(
-            NEEDS_ACCOUNTING, context.pair("PriorityFlags"), message, ACCOUNTING_FIX, severity="error"
-        )
+        yield context.report(NEEDS_ACCOUNTING, "PriorityFlags", message, ACCOUNTING_FIX, severity="error")
     if context.conf.get("PreemptType") == "preempt/qos":
         message = "preempt/qos would never preempt a job, since there are no QOS without slurmdbd."
-        yield context.report(NEEDS_ACCOUNTING, context.pair("PreemptType"), message, ACCOUNTING_FIX)
+        yield context.report(NEEDS_ACCOUNTING, "PreemptType", message, ACCOUNTING_FIX)
     for partition in context.conf.partition_lines:
         for key in ("QOS", "AllowQos", "DenyQos", "AllowAccounts", "DenyAccounts"):
             pair = partition.pairs.get(key)
@@ -130,7 +125,6 @@ def _without_database(context: Context) -> Iterator[Finding]:
                 allowed = partition.get("AllowQos", "ALL").upper()
                 overruled = key == "DenyQos" and (allowed != "ALL" or pair.value.upper() in ("", "ALL"))
                 fatal = "qos" in key.lower() and context.release >= (25, 11) and not overruled
-                effect = "slurmctld would not start" if fatal else "Slurm could not enforce it"
-                message = f"{key} refers to the accounting database, and there is none, so {effect}."
-                severity: Severity = "error" if fatal else "warning"
-                yield context.report(NEEDS_ACCOUNTING, pair, message, ACCOUNTING_FIX, severity=severity)
+                what = f"{key} refers to the accounting database, and there is none"
+                effect = None if fatal else "Slurm could not enforce it"
+                yield context.fault(NEEDS_ACCOUNTING, pair, what, ACCOUNTING_FIX, effect, "slurmctld")

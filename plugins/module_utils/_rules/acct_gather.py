@@ -98,4 +98,4 @@ def _required(context: Context, document: Document) -> Iterator[Finding]:
     if lacking and context.trusts(key):
         message = f"{context.conf.get(key)} needs {', '.join(lacking)} in {_FILE}, so Slurm would not start."
         rule = MISSING_SETTING if document.files else PLUGIN_FILE_MISSING
-        yield context.report(rule, context.pair(key), message, "Set that there, or remove the plugin.")
+        yield context.report(rule, key, message, "Set that there, or remove the plugin.")

@@ -9,6 +9,7 @@ from itertools import chain
 
 from .._config import releases
 from .._config.plugin_files import NAMESPACES, SCRIPTS
+from .._config.slurm_conf import SlurmConf
 from .._findings import Finding, Rule, errors, without
 from .accounting import check_accounting
 from .acct_gather import check_acct_gather
@@ -17,6 +18,7 @@ from .database import check_database
 from .document import LIMIT_EXCEEDED, UNREADABLE_FILE, check_document, report_problem
 from .folding import fold_findings
 from .gres import check_gres
+from .halves import check_halves
 from .jobs import check_jobs
 from .nodes import check_nodes
 from .other_files import check_other_files
@@ -48,15 +50,18 @@ def check_config(
     ignore: Collection[str] = (),
     *,
     partial: bool = False,
+    conf: SlurmConf | None = None,
+    passed: bool = False,
 ) -> list[Finding]:
     """Check files given by name, such as slurm.conf and whatever it includes, in the order of their lines.
 
     No version means the newest. With `partial`, a file that is not given may still exist.
+    `conf` saves reading slurm.conf again, and `passed` checking it again.
     Raises ValueError if the version is none.
     """
     release, exact = (releases.NEWEST, True) if version is None else releases.resolve(version)
-    context = Context(files, release, exact=exact, partial=partial)
-    found = list(beyond_limits(context)) or list(_findings(context))
+    context = Context(files, release, exact=exact, partial=partial, conf=conf)
+    found = list(beyond_limits(context)) or list(_findings(context, passed))
     found = [each for each in found if each.rule == LIMIT_EXCEEDED.name] or found
     if version is not None and releases.parse(version) != release:
         message = f"Slurm {releases.parse(version)} is not known, so the files were checked as for {release}."
@@ -68,11 +73,13 @@ def check_config(
     return sorted(fold_findings(kept), key=lambda each: (rank.get(each.file, len(rank)), each.line or 0))
 
 
-def best_release(files: Mapping[str, str], ignore: Collection[str]) -> tuple[str, list[Finding]]:
+def best_release(
+    files: Mapping[str, str], ignore: Collection[str], conf: SlurmConf
+) -> tuple[str, list[Finding]]:
     """The newest release with the fewest errors, and its findings."""
     tried: dict[str, list[Finding]] = {}
     for release in map(str, reversed(releases.RELEASES)):
-        tried[release] = check_config(files, release, ignore)
+        tried[release] = check_config(files, release, ignore, conf=conf)
         if not errors(tried[release]) or any(fault.rule in HOPELESS for fault in tried[release]):
             break
     return min(tried.items(), key=lambda item: len(errors(item[1])))
@@ -86,7 +93,7 @@ def beyond_limits(context: Context) -> Iterator[Finding]:
             yield from report_problem(context, problem)
 
 
-def _findings(context: Context) -> Iterator[Finding]:
+def _findings(context: Context, passed: bool) -> Iterator[Finding]:
     """Lines first: each later stage stays silent on what an earlier one has refused."""
     for name, reason in context.unreadable.items():
         closed = name in (*PRIVATE_FILES, *SCRIPTS, "burst_buffer.conf") and "denied" in reason
@@ -97,11 +104,12 @@ def _findings(context: Context) -> Iterator[Finding]:
         fix = fix if "denied" in reason else "Put a text file of ordinary size in its place."
         yield UNREADABLE_FILE.finding(message, fix, file=name, severity="warning" if closed else None)
     for kind, document in context.documents.items():
-        if kind != "topology.conf":
+        if kind != "topology.conf" and not (passed and kind == "slurm.conf"):
             yield from _weighed(context, kind, check_document(context, document))
-    if context.document("slurm.conf"):
+    if context.document("slurm.conf") and not passed:
         yield from check_settings(context)
         yield from check_plugins(context)
+        yield from check_halves(context)
         yield from check_nodes(context)
         yield from check_partitions(context)
         yield from check_jobs(context)

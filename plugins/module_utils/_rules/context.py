@@ -7,18 +7,23 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Union
 
 from .._config import keys, slurm_conf, values
 from .._config.document import Document, Record, load
 from .._config.folder import Folder
-from .._config.plugin_files import BURST_BUFFER_FILES, patterns
+from .._config.plugin_files import BURST_BUFFER_FILES, matches, on_disk, patterns
 from .._config.releases import Release
-from .._config.slurm_conf import Line
+from .._config.slurm_conf import Line, SlurmConf
 from .._config.syntax import Pair, Statement
 from .._findings import Finding, Rule, Severity
+from .secrets import quote
 
+Place = Union[Pair, Record, Statement, str, None]
+"""A text is a global key of slurm.conf."""
 _MAX_GUESSES = 200
 """A guess at a misspelt word takes milliseconds, and a file may be nothing but such words."""
+_MAX_SCRIPTS = 100
 _RECORDS = ("NodeName", "NodeSet", "PartitionName")
 
 
@@ -28,8 +33,15 @@ def _plain(name: str) -> str:
 
 class Context:
     def __init__(
-        self, files: Mapping[str, str], release: Release, *, exact: bool = True, partial: bool = False
+        self,
+        files: Mapping[str, str],
+        release: Release,
+        *,
+        exact: bool = True,
+        partial: bool = False,
+        conf: SlurmConf | None = None,
     ) -> None:
+        """`conf` is the slurm.conf of these files, if it has been read already. It is left as it is."""
         self.files = files
         self.release = release
         self.exact = exact
@@ -38,11 +50,14 @@ class Context:
         """True if other files may exist that we were not given."""
         self.unreadable = files.unreadable if isinstance(files, Folder) else {}
         self.documents = {
-            kind: load(files, kind) for kind in (*keys.FILES, *keys.PLUGIN_FILES) if kind in files
+            kind: conf.document if conf and kind == "slurm.conf" else load(files, kind)
+            for kind in keys.ALL_FILES
+            if kind in files
         }
         if name := next((each for each in BURST_BUFFER_FILES if each in files), None):
             self.documents["burst_buffer.conf"] = load(files, name, "burst_buffer.conf")
-        self.conf = slurm_conf.interpret(self.document("slurm.conf") or Document("slurm.conf", "slurm.conf"))
+        document = self.document("slurm.conf") or Document("slurm.conf", "slurm.conf")
+        self.conf = conf.copy() if conf else slurm_conf.interpret(document)
         self.superseded: set[Finding] = set()
         """Warnings that a later error says again."""
         self._refused: set[Pair] = set()
@@ -67,6 +82,12 @@ class Context:
             return any(os.path.isdir(os.path.join(self.files.root, name)) for name in names)
         return any(file.startswith(f"{name}/") for file in self.files for name in names)
 
+    def scripts(self, path: str) -> list[str]:
+        """How each file beside slurm.conf starts that a path or pattern may mean."""
+        if isinstance(self.files, Folder):
+            return [self.files.start(name) for name in on_disk(self.files.root, path)[:_MAX_SCRIPTS]]
+        return [self.files[name][:200] for name in matches(self.files, path)]
+
     def is_whole(self, document: Document) -> bool:
         """Whether a key that seems absent from a file is not merely misspelt."""
         pairs = (pair for statement in document.statements for pair in statement.pairs)
@@ -77,7 +98,7 @@ class Context:
     def report(
         self,
         rule: Rule,
-        place: Pair | Record | Statement | None,
+        place: Place,
         message: str,
         fix: str,
         *,
@@ -89,6 +110,7 @@ class Context:
 
         An error at a pair stops later checks from trusting it. What follows from a `cause` joins that.
         """
+        place = self.pair(place) if isinstance(place, str) else place
         file, line = (place.file, place.line) if place else (file, None)
         host = host or self._hosts.get((file, line or 0))
         finding = rule.finding(message, fix, file=file, line=line, host=host, severity=severity)
@@ -106,6 +128,20 @@ class Context:
             )
         return cause or finding
 
+    def fault(
+        self,
+        rule: Rule,
+        place: Place,
+        what: str,
+        fix: str,
+        effect: str | None = None,
+        daemon: str = "Slurm",
+        host: str | None = None,
+    ) -> Finding:
+        """A warning that says its `effect`. Without one it is an error, on which `daemon` would not start."""
+        message = f"{what}, so {effect or f'{daemon} would not start'}."
+        return self.report(rule, place, message, fix, severity="warning" if effect else "error", host=host)
+
     def cause(self, rule: Rule, pair: Pair, message: str, fix: str) -> Finding:
         """Report a slip in how a value is typed, which explains whatever else is found at that pair."""
         self._explained[pair.file, pair.line, pair.key] = pair
@@ -116,11 +152,12 @@ class Context:
         """The severity of a name that is fatal if unknown: a release that we don't know may have it."""
         return "error" if self.exact else "warning"
 
-    def closest(self, word: str, choices: Iterable[str], among: str) -> str | None:
-        """The choice that was probably meant. `among` names the choices, so that guesses can be reused."""
+    def suggest(self, word: str, choices: Iterable[str], among: str, otherwise: str, prefix: str = "") -> str:
+        """A fix that names the choice which was probably meant. `among` names the choices, for reuse."""
         if (word, among) not in self._guesses and len(self._guesses) < _MAX_GUESSES:
             self._guesses[word, among] = keys.closest(word, choices)
-        return self._guesses.get((word, among))
+        guess = self._guesses.get((word, among))
+        return f"Did you mean {prefix}{quote(guess)}?" if guess else otherwise
 
     def twin(self, name: str) -> str | None:
         """The node whose name differs from this one only in letter case or zero padding."""

@@ -61,7 +61,6 @@ ARCHIVING = Rule(
 _SQL_PORT = 3306
 _DBD_PORT = 6819
 _LONGEST_CLUSTER_NAME = 40
-_NO_START = "so slurmdbd would not start"
 _OURS = "# Written by slurmwright"
 _PURGED = {
     **{f"Archive{what}s": what for what in ("Event", "Job", "Resv", "Step")},
@@ -72,11 +71,11 @@ _PURGED = {
 def check_database(context: Context) -> Iterator[Finding]:
     document = context.document("slurmdbd.conf")
     whole = document if document and context.is_whole(document) else None
-    yield from _socket(context, context.pair("AuthInfo"), context.conf.document)
+    yield from _socket(context, context.conf.document, "AuthInfo")
     if whole:
         yield from _required(context, whole)
         yield from _storage(context, whole)
-        yield from _socket(context, whole.pair("AuthInfo"), whole)
+        yield from _socket(context, whole, "AuthInfo")
         yield from _archives(context, whole)
     if context.mentions("AccountingStorageType", "slurmdbd") and context.trusts("AccountingStorageType"):
         yield from _client(context, document)
@@ -109,7 +108,7 @@ def _storage(context: Context, document: Document) -> Iterator[Finding]:
     if pair and re.search("[./]", pair.value):
         message = f"{show(pair)} is no database's name, so slurmdbd would use slurm_acct_db."
         yield context.report(DATABASE_NAME, pair, message, "Write a name, not a path.", severity="warning")
-    elif pair and not made_beforehand and not re.fullmatch(r"(?![0-9]+$)[\w$]{1,64}", pair.value):
+    elif pair and not made_beforehand and not re.fullmatch(r"(?![0-9]+$)[\w$\x80-\uffff]{1,64}", pair.value):
         message = (
             f"slurmdbd can't create a database named {quote(pair.value)}, and would exit unless it exists."
         )
@@ -122,13 +121,11 @@ def _storage(context: Context, document: Document) -> Iterator[Finding]:
     # A client of the SQL server takes localhost for the socket, and does not look at the port.
     by_socket = document.get("StorageHost", "localhost") == "localhost" and port != _SQL_PORT
     if together and port == _port(document, "StoragePort", _SQL_PORT):
-        effect = "which works only as long as the server's socket is used" if by_socket else _NO_START
-        message = f"slurmdbd and the SQL server are both given port {port}, {effect}."
+        effect = "it would work only as long as the server's socket is used" if by_socket else None
+        what = f"slurmdbd and the SQL server are both given port {port}"
         place = document.pair("DbdPort" if port == _SQL_PORT else "StoragePort")
         fix = f"DbdPort is slurmdbd's own, by default {_DBD_PORT}, and StoragePort the server's, {_SQL_PORT}."
-        yield context.report(
-            ACCOUNTING_MISMATCH, place, message, fix, severity=None if by_socket else "error"
-        )
+        yield context.fault(ACCOUNTING_MISMATCH, place, what, fix, effect, "slurmdbd")
 
 
 def _host(context: Context, pair: Pair | None, port_key: str, daemon: str) -> Iterator[Finding]:
@@ -138,14 +135,9 @@ def _host(context: Context, pair: Pair | None, port_key: str, daemon: str) -> It
         yield context.report(MALFORMED_ADDRESS, pair, message, fix, severity="error")
 
 
-def _socket(context: Context, pair: Pair | None, document: Document) -> Iterator[Finding]:
-    if (
-        not pair
-        or not pair.value
-        or pair.value.startswith("/")
-        or "=" in pair.value
-        or not context.accepted(pair)
-    ):
+def _socket(context: Context, document: Document, key: str) -> Iterator[Finding]:
+    pair = document.pair(key)
+    if not pair or re.search("^$|^/|=", pair.value) or not context.accepted(pair):
         return
     fix = "Remove it. The database's password is StoragePass in slurmdbd.conf."
     if document.get("AuthType", "munge").endswith("munge"):
@@ -157,7 +149,7 @@ def _socket(context: Context, pair: Pair | None, document: Document) -> Iterator
 
 
 def _client(context: Context, document: Document | None) -> Iterator[Finding]:
-    yield from _socket(context, context.pair("AccountingStoragePass"), context.conf.document)
+    yield from _socket(context, context.conf.document, "AccountingStoragePass")
     yield from _host(context, context.pair("AccountingStorageHost"), "AccountingStoragePort", "slurmctld")
     name = context.pair("ClusterName")
     if name and len(name.value) > _LONGEST_CLUSTER_NAME and context.trusts("ClusterName"):
@@ -168,7 +160,7 @@ def _client(context: Context, document: Document | None) -> Iterator[Finding]:
     if context.number(key, 0) == _SQL_PORT and not (document and document.get("DbdPort") == str(_SQL_PORT)):
         message = f"{key}={_SQL_PORT} is the SQL server's port, so slurmctld would wait for slurmdbd in vain."
         fix = f"Give slurmdbd's port, by default {_DBD_PORT}."
-        yield context.report(ACCOUNTING_MISMATCH, context.pair(key), message, fix, severity="error")
+        yield context.report(ACCOUNTING_MISMATCH, key, message, fix, severity="error")
 
 
 def _agreement(context: Context, document: Document) -> Iterator[Finding]:
@@ -180,11 +172,15 @@ def _agreement(context: Context, document: Document) -> Iterator[Finding]:
     if named and called == document.get("StorageHost") != document.get("DbdAddr"):
         message = f"AccountingStorageHost names the SQL server, while slurmdbd is on {quote(own)}."
         fix = "Name slurmdbd's host."
-        yield context.report(ACCOUNTING_MISMATCH, context.pair("AccountingStorageHost"), message, fix)
-    ports = context.number("AccountingStoragePort", 0) or _DBD_PORT, _port(document, "DbdPort", _DBD_PORT)
+        yield context.report(ACCOUNTING_MISMATCH, "AccountingStorageHost", message, fix)
+    ports = context.number("AccountingStoragePort", _DBD_PORT), _port(document, "DbdPort", _DBD_PORT)
     auth = [each.get("AuthType", "munge").removeprefix("auth/") for each in (conf.document, document)]
     users = [each.get("SlurmUser", "root") for each in (conf.document, document)]
+    # slurmctld hashes with the first of its plugins. slurmdbd reads K12, and whatever else it lists.
+    hashed = conf.get("HashPlugin").partition(",")[0].removeprefix("hash/")
+    read = document.get("HashPlugin", "k12")
     for ours, theirs, (here, there) in (
+        ("HashPlugin", "HashPlugin", (hashed, hashed if hashed in f"k12,{read}" else read)),
         ("AccountingStoragePort", "DbdPort", map(str, ports)),
         ("AuthType", "AuthType", auth),
         ("SlurmUser", "SlurmUser", users),
@@ -192,12 +188,9 @@ def _agreement(context: Context, document: Document) -> Iterator[Finding]:
         # slurmdbd trusts root, whichever user it runs as.
         if here != there and here != "root" and context.trusts(ours):
             fatal = same and ours != "SlurmUser" and here not in document.get("AuthAltTypes")
-            effect = "slurmctld would not start" if fatal else "accounting would fail"
-            message = f"{theirs} is {quote(there)} but slurm.conf's {ours} is {quote(here)}, so {effect}."
-            place = document.pair(theirs) or context.pair(ours)
-            yield context.report(
-                ACCOUNTING_MISMATCH, place, message, "Make them equal.", severity="error" if fatal else None
-            )
+            what = f"{theirs} is {quote(there)} but slurm.conf's {ours} is {quote(here)}"
+            place, effect = document.pair(theirs) or ours, None if fatal else "accounting would fail"
+            yield context.fault(ACCOUNTING_MISMATCH, place, what, "Make them equal.", effect, "slurmctld")
 
 
 def _archives(context: Context, document: Document) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from .._config import keys
 from .._config.document import Document, Problem
+from .._config.hostlist import is_garbled
 from .._config.keys import GLOBAL, Kind
 from .._config.syntax import Pair, Statement
 from .._findings import RULES, Example, Finding, Rule, Severity
@@ -71,9 +72,7 @@ INCLUDE_CYCLE = Rule(
     "error",
     "A file includes itself.",
     "Slurm does not notice the cycle, and opens the files again and again until it fails.",
-    Example(
-        "Include more.conf\n# more.conf\nInclude more.conf", "Include more.conf\n# more.conf\nKillWait=30"
-    ),
+    Example.within("Include more.conf\n# more.conf\n@", "Include more.conf", "KillWait=30"),
 )
 INCLUDE_UNTERMINATED = Rule(
     "include-unterminated",
@@ -102,12 +101,11 @@ DUPLICATE_KEY = Rule(
     "A key is set twice.",
     "Slurm uses the last value alone: lists such as SchedulerParameters do not add up. Only SlurmctldHost "
     "and, from 24.05, the prolog and epilog keys may repeat.",
-    Example(
-        "SchedulerParameters=bf_continue\nSchedulerParameters=defer", "SchedulerParameters=bf_continue,defer"
-    ),
+    Example.within("SchedulerParameters=bf_continue@", "\nSchedulerParameters=defer", ",defer"),
     ("specified more than once, latest value used",),
 )
 
+_OWN_TO_A_LINE = frozenset(("NodeName", "NodeAddr", "NodeSet", "PartitionName", "Nodes"))
 _NUMBERED_HOST = re.compile(r"[A-Za-z0-9.-]*[0-9]")
 
 
@@ -167,6 +165,11 @@ def report_problem(context: Context, problem: Problem) -> Iterator[Finding]:
         if context.partial:
             message = f"{message.partition(' does not exist')[0]} is not at hand, so it was not checked."
             fix, severity = "Check the whole folder, or name it with --config-dir.", "warning"
+    elif code == HOSTLIST_INVALID.name and _is_garbled_node(context, problem):
+        fatal = message.lower().startswith("nodename")
+        effect = "slurmd would not start" if fatal else "it could not reach these nodes"
+        message = f"{message} Slurm would keep a bracket as text, so {effect}."
+        severity = None if fatal else "warning"
     elif code == HOSTLIST_INVALID.name and _passed_over(context, problem):
         message, severity = f"{message} Slurm would pass over the whole list.", "warning"
     if pair := context.explained(file, line, message.partition(":")[0]):
@@ -175,15 +178,24 @@ def report_problem(context: Context, problem: Problem) -> Iterator[Finding]:
         yield RULES[code].finding(message, fix, file=file, line=line, severity=severity)
 
 
+def _is_garbled_node(context: Context, problem: Problem) -> bool:
+    said = re.match(r"(?i)(?:node(?:name|addr|hostname)|bcastaddr): (.*[^.])' has nested", problem.message)
+    return bool(said and problem.file in context.conf.document.files and is_garbled(said[1], context.release))
+
+
 def _passed_over(context: Context, problem: Problem) -> bool:
     """Whether a hostlist stands where Slurm, unable to read it, carries on."""
     key = problem.message.partition(":")[0].lower()
     if key == "nodename":
         return problem.file not in context.conf.document.files
-    sets = (each.statement for each in context.conf.nodesets.values() if each.file == problem.file)
-    in_set = key == "nodes" and any(each.line <= (problem.line or 0) <= each.last_line for each in sets)
-    # 24.11 crashes on such a set.
-    return (in_set and context.release != (24, 11)) or key in ("downnodes", "suspendexcnodes")
+    conf = context.conf
+    for name, each in conf.nodesets.items() if key == "nodes" else ():
+        if each.file == problem.file and each.line <= (problem.line or 0) <= each.statement.last_line:
+            return context.release != (24, 11) or name not in conf.listed_in_partitions  # 24.11 crashes.
+    if key == "suspendexcnodes":
+        text = conf.get("SuspendExcNodes")
+        return context.release < (24, 11) or ":" not in text or is_garbled(text, context.release)
+    return key == "downnodes"
 
 
 def _starts_with_a_key(document: Document, statement: Statement) -> bool:
@@ -226,10 +238,8 @@ def _check_statement(
             yield _duplicate(context, pair, seen[key.name])
         seen[key.name] = pair
         last_is_at_fault = False
-        # Every node line has a name and an address of its own, and plain ones hold nothing to find.
-        plain = (
-            key.name in ("NodeName", "NodeAddr") and pair.sign == "=" and _NUMBERED_HOST.fullmatch(pair.value)
-        )
+        # Every record has a name of its own, or an address, and plain ones hold nothing to find.
+        plain = key.name in _OWN_TO_A_LINE and pair.sign == "=" and _NUMBERED_HOST.fullmatch(pair.value)
         if found := [] if plain else list(check_pair(context, key, pair)):
             last_is_at_fault = not context.accepted(pair) and key.name not in PLUGINS
             yield from found

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .._config import hostlist
+from .._config.hostlist import HostlistError, expand
 from .._findings import Finding
+from .._topology.report import hostlist
 
 MAX_PER_RULE = 50
 """Findings of one rule and severity in one file. The rest are summed up in one more."""
@@ -54,16 +55,12 @@ def fold_variants(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _hosts(findings: list[Finding]) -> str | None:
-    names = _names(findings)
-    try:
-        return hostlist.fold_sorted(names) or None
-    except hostlist.HostlistError:
-        return findings[0].host
+    return hostlist(_names(findings)) or None
 
 
 def _names(findings: list[Finding]) -> list[str]:
     expressions = list(dict.fromkeys(each.host for each in findings if each.host))
     try:
-        return hostlist.expand(",".join(expressions)) or expressions
-    except hostlist.HostlistError:
+        return expand(",".join(expressions)) or expressions
+    except HostlistError:
         return expressions[:1]

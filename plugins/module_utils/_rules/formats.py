@@ -9,7 +9,6 @@ from .._config import values
 from .._config.keys import Key
 from .._config.syntax import Pair
 from .._findings import Example, Finding, Rule
-from . import vocabulary
 from .context import Context
 from .options import check_word
 from .secrets import quote, show
@@ -29,10 +28,7 @@ MISREAD_VALUE = Rule(
     "Slurm would read a value as something else, or drop it.",
     "Slurm starts, but not with what was typed: it reads 010 as 8, 12:00 as twelve minutes and 10m in "
     "SuspendTime as ten seconds, and it drops a port range that it can't read.",
-    Example(
-        "PartitionName=batch Nodes=ALL Default=YES MaxTime=12:00",
-        "PartitionName=batch Nodes=ALL Default=YES MaxTime=12:00:00",
-    ),
+    Example.within("PartitionName=batch Nodes=ALL Default=YES MaxTime=@", "12:00", "12:00:00"),
 )
 RELATIVE_PATH = Rule(
     "relative-path",
@@ -47,7 +43,7 @@ _NODE_STATES = "UNKNOWN DOWN IDLE ALLOCATED MIXED FUTURE"
 
 
 def refuse(context: Context, pair: Pair, reason: str, fix: str) -> Finding:
-    return context.report(INVALID_VALUE, pair, f"{show(pair)} {reason}, so Slurm would not start.", fix)
+    return context.fault(INVALID_VALUE, pair, f"{show(pair)} {reason}", fix)
 
 
 def _misread(context: Context, pair: Pair, effect: str, fix: str) -> Finding:
@@ -109,8 +105,11 @@ def _controller_ports(context: Context, key: Key, pair: Pair) -> Iterator[Findin
 
 
 def _srun_ports(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
-    if len(port_range(pair.value) or ()) < 2:
-        yield _misread(context, pair, "drop {} and use any port", "Write a rising range such as 60001-63000.")
+    ports, fix = port_range(pair.value) or range(0), "Write a rising range such as 60001-63000."
+    if len(ports) < 2:
+        yield _misread(context, pair, "drop {} and use any port", fix)
+    elif ports[0] < 1024:
+        yield _misread(context, pair, "let only root's srun open the ports below 1024 of {}", fix)
 
 
 def _mpi_ports(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
@@ -123,7 +122,7 @@ def _mpi_ports(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
 
 def _log_level(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     if not re.match("[0-9]", pair.value):
-        yield from check_word(context, key, pair, pair.value, vocabulary.LOG_LEVELS)
+        yield from check_word(context, key, pair, pair.value, values.LOG_LEVELS)
     elif not re.fullmatch("0?[0-9]", pair.value):
         level = min(values.leading_integer(pair.value), 9)
         yield _misread(context, pair, f"read {{}} as level {level}", "Name the level, such as info or debug.")

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 from .._config import values
 from .._config.hostlist import fold_sorted
+from .._config.layout import LAYOUT_KEYS
 from .._config.slurm_conf import Node, SlurmConf
 from .._findings import Finding, Rule
 from .._host.cpu import layout_for
@@ -43,18 +45,10 @@ TMP_DISK_OVERSTATED = Rule(
     "becomes invalid and runs no jobs. SlurmdParameters=config_overrides waives the check.",
 )
 
-_CPU_KEYS = ("CPUs", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore", "Boards")
 _CLOUD_MEMORY_PERCENT = 90
 
-
-class _Shortfall(NamedTuple):
-    """A kind of shortfall, the same for all the nodes that one finding names. `{has}` is left to fill in."""
-
-    rule: Rule
-    file: str
-    line: int
-    message: str
-    fix: str
+_Shortfalls = Iterator[tuple[Finding, int]]
+"""Each finding, in which `{has}` is left to fill in, and what one node has."""
 
 
 def check_hardware(conf: SlurmConf, facts: Mapping[str, Mapping[str, Any]], release: str) -> list[Finding]:
@@ -62,7 +56,7 @@ def check_hardware(conf: SlurmConf, facts: Mapping[str, Mapping[str, Any]], rele
     if "config_overrides" in conf.options("SlurmdParameters"):
         return []
     checker = _Checker(conf, str(release))
-    found: dict[_Shortfall, dict[str, int]] = {}
+    found: dict[Finding, dict[str, int]] = {}
     for name, measured in facts.items():
         if node := conf.nodes.get(name):
             for shortfall, has in checker.shortfalls(node, measured):
@@ -75,14 +69,11 @@ def node_path(path: str, node: Node) -> str:
     return path.replace("%n", node.name).replace("%h", node.hostname)
 
 
-def _finding(shortfall: _Shortfall, has: Mapping[str, int]) -> Finding:
+def _finding(finding: Finding, has: Mapping[str, int]) -> Finding:
     least, most = min(has.values()), max(has.values())
-    return shortfall.rule.finding(
-        shortfall.message.replace("{has}", str(least) if least == most else f"{least} to {most}"),
-        shortfall.fix.replace("{has}", str(least)),
-        file=shortfall.file,
-        line=shortfall.line,
-        host=fold_sorted(has),
+    message = finding.message.replace("{has}", str(least) if least == most else f"{least} to {most}")
+    return replace(
+        finding, message=message, fix=finding.fix.replace("{has}", str(least)), host=fold_sorted(has)
     )
 
 
@@ -93,7 +84,7 @@ class _Checker:
         self._percent = conf.options("SlurmctldParameters").get("node_reg_mem_percent")
         self._tmp_fs = conf.get("TmpFS", "/tmp")
 
-    def shortfalls(self, node: Node, measured: Mapping[str, Any]) -> Iterator[tuple[_Shortfall, int]]:
+    def shortfalls(self, node: Node, measured: Mapping[str, Any]) -> _Shortfalls:
         for fact, check in (
             ("slurm_memory", self._memory),
             ("slurm_cpu", self._cpus),
@@ -105,7 +96,7 @@ class _Checker:
             except ValueError:
                 continue  # A value that is no number is the static rules' to report.
 
-    def _memory(self, node: Node, memory: Mapping[str, Any]) -> Iterator[tuple[_Shortfall, int]]:
+    def _memory(self, node: Node, memory: Mapping[str, Any]) -> _Shortfalls:
         pair, has = node.line.pairs.get("RealMemory"), int(memory["total_mb"])
         percent = float(self._percent or (_CLOUD_MEMORY_PERCENT if node.line.cloud else 100))
         if pair and has * 100 < values.integer(pair.value) * percent:
@@ -113,14 +104,14 @@ class _Checker:
                 f"RealMemory={pair.value} is more than the {{has}} MiB found, so Slurm would drain the node."
             )
             fix = "Lower RealMemory to {has} or less, or look for failed memory."
-            yield _Shortfall(MEMORY_OVERSTATED, pair.file, pair.line, message, fix), has
+            yield MEMORY_OVERSTATED.finding(message, fix, file=pair.file, line=pair.line), has
 
-    def _cpus(self, node: Node, cpu: Mapping[str, Any]) -> Iterator[tuple[_Shortfall, int]]:
+    def _cpus(self, node: Node, cpu: Mapping[str, Any]) -> _Shortfalls:
         parameters = [*self._parameters, *values.items(node.get("Parameters"))]
         declared, has = node.line.layout, layout_for(cpu, self._release, parameters)
         if max(declared.cpus, declared.threads) <= has.cpus:
             return
-        pair = next(node.line.pairs[key] for key in _CPU_KEYS if key in node.line.pairs)
+        pair = next(node.line.pairs[key] for key in LAYOUT_KEYS if key in node.line.pairs)
         fix = (
             f"Declare Sockets={has.sockets} CoresPerSocket={has.cores_per_socket} "
             f"ThreadsPerCore={has.threads_per_core}, or look for offline CPUs."
@@ -131,15 +122,15 @@ class _Checker:
             message = (
                 f"{declared.cpus} CPUs are declared but slurmd finds {{has}}, so Slurm would drain the node."
             )
-            yield _Shortfall(CPUS_OVERSTATED, pair.file, pair.line, message, fix), has.cpus
+            yield CPUS_OVERSTATED.finding(message, fix, file=pair.file, line=pair.line), has.cpus
         else:
             message = (
                 f"Sockets, cores and threads multiply to {declared.threads} but slurmd finds {{has}} CPUs, "
                 "so Slurm would bind tasks to CPUs that do not exist."
             )
-            yield _Shortfall(LAYOUT_OVERSTATED, pair.file, pair.line, message, fix), has.cpus
+            yield LAYOUT_OVERSTATED.finding(message, fix, file=pair.file, line=pair.line), has.cpus
 
-    def _tmp_disk(self, node: Node, disk: Mapping[str, Any]) -> Iterator[tuple[_Shortfall, int]]:
+    def _tmp_disk(self, node: Node, disk: Mapping[str, Any]) -> _Shortfalls:
         if disk["total_mb"] is None:
             return
         pair, has = node.line.pairs.get("TmpDisk"), int(disk["total_mb"])
@@ -149,4 +140,4 @@ class _Checker:
                 "so Slurm would drain the node."
             )
             fix = "Lower TmpDisk to {has} or less, or mount the scratch file system at TmpFS."
-            yield _Shortfall(TMP_DISK_OVERSTATED, pair.file, pair.line, message, fix), has
+            yield TMP_DISK_OVERSTATED.finding(message, fix, file=pair.file, line=pair.line), has

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .._config import values
+from .._config.layout import LAYOUT_KEYS
 from .._config.slurm_conf import NodeLine, Partition
 from .._config.syntax import Pair
 from .._findings import Example, Finding, Rule
 from .context import Context
-from .nodes import LAYOUT_KEYS
 from .secrets import quote, show
 
 _BATCH = "PartitionName=batch Nodes=ALL Default=YES"
@@ -79,10 +79,12 @@ class _Size(NamedTuple):
 def check_jobs(context: Context) -> Iterator[Finding]:
     conf = context.conf
     sizes = _Sizes(context)
+    trusted = context.trusts("SelectType", "SelectTypeParameters", *_MEMORY_KEYS)
+    limited = any(map(context.pair, _MEMORY_KEYS))
     for partition in filter(context.intact, conf.partition_lines):
         yield from _limits(context, partition)
         yield from _access(context, partition)
-        if context.trusts("SelectType", "SelectTypeParameters", *_MEMORY_KEYS):
+        if trusted and (limited or not partition.pairs.keys().isdisjoint((*_MEMORY_KEYS, *_CPU_KEYS))):
             yield from _Job(context, partition, sizes).check()
     if context.mentions("SelectTypeParameters", "_Memory") and context.trusts("SelectTypeParameters"):
         yield from list(_memory_undeclared(context)) or _no_default_memory(context, sizes)
@@ -136,19 +138,17 @@ class _Job:
         self.default, self.per_cpu = self.memory("Def")
         self.limit, self.limit_per_cpu = self.memory("Max")
         self.resources = partition.get("SelectTypeParameters").lower() or context.resources
-        limited = (
-            self.default
-            or self.limit
-            or any(map(partition.pairs.get, _CPU_KEYS))
-            or context.pair("GresTypes")
-        )
-        self.sizes = sizes(partition) if limited else set()
+        self.sizes = sizes(partition)
 
     def memory(self, kind: str) -> tuple[Pair | None, bool]:
         """The default or limit that applies, and whether it is for each CPU."""
         for find in (self.partition.pairs.get, self.context.pair):
             pair = find(f"{kind}MemPerNode") or find(f"{kind}MemPerCPU")
-            if pair and 0 < values.integer(pair.value) < _NO_LIMIT:
+            if (
+                pair
+                and values.integer(pair.value)
+                and (kind == "Def" or values.integer(pair.value) < _NO_LIMIT)
+            ):
                 return pair, pair.key.lower().endswith("cpu")
         return None, False
 
@@ -177,6 +177,12 @@ class _Job:
                 return limit, f"{what}, so one that asks for no memory would not run", "Set DefMemPerCPU."
             return None
         wanted = values.integer(default.value)
+        if wanted >= _NO_LIMIT:
+            return (
+                default,
+                "is read as a huge amount, so jobs would be refused",
+                "Write 0 for all of a node's.",
+            )
         if limit and wanted > values.integer(limit.value) and (self.per_cpu or not self.limit_per_cpu):
             effect = "get more CPUs than they ask for" if self.limit_per_cpu else "be refused or never start"
             return default, f"is above {show(limit)}, so jobs that ask for no memory would {effect}", lower
@@ -211,11 +217,17 @@ class _Job:
         cpus = min(
             max(size.cpus for size in sizes), values.integer(self.partition.get("MaxCPUsPerNode", "65535"))
         )
-        memory = max(size.memory for size in sizes) if "memory" in self.resources else _NO_LIMIT
+        installed = max(size.memory for size in sizes)
+        memory = installed if "memory" in self.resources else _NO_LIMIT
         if self.limit and not self.limit_per_cpu:
             memory = min(memory, values.integer(self.limit.value))
-        for key, most in (("DefCPUPerGPU", cpus), ("DefMemPerGPU", memory)):
-            pair = self.partition.pairs.get(key) or self.context.pair(key)
+        cpus_pair, memory_pair = (
+            self.partition.pairs.get(key) or self.context.pair(key)
+            for key in ("DefCPUPerGPU", "DefMemPerGPU")
+        )
+        if self.default and self.per_cpu and not memory_pair and "memory" in self.resources:
+            cpus = min(cpus, max(installed // values.integer(self.default.value), 1))
+        for pair, most in ((cpus_pair, cpus), (memory_pair, memory)):
             if pair and most < values.integer(pair.value) < _NO_LIMIT:
                 what = f"is above the {most} that a node of {self.name} can give, so no GPU job could run"
                 yield pair, what, "Lower it to a GPU's share of its node."
@@ -258,9 +270,9 @@ def _access(context: Context, partition: Partition) -> Iterator[Finding]:
         message = f"{show(for_root)} keeps {name} for root, whose jobs DisableRootJobs refuses."
         yield context.report(PARTITION_UNUSABLE, for_root, message, "Remove one of the two.")
         return
-    for key in ("AllowGroups", "AllowAccounts", "AllowQos", "AllocNodes"):
+    for key in filter(pairs.__contains__, ("AllowGroups", "AllowAccounts", "AllowQos", "AllocNodes")):
         words = values.items(partition.get(key))
-        if key in pairs and not words and key in ("AllowGroups", "AllocNodes"):
+        if not words and key in ("AllowGroups", "AllocNodes"):
             message = f"An empty {key} admits no user to {name}."
             yield context.report(PARTITION_UNUSABLE, pairs[key], message, "Remove the key to allow all.")
         elif key == "AllocNodes" and partition.record.get(key).upper() == "ALL":
@@ -303,4 +315,4 @@ def _no_default_memory(context: Context, sizes: _Sizes) -> Iterator[Finding]:
     if shared:
         message = f"In {quote(', '.join(shared))}, a job that asks for no memory would get all of a node's."
         fix = "Set DefMemPerCPU to a CPU's share, so that nodes can run several such jobs."
-        yield context.report(NO_DEFAULT_MEMORY, context.pair("SelectTypeParameters"), message, fix)
+        yield context.report(NO_DEFAULT_MEMORY, "SelectTypeParameters", message, fix)

@@ -13,7 +13,7 @@ from .._topology.names import Names
 from .._topology.yaml_syntax import Value, conform, parse
 from .context import Context
 from .document import report_problem
-from .nodes import unknown_nodes
+from .node_names import foreign_nodes
 from .secrets import quote
 from .settings import MISSING_SETTING
 
@@ -71,28 +71,22 @@ def _entries(context: Context, document: Value, names: Names) -> Iterator[Findin
     based = "base_path" in defaults
     for entry in document.each("node_confs"):
         if lacking := [key for key in ("nodes", "options") if key not in entry.fields]:
-            message = f"This entry has no `{lacking[0]}`, so slurmd would not start."
-            names.yaml_problem("invalid", entry.place, message, "Give it `nodes` and `options`.")
+            names.refuse(entry.place, f"This entry has no `{lacking[0]}`", "Give it `nodes` and `options`.")
             continue
         based = based or "base_path" in entry.fields["options"].fields
         _options({**defaults, **entry.fields["options"].fields}, names)
         for each in entry.each("nodes"):
-            unknown = [name for name in names.expand(each.text, each.place) if name not in context.conf.nodes]
-            if not context.pair("MaxNodeCount"):
-                pair = Pair("nodes", each.text, NAMESPACES, each.place.line or 0)
-                yield from unknown_nodes(context, pair, unknown, "warning")
+            pair = Pair("nodes", each.text, NAMESPACES, each.place.line or 0)
+            yield from foreign_nodes(context, pair, names.expand(each.text, each.place))
     if not based and not names.problems:
         message = "No base_path is set, so jobs would get no namespace."
         yield MISSING_SETTING.finding(message, "Add it to `defaults`.", file=NAMESPACES, severity="warning")
 
 
 def _options(options: dict[str, Value], names: Names) -> None:
-    def refuse(value: Value, what: str, fix: str) -> None:
-        names.yaml_problem("invalid", value.place, f"{what}, so slurmd would not start.", fix)
-
     for value in (options[key] for key in _WAITS if key in options):
         if any(map(str.isalpha, value.text)) and value.text.lower() not in ("null", "inf", "infinite"):
-            refuse(value, f"`{quote(value.text)}` is no number", "Write seconds, with no unit.")
+            names.refuse(value.place, f"`{quote(value.text)}` is no number", "Write seconds, with no unit.")
     for flag in options["clone_ns_flags"].items if "clone_ns_flags" in options else ():
         if not all(word.strip() in _FLAGS for word in values.items(flag.text.upper())):
             message = f"slurmd would ignore a flag in `{quote(flag.text)}`."
@@ -102,7 +96,9 @@ def _options(options: dict[str, Value], names: Names) -> None:
         entries = options["dir_confs"].items
         private = [each.fields["path"].text for each in entries if "path" in each.fields]
         if len(set(private)) < len(entries):
-            refuse(options["dir_confs"], "An entry has no path, or another's", "Give each its own `path`.")
+            names.refuse(
+                options["dir_confs"].place, "An entry has no path, or another's", "Give each its own `path`."
+            )
     base = options.get("base_path")
     if base and base.text.startswith("/") and any(f"{each}/".startswith(f"{base.text}/") for each in private):
         what = f"{quote(base.text)} is, or holds, a folder that is made private"

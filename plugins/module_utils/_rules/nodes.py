@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from .._config import hostlist, values
 from .._config.document import Record
-from .._config.layout import Layout
-from .._config.slurm_conf import NOT_INHERITED, UNDEFINED_WEIGHT, Line, NodeLine, is_default
-from .._config.syntax import Pair
+from .._config.layout import LAYOUT_KEYS, Layout
+from .._config.slurm_conf import NOT_INHERITED, Line, NodeLine, is_default
 from .._findings import Example, Finding, Rule, Severity
 from .context import Context
 from .formats import INVALID_VALUE, refuse
+from .node_names import some, unknown_nodes
 from .secrets import quote, show
 from .settings import CONFLICTING_SETTINGS, IGNORED_SETTING
 
@@ -62,10 +61,7 @@ CPU_LAYOUT = Rule(
     "CPUs must equal the number of sockets, of cores or of threads. Otherwise Slurm replaces it, and the "
     "node has other CPUs than were typed. On 22.05 the cons_tres and cons_res plugins exit unless it is "
     "cores or threads.",
-    Example(
-        "NodeName=n[1-4] CPUs=12 Sockets=2 CoresPerSocket=4",
-        "NodeName=n[1-4] CPUs=8 Sockets=2 CoresPerSocket=4",
-    ),
+    Example.within("NodeName=n[1-4] CPUs=@ Sockets=2 CoresPerSocket=4", "12", "8"),
     ("Resetting CPUs",),
 )
 RESERVED_RESOURCES = Rule(
@@ -76,15 +72,6 @@ RESERVED_RESOURCES = Rule(
     "exits if no whole socket is left for jobs.",
     Example("NodeName=n[1-4] CPUs=8 CPUSpecList=8", "NodeName=n[1-4] CPUs=8 CPUSpecList=7"),
     ("CpuSpecList is invalid",),
-)
-UNKNOWN_NODE = Rule(
-    "unknown-node",
-    "error",
-    "A name is used that no NodeName or NodeSet defines.",
-    "slurmctld exits if a partition holds such a name, and ignores it elsewhere. Letter case and zero "
-    "padding count: n01 is not n1.",
-    Example("PartitionName=batch Nodes=n[01-04] Default=YES", "PartitionName=batch Nodes=n[1-4] Default=YES"),
-    ("Invalid node names in partition", "lookup failure for"),
 )
 NO_NODES = Rule(
     "no-nodes",
@@ -104,9 +91,7 @@ TOO_MANY_NODES = Rule(
     Example("MaxNodeCount=3", "MaxNodeCount=8"),
 )
 
-LAYOUT_KEYS = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
 _SIZE_KEYS = {*LAYOUT_KEYS, "CoreSpecCount", "CPUSpecList", "MemSpecLimit"}
-_MOST_NAMED = 2000
 _NEVER_DEFAULT = ("NodeAddr", "NodeHostname", "BcastAddr")
 
 
@@ -141,28 +126,6 @@ def _affordable(context: Context, line: NodeLine) -> bool:
     return not pair or context.conf.spend((pair.value.count(",") + 1) * line.layout.cpus // 8, pair)
 
 
-def some(names: Iterable[str]) -> str:
-    """Names for a message."""
-    try:
-        return quote(hostlist.fold_sorted(names))
-    except hostlist.HostlistError:
-        return "some names"
-
-
-def unknown_nodes(context: Context, pair: Pair, names: list[str], severity: Severity) -> Iterator[Finding]:
-    if not names or not context.knows_nodes or not context.accepted(pair):
-        return
-    if not context.conf.spend(UNDEFINED_WEIGHT * min(len(names), _MOST_NAMED), pair):
-        return
-    conf, more = context.conf, f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
-    effect = "slurmctld would not start" if severity == "error" else "Slurm would pass over that"
-    named = some(names[:_MOST_NAMED]) + more
-    message = f"{pair.key} names {named}, which no NodeName or NodeSet defines, so {effect}."
-    guess = context.twin(names[0]) or context.closest(names[0], conf.nodesets, "NodeSet")
-    fix = f"Did you mean {quote(guess)}?" if guess else "Define the nodes, or correct the list."
-    yield context.report(UNKNOWN_NODE, pair, message, fix, severity=severity)
-
-
 def overridden_alias(context: Context, line: Line, loser: str, key: str) -> Iterator[Finding]:
     """A key on this very line that loses to its other spelling, which may even come from a DEFAULT line."""
     pair, winner = line.record.pairs.get(loser), line.pairs.get(key)
@@ -185,14 +148,10 @@ def _defaults(context: Context) -> Iterator[Finding]:
                 IGNORED_SETTING, record, message, "Move it above the lines that it is meant for."
             )
         for key in sorted(NOT_INHERITED[record.kind].intersection(record.pairs)):
-            fatal = key in _NEVER_DEFAULT
-            effect = "would not start" if fatal else "would not pass it on"
-            message = f"{key} can't be set by {record.kind}=DEFAULT: Slurm {effect}."
-            fix = "Set it on each line that needs it."
-            if context.accepted(pair := record.pairs[key]):
-                yield context.report(
-                    NOT_IN_DEFAULT, pair, message, fix, severity=None if fatal else "warning"
-                )
+            effect = None if key in _NEVER_DEFAULT else "Slurm would not pass it on"
+            what = f"{key} can't be set by {record.kind}=DEFAULT"
+            if context.accepted(pair := record.pairs[key]) or not effect:
+                yield context.fault(NOT_IN_DEFAULT, pair, what, "Set it on each line that needs it.", effect)
 
 
 def _names(context: Context, line: NodeLine) -> Iterator[Finding]:
@@ -213,23 +172,14 @@ def _names(context: Context, line: NodeLine) -> Iterator[Finding]:
         pair = line.pairs[key]
         unreadable = pair.value and not entries
         optional = not entries and key in ("BcastAddr", "Port")
-        if (
-            unreadable
-            or optional
-            or not line.names
-            or not context.accepted(pair)
-            or not context.accepted(head)
-        ):
+        if unreadable or optional or not line.names or not all(map(context.accepted, (pair, head))):
             continue
         if len(entries) not in (1, len(line.names)):
             # Before 24.11, builds for several slurmd on a host (as Debian's is) don't count the host names.
             lenient = key == "NodeHostname" and "NodeAddr" in line.lists and context.release < (24, 11)
-            effect = "exit or pair them wrongly, by how it was built" if lenient else "not start"
-            message = (
-                f"{key} has {len(entries)} entries for {len(line.names)} nodes, so Slurm would {effect}."
-            )
-            fix = "List one for each node, in the same order."
-            yield context.report(LIST_LENGTH, pair, message, fix, severity="warning" if lenient else None)
+            effect = "Slurm would exit or pair them wrongly, by how it was built" if lenient else None
+            what = f"{key} has {len(entries)} entries for {len(line.names)} nodes"
+            yield context.fault(LIST_LENGTH, pair, what, "List one for each node, in the same order.", effect)
         elif key == "Port" and not all(0 < values.leading_integer(port) <= 65535 for port in entries):
             yield refuse(context, pair, "is no port", "Write a port from 1 to 65535 for each node.")
 
@@ -280,17 +230,6 @@ def _layout(context: Context, line: NodeLine, layout: Layout) -> Iterator[Findin
         yield report(message, f"Set CPUs to {layout.threads}.", "error")
 
 
-def number_set(text: str, limit: int) -> set[int] | None:
-    """The numbers in `0-3,8`, unless it is no such list or one of them reaches the limit."""
-    found: set[int] = set()
-    for item in values.items(text.strip("[]")):
-        match = re.fullmatch("([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?", item)
-        if not match or not int(match[1]) <= int(match[2] or match[1]) < limit:
-            return None
-        found.update(range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1)))
-    return found
-
-
 def _reserved(context: Context, line: NodeLine, layout: Layout) -> Iterator[Finding]:
     def report(key: str, message: str, fix: str) -> Finding:
         return context.report(RESERVED_RESOURCES, line.record, f"{show(line.pairs[key])} {message}.", fix)
@@ -300,10 +239,12 @@ def _reserved(context: Context, line: NodeLine, layout: Layout) -> Iterator[Find
             "MemSpecLimit", "leaves no memory, so Slurm would use 0", "Make it less than RealMemory."
         )
     count = values.integer(line.get("CoreSpecCount"))
-    cpus = number_set(line.get("CPUSpecList"), layout.cpus)
+    cpus = values.number_set(line.get("CPUSpecList"), layout.cpus)
     if cpus is None:
         fix = f"List CPUs from 0 to {layout.cpus - 1}, as in 0-1."
         yield report("CPUSpecList", "is no list of this node's CPUs, so Slurm would ignore it", fix)
+    elif len(cpus) == layout.cpus:
+        yield report("CPUSpecList", "leaves no CPU, so no job could run there", "List fewer CPUs.")
     elif cpus and count:
         yield report("CoreSpecCount", "would be ignored beside CPUSpecList", "Keep one of the two.")
     elif count >= layout.cores:
@@ -313,20 +254,13 @@ def _reserved(context: Context, line: NodeLine, layout: Layout) -> Iterator[Find
         count = 1
 
     by_socket = context.mentions("SelectTypeParameters", "CR_Socket") and "cons_" in context.select_type
-    if by_socket and context.conf.get("AllowSpecResourcesUsage", "no").lower() in (
-        "no",
-        "0",
-        "false",
-        "down",
-    ):
+    if by_socket and not values.is_on(context.conf.get("AllowSpecResourcesUsage")):
         per_socket = layout.cores_per_socket * layout.threads_per_core
         taken = len({cpu // per_socket for cpu in cpus}) if cpus else -(-count // layout.cores_per_socket)
         if taken >= layout.sockets:
-            message = (
-                "With CR_Socket, the system's cores leave no socket for jobs, so slurmctld would not start."
-            )
+            what = "With CR_Socket, the system's cores leave no socket for jobs"
             fix = "Use CR_Core, or keep the system's cores on fewer sockets."
-            yield context.report(CONFLICTING_SETTINGS, line.record, message, fix)
+            yield context.fault(CONFLICTING_SETTINGS, line.record, what, fix, daemon="slurmctld")
 
 
 def _count(context: Context) -> Iterator[Finding]:
@@ -334,10 +268,9 @@ def _count(context: Context) -> Iterator[Finding]:
         return
     count, room = len(context.conf.nodes), context.number("MaxNodeCount", 0)
     if not count and not room and context.trusts("ClusterName") and context.pair("ClusterName"):
-        fatal = context.release < (23, 2)
-        message = f"No node is defined, so {'slurmctld would not start' if fatal else 'no job could run'}."
+        effect = None if context.release < (23, 2) else "no job could run"
         fix = "Add NodeName lines, or MaxNodeCount for dynamic nodes."
-        yield context.report(NO_NODES, None, message, fix, severity="error" if fatal else None)
+        yield context.fault(NO_NODES, None, "No node is defined", fix, effect, "slurmctld")
     elif count > 65_537 and context.release >= (24, 11):
         message = (
             f"There are {count:,} nodes. slurmctld is built for 65,536 and, unless yours differs, would exit."
@@ -345,12 +278,8 @@ def _count(context: Context) -> Iterator[Finding]:
         yield context.report(TOO_MANY_NODES, None, message, "Split the cluster.", severity="warning")
     elif context.pair("MaxNodeCount") and room < count and (room or context.release >= (23, 2)):
         message = f"MaxNodeCount={room} is less than the {count} nodes defined, so slurmctld would not start."
-        fix = "Count static and dynamic nodes together."
         yield context.report(
-            TOO_MANY_NODES,
-            context.pair("MaxNodeCount"),
-            message,
-            fix,
+            TOO_MANY_NODES, "MaxNodeCount", message, "Count static and dynamic nodes together."
         )
 
 
@@ -359,48 +288,41 @@ def _nodesets(context: Context) -> Iterator[Finding]:
     records = conf.document.of_kind("NodeSet")
     times = Counter(record.name for record in records)
     unknown = {each.get("Nodes"): each.unknown for each in conf.partition_lines} if records else {}
-    fatal, lists = set().union(*unknown.values()), set(unknown)
+    fatal = set().union(*unknown.values())
     for record in records:
         if record.name in conf.nodes:
-            exits = context.release >= (24, 11)
-            effect = "Slurm would not start" if exits else "partitions would get the set instead of the node"
-            message = f"The NodeSet {quote(record.name)} has a node's name, so {effect}."
-            yield context.report(
-                INVALID_NAME, record, message, "Rename the set.", severity=None if exits else "warning"
+            what = f"The NodeSet {quote(record.name)} has a node's name"
+            effect = (
+                None if context.release >= (24, 11) else "partitions would get the set instead of the node"
             )
+            yield context.fault(INVALID_NAME, record, what, "Rename the set.", effect)
         elif times[record.name] > 1 and conf.nodesets[record.name] is not record:
             message = f"The NodeSet {quote(record.name)} is already defined, so Slurm would ignore this line."
             yield context.report(IGNORED_SETTING, record, message, "Join the two lines.")
         elif context.intact(record):
-            yield from _members(context, record, fatal, lists)
+            yield from _members(context, record, fatal)
 
 
-def _members(context: Context, record: Record, fatal: set[str], lists: set[str]) -> Iterator[Finding]:
-    """`lists` are the partitions' values of Nodes, and `fatal` the undefined names in them."""
+def _members(context: Context, record: Record, fatal: set[str]) -> Iterator[Finding]:
+    """`fatal` are the undefined names in the partitions."""
     conf, pair = context.conf, record.pairs.get("Nodes")
     members = conf.members(record)
     if pair and pair.value.upper() == "ALL" and context.release < (23, 2):
-        used = any(record.name in values.items(each) for each in lists)
-        message = (
-            "Slurm 22.05 takes ALL in a NodeSet for a node's name, and exits if a partition uses the set."
-        )
-        yield context.report(
-            INVALID_VALUE, pair, message, "List the nodes.", severity=None if used else "warning"
-        )
+        effect = None if record.name in conf.listed_in_partitions else "no partition could use the set"
+        what = "Slurm 22.05 takes ALL in a NodeSet for a node's name"
+        yield context.fault(INVALID_VALUE, pair, what, "List the nodes.", effect, "slurmctld")
     elif pair:
+        if context.release < (23, 11) and hostlist.has_suffix(pair.value):
+            return  # Slurm passes over the whole list.
         unknown = [name for name in members if name not in conf.nodes and name not in conf.nodesets]
         yield from unknown_nodes(
             context, pair, unknown, "error" if fatal.intersection(unknown) else "warning"
         )
     elif not members and context.knows_nodes and not _gets_nodes_later(context):
         feature = record.get("Feature")
-        guess = context.closest(feature, conf.features, "features")
-        if guess or record.name in lists or not feature:
-            fix = (
-                f"Did you mean Feature={quote(guess)}?"
-                if guess
-                else "Name a feature that nodes have, or Nodes."
-            )
+        usual = "Name a feature that nodes have, or Nodes."
+        fix = context.suggest(feature, conf.features, "features", usual, "Feature=")
+        if fix != usual or record.name in conf.listed_in_partitions or not feature:
             yield context.report(
                 NO_NODES, record, f"The NodeSet {quote(record.name)} would hold no node.", fix
             )

@@ -121,13 +121,9 @@ def _unknown(context: Context, item: str, word: Word | None, known: str, prefix:
         fix = vocabulary.SUCCESSORS.get(word.name.lower(), "Remove it.")
         return f"is gone since {KNOWN[KNOWN.index(word.last) + 1]}", fix
     choices = vocabulary.current(known, context.release)
-    guess = context.closest(item, choices, known)
-    if guess:
-        return "is unknown", f"Did you mean {prefix}{guess}?"
     listed = ", ".join(prefix + choice for choice in choices)
-    return "is unknown", f"Use one of {listed}." if len(
-        choices
-    ) <= 12 else "Remove it, or see Slurm's manual."
+    usual = f"Use one of {listed}." if len(choices) <= 12 else "Remove it, or see Slurm's manual."
+    return "is unknown", context.suggest(item, choices, known, usual, prefix)
 
 
 def _check_plugins(context: Context, key: Key, pair: Pair, plugins: Plugins) -> Iterator[Finding]:
@@ -146,7 +142,8 @@ def _check_plugins(context: Context, key: Key, pair: Pair, plugins: Plugins) -> 
             message = f"Because {key.name} holds the word none, Slurm would load none of its plugins."
             yield context.report(IGNORED_OPTION, pair, message, "Remove the none entry.")
         return
-    for item in values.items(value) if plugins.several else [value]:
+    several = plugins.several or (key.name == "TLSType" and release < (25, 5))
+    for item in values.items(value) if several else [value]:
         item = _respelt(context, key, item)
         has_prefix = item.startswith((f"{plugins.prefix}/", f"{plugins.prefix}_"))
         name = item[len(plugins.prefix) + 1 :] if has_prefix else item
@@ -156,6 +153,7 @@ def _check_plugins(context: Context, key: Key, pair: Pair, plugins: Plugins) -> 
             if name == "openmpi":
                 message = "MpiDefault=openmpi is obsolete, and Slurm would take it for none."
                 yield context.report(IGNORED_OPTION, pair, message, "Write pmix, pmi2 or none.")
+                continue
             if key.name == "MpiDefault" and has_prefix:
                 reason, fix = "has a prefix, which Slurm adds itself", f"Write {name}."
             elif has_prefix or release >= plugins.bare_from:
@@ -165,7 +163,7 @@ def _check_plugins(context: Context, key: Key, pair: Pair, plugins: Plugins) -> 
         else:
             prefix = "" if key.name == "MpiDefault" else f"{plugins.prefix}/"
             reason, fix = _unknown(context, name.rpartition("/")[2], word, plugins.names, prefix)
-        fatal = release >= plugins.fatal_from and _is_loaded(context, key)
+        fatal = release >= plugins.fatal_from and _is_loaded(context, key, item)
         effect = f"{plugins.daemon} would not start" if fatal else "Slurm would run without it"
         message = f"The plugin `{quote(item)}` in {key.name} {reason}, so {effect}."
         yield context.report(
@@ -173,7 +171,9 @@ def _check_plugins(context: Context, key: Key, pair: Pair, plugins: Plugins) -> 
         )
 
 
-def _is_loaded(context: Context, key: Key) -> bool:
+def _is_loaded(context: Context, key: Key, item: str) -> bool:
+    if key.name == "AuthType":
+        return bool(item)
     if key.name == "PrioritySiteFactorPlugin":
         return context.multifactor
     return key.name != "TopologyPlugin" or context.release < (25, 5) or "topology.yaml" not in context.files
@@ -186,6 +186,8 @@ def _any_none(context: Context, key: Key, value: str) -> bool:
 
 def _respelt(context: Context, key: Key, item: str) -> str:
     """Older spellings that Slurm rewrites before it looks for the plugin."""
+    if key.name == "MpiDefault" and context.release >= (23, 11) and "openmpi" in item.lower():
+        return "openmpi"
     if key.name == "CryptoType":
         return item.replace("crypto", "cred", 1)
     if key.name == "CredType" and context.release >= (23, 11):

@@ -8,7 +8,7 @@ from .._config import values
 from .._config.document import Document
 from .._findings import Example, Finding, Rule
 from .context import Context
-from .nodes import unknown_nodes
+from .node_names import foreign_nodes
 from .plugin_files import FILE_MISSING
 from .secrets import quote, show
 from .settings import CONFLICTING_SETTINGS, IGNORED_SETTING, MISSING_SETTING, conflict
@@ -66,7 +66,7 @@ def _confinement(context: Context, document: Document) -> Iterator[Finding]:
     measured = context.plugin("JobAcctGatherType") or not context.trusts(key, "JobAcctGatherType")
     if context.mentions(key, "OverMemoryKill") and not measured:
         message = "OverMemoryKill would end no job, since without JobAcctGatherType nothing measures memory."
-        yield context.report(CONFINEMENT, context.pair(key), message, "Set it to jobacct_gather/linux.")
+        yield context.report(CONFINEMENT, key, message, "Set it to jobacct_gather/linux.")
     known = context.is_whole(document) if document.files else context.absent("cgroup.conf")
     if not known or not context.loads("TaskPlugin", "cgroup") or not context.trusts("TaskPlugin"):
         return
@@ -75,7 +75,7 @@ def _confinement(context: Context, document: Document) -> Iterator[Finding]:
     if not any(map(document.pair, _CONSTRAINTS)) and document.get("CgroupPlugin") != "disabled":
         message = "task/cgroup would confine nothing, since cgroup.conf turns no Constrain key on."
         fix = "Set ConstrainCores, ConstrainRAMSpace and ConstrainDevices to yes there."
-        yield context.report(CONFINEMENT, context.pair("TaskPlugin"), message, fix)
+        yield context.report(CONFINEMENT, "TaskPlugin", message, fix)
         return
     for name, (usual, switches) in _LIMITS.items():
         pair = document.pair(name)
@@ -99,7 +99,7 @@ def _job_container(context: Context, document: Document | None) -> Iterator[Find
     if not document:
         if "tmpfs" in context.plugin(key) and context.trusts(key) and context.absent("job_container.conf"):
             message = f"{key} needs job_container.conf, without which slurmd would not start."
-            yield context.report(FILE_MISSING, context.pair(key), message, "Add that file, with a BasePath.")
+            yield context.report(FILE_MISSING, key, message, "Add that file, with a BasePath.")
         return
     if (
         document.statements
@@ -117,9 +117,8 @@ def _job_container(context: Context, document: Document | None) -> Iterator[Find
     for record in filter(context.intact, document.records):
         base = record.name if record.kind == "BasePath" else record.get("BasePath")
         folders = values.items(record.get("Dirs") or document.get("Dirs", "/tmp,/dev/shm"))
-        if record.kind == "NodeName" and not context.pair("MaxNodeCount"):
-            unknown = [name for name in context.conf.expand(record.head) if name not in context.conf.nodes]
-            yield from unknown_nodes(context, record.head, unknown, "warning")
+        if record.kind == "NodeName":
+            yield from foreign_nodes(context, record.head, context.conf.expand(record.head))
         if not base:
             message = "This line has no BasePath, so slurmd would not start on these nodes."
             yield context.report(MISSING_SETTING, record, message, "Add BasePath, or BasePath=none.")

@@ -46,10 +46,7 @@ DEFUNCT_KEY = Rule(
     "warning",
     "This release reads the key but ignores it.",
     "The setting has no effect, and a later release is likely to exit on it.",
-    Example(
-        "# cgroup.conf\nCgroupAutomount=yes\nCgroupPlugin=autodetect",
-        "# cgroup.conf\nCgroupPlugin=autodetect",
-    ),
+    Example.within("# cgroup.conf@\nCgroupPlugin=autodetect", "\nCgroupAutomount=yes", ""),
     ("is defunct, please remove it from",),
 )
 
@@ -163,5 +160,7 @@ def _advice(context: Context, file: str, record: str, pair: Pair) -> str:
         return f"Move it to a {homes[0].record} line; a backslash at a line's end continues that line."
     if homes and record == GLOBAL:
         return f"Move it to {homes[0].file}."
-    guess = other if other in names else context.closest(pair.key, names, f"{file} {record}")
-    return f"Did you mean {guess}?" if guess else f"Remove it, or look up the right key in `man {file}`."
+    if other in names:
+        return f"Did you mean {other}?"
+    usual = f"Remove it, or look up the right key in `man {file}`."
+    return context.suggest(pair.key, names, f"{file} {record}", usual)

@@ -9,7 +9,8 @@ from .._config import values
 from .._config.slurm_conf import Partition, is_default
 from .._findings import Example, Finding, Rule
 from .context import Context
-from .nodes import INVALID_NAME, NO_NODES, UNKNOWN_NODE, overridden_alias, unknown_nodes
+from .node_names import UNKNOWN_NODE, unknown_nodes
+from .nodes import INVALID_NAME, NO_NODES, overridden_alias
 from .plugins import preempt_mode_conflict
 from .secrets import quote
 from .settings import CONFLICTING_SETTINGS, IGNORED_SETTING
@@ -19,10 +20,7 @@ DUPLICATE_PARTITION = Rule(
     "error",
     "A partition is defined twice.",
     "Each partition has one line; a backslash continues a long one.",
-    Example(
-        "PartitionName=batch Nodes=ALL Default=YES\nPartitionName=batch Nodes=ALL MaxTime=60",
-        "PartitionName=batch Nodes=ALL Default=YES MaxTime=60",
-    ),
+    Example.within("PartitionName=p Nodes=ALL Default=YES@ MaxTime=60", "\nPartitionName=p Nodes=ALL", ""),
     ("duplicate entry for partition",),
 )
 NO_PARTITIONS = Rule(
@@ -71,12 +69,14 @@ def check_partitions(context: Context) -> Iterator[Finding]:
     }
     for partition in conf.partition_lines:
         if conf.partitions[partition.name] is not partition:
-            message = (
-                f"The partition {quote(partition.name)} is already defined, so slurmctld would not start."
+            what, fix = (
+                f"The partition {quote(partition.name)} is already defined",
+                "Join the lines, or rename one.",
             )
-            yield context.report(
-                DUPLICATE_PARTITION, partition.record, message, "Join the lines, or rename one."
-            )
+            yield context.fault(DUPLICATE_PARTITION, partition.record, what, fix, daemon="slurmctld")
+        elif "," in partition.name and context.accepted(head := partition.record.head):
+            what, effect = "Slurm splits a job's partitions at commas", "no job could name this one"
+            yield context.fault(INVALID_NAME, head, what, "Remove the comma.", effect)
         if pair := partition.pairs.get("Nodes"):
             # What a NodeSet gets wrong is reported at the set; a set inside an earlier set is not.
             listed = partition.unknown if conf.spend(len(partition.unknown), pair) else []
@@ -100,8 +100,9 @@ def unknown_partitions(
 ) -> Iterator[Finding]:
     for name in names:
         if name and name not in context.conf.partitions and context.trusts("PartitionName"):
-            guess = context.closest(name, context.conf.partitions, "partitions")
-            fix = f"Did you mean {quote(guess)}?" if guess else "Name a partition that is defined."
+            fix = context.suggest(
+                name, context.conf.partitions, "partitions", "Name a partition that is defined."
+            )
             message = f"{key} names {quote(name)}, which is no partition, so it would have no effect."
             yield context.report(UNKNOWN_PARTITION, at.pairs[key] if at else context.pair(key), message, fix)
 
@@ -109,19 +110,15 @@ def unknown_partitions(
 def _default(context: Context) -> Iterator[Finding]:
     conf = context.conf
     if not conf.partitions:
-        fatal = context.release < (23, 2)
-        effect = "slurmctld would not start" if fatal else "no job could be submitted"
-        severity = context.if_unknown if fatal else "warning"
+        effect = None if context.release < (23, 2) else "no job could be submitted"
         defaults = [record for record in conf.document.of_kind("PartitionName") if is_default(record)]
         if defaults:
-            message = f"The name {defaults[-1].name} only sets defaults. There is no partition, so {effect}."
+            what = f"The name {defaults[-1].name} only sets defaults. There is no partition"
             fix = "Choose another name, and mark it with Default=YES."
-            yield context.report(INVALID_NAME, defaults[-1], message, fix, severity=severity)
+            yield context.fault(INVALID_NAME, defaults[-1], what, fix, effect, "slurmctld")
         elif conf.nodes or context.pair("MaxNodeCount"):
             fix = "Add a line such as PartitionName=batch Nodes=ALL Default=YES."
-            yield context.report(
-                NO_PARTITIONS, None, f"There is no partition, so {effect}.", fix, severity=severity
-            )
+            yield context.fault(NO_PARTITIONS, None, "There is no partition", fix, effect, "slurmctld")
         return
     chosen = [each for each in conf.partitions.values() if values.boolean(each.get("Default", "no"))]
     if len(chosen) > 1:
@@ -162,11 +159,8 @@ def _preemption(context: Context, partition: Partition) -> Iterator[Finding]:
         return
     modes = set(values.options(pair.value)) - {"off", "cluster"}
     if what := preempt_mode_conflict(pair.value):
-        fatal = context.release < (24, 11)
-        message = f"{what}, so Slurm would {'not start' if fatal else 'misread it'}."
-        yield context.report(
-            CONFLICTING_SETTINGS, pair, message, "Keep one.", severity=None if fatal else "warning"
-        )
+        effect = None if context.release < (24, 11) else "Slurm would misread it"
+        yield context.fault(CONFLICTING_SETTINGS, pair, what, "Keep one.", effect)
     elif "gang" in modes and context.release >= (24, 11):
         message = "Slurm would ignore GANG on a partition."
         yield context.report(IGNORED_SETTING, pair, message, "Set it in the global PreemptMode alone.")

@@ -31,9 +31,8 @@ FILE_MISSING = Rule(
     "A file that nodes or submit hosts need is not beside slurm.conf.",
     "slurmd exits without job_container.conf, a node with GPUs is drained without gres.conf, and sbatch and "
     "srun exit without cli_filter.lua. This is a warning, since they may be kept on those hosts alone.",
-    Example(
-        "GresTypes=gpu\nNodeName=n[1-4] Gres=gpu:2",
-        "GresTypes=gpu\nNodeName=n[1-4] Gres=gpu:2\n# gres.conf\nName=gpu File=/dev/nvidia[0-1]",
+    Example.within(
+        "GresTypes=gpu\nNodeName=n[1-4] Gres=gpu:2@", "", "\n# gres.conf\nName=gpu File=/dev/nvidia[0-1]"
     ),
     ("Ignoring file-less GPU", "failed to initialize cli_filter plugin", "No job_container.conf file"),
 )

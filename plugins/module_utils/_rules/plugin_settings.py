@@ -9,8 +9,8 @@ from .._config import values
 from .._config.document import Document
 from .._findings import Example, Finding, Rule
 from .context import Context
-from .formats import refuse
-from .nodes import unknown_nodes
+from .formats import INVALID_VALUE, refuse
+from .node_names import foreign_nodes
 from .plugin_files import FILE_UNUSED, is_read
 from .secrets import quote
 from .settings import CONFLICTING_SETTINGS, IGNORED_SETTING, MISSING_SETTING
@@ -51,9 +51,8 @@ def _helpers(context: Context, document: Document) -> Iterator[Finding]:
     for record in filter(context.intact, document.records):
         pair = record.head if record.kind == "Feature" else record.pairs.get("Feature")
         nodes = record.name if record.kind == "NodeName" else ""
-        if nodes and not context.pair("MaxNodeCount"):
-            unknown = [name for name in context.conf.expand(record.head) if name not in context.conf.nodes]
-            yield from unknown_nodes(context, record.head, unknown, "warning")
+        if nodes:
+            yield from foreign_nodes(context, record.head, context.conf.expand(record.head))
         if not pair:
             message = "This line has no Feature, so slurmctld would not start."
             yield context.report(MISSING_SETTING, record, message, "Add Feature and Helper.")
@@ -78,6 +77,11 @@ def _helpers(context: Context, document: Document) -> Iterator[Finding]:
 
 
 def _oci(context: Context, document: Document) -> Iterator[Finding]:
+    for pair in filter(None, map(document.pair, ("EnvExclude", "RunTimeEnvExclude"))):
+        plain = re.sub(r"\\.|\[[^\]]{1,99}\]", "", pair.value)
+        if plain.count("(") > plain.count(")"):
+            message = f"{pair.key} is no regular expression, so each job with a container would fail."
+            yield context.report(INVALID_VALUE, pair, message, "Close each bracket.", severity="warning")
     if not context.is_whole(document) or values.is_on(document.get("IgnoreFileConfigJson")):
         return
     given = {name.removeprefix("RunTime") for name in document.settings}

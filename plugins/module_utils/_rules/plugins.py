@@ -114,21 +114,10 @@ def _tasks(context: Context) -> Iterator[Finding]:
         if sum(word in units for word in given) > 1 or len(binds) > 1 or not set(binds) <= set(units):
             fix = "Name one of None, Sockets, Cores and Threads, and likewise after Autobind=."
             yield conflict(context, key, f"{key} does not name one unit to bind to", fix)
-        elif {"oomkillstep", "slurmdspecoverride"} & set(given) and not context.mentions(
-            "TaskPlugin", "cgroup"
-        ):
+        elif {"oomkillstep", "slurmdspecoverride"} & set(given) and not context.loads("TaskPlugin", "cgroup"):
             yield missing(context, key, f"This {key} lacks task/cgroup", "Add task/cgroup to TaskPlugin.")
         elif "slurmdspecoverride" in given and "cons_tres" not in context.select_type:
             yield missing(context, key, "SlurmdSpecOverride lacks cons_tres", "Use select/cons_tres.")
-    key = "JobAcctGatherParams"
-    wants_linux = context.mentions(key, "UsePSS") or context.mentions(key, "NoShared")
-    if (
-        wants_linux
-        and context.trusts(key, "JobAcctGatherType")
-        and not context.mentions("JobAcctGatherType", "linux")
-    ):
-        message = "UsePSS and NoShared have no effect without JobAcctGatherType=jobacct_gather/linux."
-        yield context.report(IGNORED_SETTING, context.pair(key), message, "Remove them, or use that plugin.")
     uses_cgroups = context.mentions("TaskPlugin", "cgroup") or context.mentions("ProctrackType", "cgroup")
     if (
         uses_cgroups
@@ -154,11 +143,11 @@ def _priority(context: Context) -> Iterator[Finding]:
         if weights and context.trusts("PriorityType"):
             message = "Slurm would ignore the priority weights, since PriorityType is priority/basic."
             fix = "Set PriorityType=priority/multifactor."
-            yield context.report(IGNORED_SETTING, context.pair(weights[0]), message, fix)
+            yield context.report(IGNORED_SETTING, weights[0], message, fix)
     elif context.lacks_accounting:
         for name in sorted({*WEIGHTS[:3], "PriorityWeightQOS"}.intersection(weights)):
             message = f"Slurm would ignore {name} without slurmdbd."
-            yield context.report(NEEDS_ACCOUNTING, context.pair(name), message, ACCOUNTING_FIX)
+            yield context.report(NEEDS_ACCOUNTING, name, message, ACCOUNTING_FIX)
 
 
 def _labels(context: Context) -> Iterator[Finding]:
@@ -168,9 +157,7 @@ def _labels(context: Context) -> Iterator[Finding]:
         yield missing(context, "MCSParameters", "MCSParameters is set without MCSPlugin", "Set MCSPlugin.")
     elif context.pair("MCSParameters") and context.mentions("MCSPlugin", "none"):
         message = "Slurm would ignore MCSParameters, since MCSPlugin is mcs/none."
-        yield context.report(
-            IGNORED_SETTING, context.pair("MCSParameters"), message, "Remove one of the two."
-        )
+        yield context.report(IGNORED_SETTING, "MCSParameters", message, "Remove one of the two.")
     elif context.conf.get("MCSPlugin") == "mcs/group" and not context.pair("MCSParameters"):
         yield missing(context, "MCSPlugin", "mcs/group is given no groups", "List them in MCSParameters.")
     elif context.conf.get("MCSPlugin") == "mcs/group" and ":" not in context.conf.get("MCSParameters"):
@@ -183,25 +170,24 @@ def _plugin_needs(context: Context) -> Iterator[Finding]:
     if topology == "topology/3d_torus" and context.trusts("TopologyPlugin"):
         what = "topology/3d_torus needs a build for three-dimensional node names"
         yield conflict(context, "TopologyPlugin", what, "Use topology/tree.")
-    if (
-        topology == "topology/hypercube"
-        and context.trusts("TopologyPlugin")
-        and context.absent("topology.conf")
-    ):
-        yield missing(context, "TopologyPlugin", "There is no topology.conf", "Add it, or remove this line.")
-    if (
-        topology == "topology/torus3d"
-        and context.trusts("TopologyPlugin")
-        and context.absent("topology.yaml")
-    ):
-        yield missing(
-            context, "TopologyPlugin", "A torus is described only in topology.yaml", "Add that file."
-        )
+    file = {"topology/hypercube": "topology.conf", "topology/torus3d": "topology.yaml"}.get(topology)
+    if file and context.trusts("TopologyPlugin") and context.absent(file):
+        yield missing(context, "TopologyPlugin", f"There is no {file}", "Add it, or remove this line.")
     routes = context.release < (23, 11) and context.conf.get("RoutePlugin") == "route/topology"
     if routes and topology != "topology/tree" and context.trusts("TopologyPlugin"):
         yield missing(
             context, "RoutePlugin", "route/topology has no tree", "Set TopologyPlugin=topology/tree."
         )
+    if len(values.items(context.conf.get("BurstBufferType"))) > 1:
+        what = "There is more than one burst buffer plugin"
+        yield conflict(context, "BurstBufferType", what, "Keep one of them.")
+    if context.loads("CertmgrType", "script") and context.trusts("CertmgrType", "CertmgrParameters"):
+        scripts = ["sign_csr", "generate_csr", "get_node_token"]
+        scripts += ["get_node_cert_key"] if context.release >= (26, 5) else []
+        given = context.conf.options("CertmgrParameters")
+        if lacking := [f"{name}_script" for name in scripts if f"{name}_script" not in given]:
+            what = f"certmgr/script has no {', '.join(lacking)}"
+            yield missing(context, "CertmgrType", what, "Name each in CertmgrParameters.")
     plugin = context.conf.get("JobCompType")
     if (
         plugin in ("jobcomp/script", "jobcomp/filetxt")

@@ -64,8 +64,8 @@ class _Stack:
         for line in stack_lines(name, self.context.files[name]):
             kind, path = (*line.words, "")[:2]
             if kind not in _KINDS or not path:
-                guess = kind not in _KINDS and self.context.closest(kind, _KINDS, PLUGSTACK)
-                fix = f"Did you mean {guess}?" if guess else "Write required or optional, and the path."
+                usual = "Write required or optional, and the path."
+                fix = usual if kind in _KINDS else self.context.suggest(kind, _KINDS, PLUGSTACK, usual)
                 if kind != "\r":
                     message = "Slurm would skip this line, and run jobs without what it names."
                     yield self.report(PLUGSTACK_INVALID, line, message, fix)
@@ -101,9 +101,14 @@ class _Stack:
             message = f"{quote(path)} is a folder, of which Slurm would read nothing."
             yield self.report(PLUGSTACK_INVALID, line, message, "End the path in /*.conf.")
         for name in names:
-            if name in ancestors and not (path.startswith("/") and name == ancestors[0] and "/" not in name):
-                message = f"This includes {name} again and again, so slurmd would not start."
-                yield self.report(INCLUDE_CYCLE, line, message, "Narrow the pattern, or remove the line.")
+            # Seen from a folder elsewhere, an absolute path that ends in plugstack.conf is another file.
+            unsure = path.startswith("/") and name == ancestors[0] and "/" not in name
+            if name in ancestors and (not unsure or path.startswith("/etc/slurm/")):
+                subject = "If the path means this folder, this" if unsure else "This"
+                message = f"{subject} includes {name} again and again, so slurmd would not start."
+                fix = "Narrow the pattern, or remove the line."
+                severity: Severity | None = "warning" if unsure else None
+                yield self.report(INCLUDE_CYCLE, line, message, fix, severity)
             elif name not in self.files:
                 yield from self.read(name, ancestors)
 

@@ -9,21 +9,19 @@ from .._config import values
 from .._findings import Example, Finding, Rule
 from .context import Context
 from .formats import INVALID_VALUE
-from .nodes import some, unknown_nodes
+from .node_names import some, unknown_nodes
 from .partitions import unknown_partitions
 from .secrets import quote
 from .settings import MISSING_SETTING
 
+_RESUME = "ResumeProgram=/opt/resume\nSuspendTime=600"
 POWER_SAVING_OFF = Rule(
     "power-saving-off",
     "warning",
     "Power saving is set up in part, so it stays off.",
     "It needs SuspendProgram, ResumeProgram and a SuspendTime, either global or on a partition. Without all "
     "three no node is powered down, and no cloud node is ever started.",
-    Example(
-        "ResumeProgram=/opt/resume\nSuspendTime=600",
-        "SuspendProgram=/opt/suspend\nResumeProgram=/opt/resume\nSuspendTime=600",
-    ),
+    Example(_RESUME, f"SuspendProgram=/opt/suspend\n{_RESUME}"),
     ("power_save module disabled",),
 )
 POWER_TIMING = Rule(
@@ -31,10 +29,7 @@ POWER_TIMING = Rule(
     "warning",
     "A power-saving time defeats its purpose.",
     "A node that has not registered within ResumeTimeout is marked down, so that must cover a whole boot.",
-    Example(
-        "SuspendProgram=/opt/suspend\nResumeProgram=/opt/resume\nSuspendTime=600\nResumeTimeout=0",
-        "SuspendProgram=/opt/suspend\nResumeProgram=/opt/resume\nSuspendTime=600\nResumeTimeout=600",
-    ),
+    Example.within(f"SuspendProgram=/opt/suspend\n{_RESUME}\nResumeTimeout=@", "0", "600"),
     ("not resumed by ResumeTimeout",),
 )
 
@@ -73,7 +68,7 @@ def _completeness(context: Context) -> Iterator[Finding]:
         yield context.report(POWER_SAVING_OFF, cloud[0].record, message, fix, host=host)
     elif not times and not missing:
         message = "The power-saving programs are set without SuspendTime, so Slurm would never run them."
-        yield context.report(POWER_SAVING_OFF, context.pair("SuspendProgram"), message, "Set SuspendTime.")
+        yield context.report(POWER_SAVING_OFF, "SuspendProgram", message, "Set SuspendTime.")
     elif timed:
         options = conf.options("SlurmctldParameters")
         limited = context.number("SuspendRate", 60) or context.number("ResumeRate", 300)
@@ -84,12 +79,10 @@ def _completeness(context: Context) -> Iterator[Finding]:
                     "off."
                 )
                 fix = "Lower it, or set both rates to 0."
-                yield context.report(POWER_SAVING_OFF, context.pair("SlurmctldParameters"), message, fix)
+                yield context.report(POWER_SAVING_OFF, "SlurmctldParameters", message, fix)
         if context.number("ResumeTimeout", 60) == 0:
             message = "With ResumeTimeout=0, Slurm would mark each node down as soon as it is powered up."
-            yield context.report(
-                POWER_TIMING, context.pair("ResumeTimeout"), message, "Allow for a whole boot."
-            )
+            yield context.report(POWER_TIMING, "ResumeTimeout", message, "Allow for a whole boot.")
 
 
 def _exclusions(context: Context) -> Iterator[Finding]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import glob
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -14,12 +16,19 @@ from .secrets import show
 PROGRAM_MALFORMED = Rule(
     "program-malformed",
     "warning",
-    "A program is given with arguments, as a pattern, as a list or as a folder.",
+    "A program is given with arguments, or as a pattern, a list, a folder or a script that can't be run.",
     "Slurm takes the whole value for the path of one file. Only Prolog and Epilog may be patterns, and only "
-    "RebootProgram may have arguments. A prolog or epilog that can't be run fails the job or drains its "
-    "node. Where a daemon exits on it, this is an error.",
+    "RebootProgram may have arguments. A script needs #! and its interpreter on the first line, and LF line "
+    "ends. A prolog or epilog that can't be run, or a pattern that matches nothing, fails the job or drains "
+    "its node. Where a daemon exits on it, this is an error.",
     Example("Prolog=/etc/slurm/prolog.d/", "Prolog=/etc/slurm/prolog.d/*"),
-    ("can not be executed", "Prolog error", "Invalid PrologSlurmctld", "Failed to stat the archive script"),
+    (
+        "can not be executed",
+        "Prolog error",
+        "prolog failed",
+        "Invalid PrologSlurmctld",
+        "Failed to stat the archive script",
+    ),
 )
 
 _DRAINS = "drain each node at its first job"
@@ -42,7 +51,7 @@ def check_program(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     script = key.name == "JobCompLoc" and context.loads("JobCompType", "script")
     if (key.name not in _PROGRAMS and not script) or context.has_cause(pair) or not context.accepted(pair):
         return
-    path, effect = pair.value, _EFFECTS.get(key.name, "never run it")
+    path, effect = pair.value, f"Slurm would {_EFFECTS.get(key.name, 'never run it')}"
     takes_patterns = key.name in ("Prolog", "Epilog")
     if _ARGUMENTS.search(path):
         if key.name == "RebootProgram":
@@ -50,16 +59,27 @@ def check_program(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
         what, fix = "has arguments", "Name a script that calls the program with them."
     elif re.search("[,;:]/", path):
         what, fix = "is a list", "Name one script that calls the others."
-    elif re.search(r"[*?\[]", path):
-        if takes_patterns and not path.endswith("/"):
-            return
+    elif re.search(r"[*?\[]", path) and (not takes_patterns or path.endswith("/")):
         what, fix = "is a pattern", "Name one script that calls the others."
-    elif path.endswith(("/", ".d")) or context.is_folder(path):
+    elif not glob.has_magic(path) and (path.endswith(("/", ".d")) or context.is_folder(path)):
         what, fix = "is a folder", "End it in /*." if takes_patterns else "Name a script in it."
     else:
+        if fault := _script_fault(context, path):
+            yield context.fault(PROGRAM_MALFORMED, pair, f"{show(pair)} {fault[0]}", fault[1], effect)
         return
     # slurmctld asks only whether it may execute the path, which it may for a folder.
     fatal = context.release >= _FATAL_FROM.get(key.name, (99, 0))
     fatal = fatal and (what != "is a folder" or key.name == "ArchiveScript")
-    message = f"{show(pair)} {what}, so Slurm would {'not start' if fatal else effect}."
-    yield context.report(PROGRAM_MALFORMED, pair, message, fix, severity="error" if fatal else None)
+    yield context.fault(PROGRAM_MALFORMED, pair, f"{show(pair)} {what}", fix, None if fatal else effect)
+
+
+def _script_fault(context: Context, path: str) -> tuple[str, str] | None:
+    """What is wrong with a program that lies beside slurm.conf, and the fix."""
+    starts = context.scripts(path)
+    if not starts and glob.has_magic(path) and context.is_folder(posixpath.dirname(path)):
+        return "matches no file of that folder", "Correct the pattern, or add a script."
+    if any(each and not each.startswith(("#!", "\x7fELF")) for each in starts):
+        return "names a script that does not start with #!", "Make #!/bin/sh, or the like, its first line."
+    if any(re.match(r"#![^\n]*\r\n", each) for each in starts):
+        return "names a script with Windows line ends", "Save it with LF line ends."
+    return None

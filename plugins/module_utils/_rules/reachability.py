@@ -13,7 +13,7 @@ from .._config.values import leading_integer
 from .._findings import Example, Finding, Rule
 from .context import Context
 from .formats import port_range
-from .nodes import some
+from .node_names import some
 from .secrets import quote
 
 SHARED_ENDPOINT = Rule(
@@ -44,10 +44,7 @@ PORTS_OVERLAP = Rule(
     "warning",
     "Two uses are given the same ports.",
     "On a host that has both uses, whichever comes second can't listen, so a daemon or a job step fails.",
-    Example(
-        "SrunPortRange=60001-63000\nMpiParams=ports=62000-62999",
-        "SrunPortRange=60001-63000\nMpiParams=ports=12000-12999",
-    ),
+    Example.within("SrunPortRange=60001-63000\nMpiParams=ports=@", "62000-62999", "12000-12999"),
     ("Address already in use",),
 )
 RELAY_LACKS_ADDRESSES = Rule(
@@ -57,11 +54,7 @@ RELAY_LACKS_ADDRESSES = Rule(
     "Up to 23.02, a message to more than TreeWidth nodes passes through other nodes, which look up the next "
     'hop in their own slurm.conf. Steps then fail with "Can\'t find an address". With a TreeWidth above the '
     "number of nodes, nothing is relayed.",
-    Example(
-        "SelectType=select/cons_tres\nMaxNodeCount=100",
-        "SelectType=select/cons_tres\nMaxNodeCount=100\nTreeWidth=65533",
-        "22.05",
-    ),
+    Example.within("SelectType=select/cons_tres\nMaxNodeCount=100@", "", "\nTreeWidth=65533", "22.05"),
     ("Can't find an address",),
 )
 DYNAMIC_NODES_CONFLICT = Rule(
@@ -205,7 +198,7 @@ def _enough_ports(context: Context) -> Iterator[Finding]:
             step = f"an srun on {nodes} nodes" if nodes > 1 else "each srun"
             message = f"SrunPortRange has {ports} ports, and {step} needs {needed}, so it would fail."
             fix = "Allow for all sruns of a submit host, as with 60001-63000."
-            yield context.report(TOO_FEW_PORTS, context.pair("SrunPortRange"), message, fix)
+            yield context.report(TOO_FEW_PORTS, "SrunPortRange", message, fix)
     reserved = conf.options("MpiParams").get("ports", "")
     if ports := len(port_range(reserved) or ()) if "-" in reserved else 0:
         cpus = max((line.layout.cpus for line in conf.node_lines if context.intact(line)), default=0)
@@ -214,7 +207,7 @@ def _enough_ports(context: Context) -> Iterator[Finding]:
                 f"MpiParams has {ports} ports, too few to reserve for a step with {cpus} tasks on a node."
             )
             fix = "Allow for all steps of a node, as with ports=12000-12999."
-            yield context.report(TOO_FEW_PORTS, context.pair("MpiParams"), message, fix)
+            yield context.report(TOO_FEW_PORTS, "MpiParams", message, fix)
 
 
 def _order(context: Context, line: NodeLine) -> Iterator[Finding]:
@@ -250,7 +243,7 @@ def _relays(context: Context) -> Iterator[Finding]:
                 if dynamic
                 else "Set TreeWidth=65533, or cloud_dns if DNS has the nodes."
             )
-            yield context.report(RELAY_LACKS_ADDRESSES, context.pair("TreeWidth"), message, fix)
+            yield context.report(RELAY_LACKS_ADDRESSES, "TreeWidth", message, fix)
     conflicts = {
         ("SlurmctldParameters", "cloud_dns"): release < (23, 11),
         ("RoutePlugin", "route/topology"): release < (23, 11),
@@ -261,4 +254,4 @@ def _relays(context: Context) -> Iterator[Finding]:
             message = (
                 f"With {option}, Slurm {release} would not find the dynamic nodes that MaxNodeCount allows."
             )
-            yield context.report(DYNAMIC_NODES_CONFLICT, context.pair(key), message, f"Remove {option}.")
+            yield context.report(DYNAMIC_NODES_CONFLICT, key, message, f"Remove {option}.")

@@ -72,7 +72,7 @@ def _priority(context: Context) -> Iterator[Finding]:
     elif context.pair("PriorityType") and not weighed and not _ordered_otherwise(context):
         message = "Every priority weight is 0, so jobs would start in the order of their submission."
         fix = "Set PriorityWeightAge, PriorityWeightFairshare or another weight."
-        yield context.report(PRIORITY, context.pair("PriorityType"), message, fix)
+        yield context.report(PRIORITY, "PriorityType", message, fix)
 
 
 def _is_set(value: str) -> bool:
@@ -114,9 +114,7 @@ def _preemption(context: Context) -> Iterator[Finding]:
         what, fix = "No partition shares a node with one of a lower tier", "Put the nodes into both."
     else:
         return
-    yield context.report(
-        PREEMPTION, context.pair("PreemptType"), f"{what}, so no job would be preempted.", fix
-    )
+    yield context.report(PREEMPTION, "PreemptType", f"{what}, so no job would be preempted.", fix)
 
 
 def _tier(partition: Partition) -> int:

@@ -12,8 +12,9 @@ PRIVATE_FILES = ("slurmdbd.conf", "acct_gather.conf")
 _SECRET_WORD = re.compile(
     r"(?<!by)pas+(?!\w*script)|pa?sw|pwd|secret|k_g|authinfo|(?:storage|comp)p[as]", re.IGNORECASE
 )
-_ASSIGNED = re.compile(r"((?:pas+(?:w|wd|word)?|secret|k_g)\s*=\s*).*", re.IGNORECASE | re.DOTALL)
+_ASSIGNED = re.compile(r"((?:pas+(?:w|wd|word)?|secret|token|k_g)\s*=\s*).*", re.IGNORECASE | re.DOTALL)
 _IN_URL = re.compile(r"(://[^/:@\s]*:)\S*@")
+_PLAIN = re.compile(r"[\w.,\[\]-]*", re.ASCII)
 _HIDDEN = "(hidden)"
 _LONGEST = 120
 
@@ -24,6 +25,8 @@ def is_sensitive(text: str) -> bool:
 
 def quote(text: str) -> str:
     """Users' text as a message may hold it: short, printable and without a password."""
+    if len(text) <= _LONGEST and _PLAIN.fullmatch(text):
+        return text
     text = _IN_URL.sub(rf"\1{_HIDDEN}@", _ASSIGNED.sub(rf"\1{_HIDDEN}", text[:2000]))
     text = text if len(text) <= _LONGEST else f"{text[: _LONGEST - 3]}..."
     return "".join(each if each.isprintable() or each == "\t" else ascii(each)[1:-1] for each in text)

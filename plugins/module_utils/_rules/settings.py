@@ -19,6 +19,7 @@ MISSING_SETTING = Rule(
     (
         "ClusterName needs to be specified",
         "StorageType must be specified",
+        "Failed to initialize certmgr plugin",
         "in your acct_gather.conf file. This is required",
     ),
 )
@@ -29,7 +30,7 @@ CONFLICTING_SETTINGS = Rule(
     "Slurm checks certain combinations at start, such as PreemptType with PreemptMode and SelectType with "
     "its parameters. Where it starts all the same but works badly, this is a warning.",
     Example("PreemptMode=CANCEL", "PreemptMode=OFF"),
-    ("PreemptType and PreemptMode values incompatible",),
+    ("PreemptType and PreemptMode values incompatible", "more than one burst buffer plugin"),
 )
 IGNORED_SETTING = Rule(
     "ignored-setting",
@@ -88,8 +89,8 @@ _EXCLUSIVE_OPTIONS = (
 )
 _FATAL_OUTSIDE = (
     # key, option, lowest, highest, first and last release
-    ("SchedulerParameters", "max_script_size", -(2**31), 512 << 20, (22, 5), (99, 0)),
-    ("SchedulerParameters", "max_submit_line_size", -(2**31), 2 << 20, (23, 11), (99, 0)),
+    ("SchedulerParameters", "max_script_size", 0, 512 << 20, (22, 5), (99, 0)),
+    ("SchedulerParameters", "max_submit_line_size", 0, 2 << 20, (23, 11), (99, 0)),
     ("SlurmctldParameters", "conmgr_max_connections", 1, 2**31, (24, 11), (99, 0)),
     ("SlurmctldParameters", "conmgr_threads", 2, 1024, (24, 11), (24, 11)),
     ("SlurmdParameters", "conmgr_max_connections", 1, 2**31, (24, 11), (99, 0)),
@@ -119,12 +120,11 @@ def conflict(
     """A conflict at a global key. `effect` says what Slurm would do, if it would start at all."""
     message = f"{what}, so {daemon} would {effect or 'not start'}."
     severity = "warning" if effect else context.if_unknown
-    return context.report(CONFLICTING_SETTINGS, context.pair(key), message, fix, severity=severity)
+    return context.report(CONFLICTING_SETTINGS, key, message, fix, severity=severity)
 
 
 def missing(context: Context, key: str | None, what: str, fix: str) -> Finding:
-    place = context.pair(key) if key else None
-    return context.report(MISSING_SETTING, place, f"{what}, so Slurm would not start.", fix)
+    return context.fault(MISSING_SETTING, key, what, fix)
 
 
 def _required(context: Context) -> Iterator[Finding]:
@@ -142,10 +142,8 @@ def _required(context: Context) -> Iterator[Finding]:
     seen = set()
     for name, _, pair in conf.controllers:
         if name in seen:
-            message = f"{quote(name)} is already a controller, so Slurm would not start."
-            yield context.report(
-                DUPLICATE_CONTROLLER, pair, message, "Remove this line, or name another host."
-            )
+            what = f"{quote(name)} is already a controller"
+            yield context.fault(DUPLICATE_CONTROLLER, pair, what, "Remove this line, or name another host.")
         seen.add(name)
     unlogged = context.number("SlurmSchedLogLevel", 0) and not context.pair("SlurmSchedLogFile")
     if unlogged and context.trusts("SlurmSchedLogLevel", "SlurmSchedLogFile"):
@@ -158,10 +156,10 @@ def _overridden(context: Context) -> Iterator[Finding]:
         winner = keys.lookup("slurm.conf", keys.GLOBAL, _OVERRIDDEN_BY.get(name, ""))
         if winner and context.release in winner.releases and context.pair(winner.name):
             message = f"Slurm would ignore {name}, since {winner.name} is set."
-            yield context.report(IGNORED_SETTING, context.pair(name), message, "Remove one of the two.")
+            yield context.report(IGNORED_SETTING, name, message, "Remove one of the two.")
         elif name in _RENAMED and context.release >= _RENAMED[name][1]:
             message = f"{name} is an old name, of which slurmctld would complain at each start."
-            yield context.report(RENAMED_KEY, context.pair(name), message, f"Use {_RENAMED[name][0]}.")
+            yield context.report(RENAMED_KEY, name, message, f"Use {_RENAMED[name][0]}.")
 
 
 def _options(context: Context) -> Iterator[Finding]:
@@ -176,11 +174,16 @@ def _options(context: Context) -> Iterator[Finding]:
         )
     for key, name, low, high, since, until in _FATAL_OUTSIDE:
         value = context.conf.options(key).get(name)
-        if value and since <= context.release <= until and not low <= values.leading_integer(value) <= high:
+        number = values.leading_integer(value or "")
+        unset = number < 0 or (number == 0 and name == "conmgr_threads")
+        if value and since <= context.release <= until and not unset and not low <= number <= high:
             daemon = "slurmd" if key == "SlurmdParameters" else "slurmctld"
             yield conflict(
-                context, key, f"{name} is out of range", f"Make it {max(low, 0)} to {high}.", daemon=daemon
+                context, key, f"{name} is out of range", f"Make it {low} to {high}.", daemon=daemon
             )
+        elif value == "1" and name == "conmgr_max_connections" and since <= context.release:
+            what = f"{name}=1 leaves no connection for requests"
+            yield conflict(context, key, what, "Raise it, or remove it.", "let them time out")
     key = "SchedulerParameters"
     limits = {name: values.leading_integer(value) for name, value in context.conf.options(key).items()}
     for name in ("bf_max_job_assoc", "bf_max_job_part", "bf_max_job_user", "bf_max_job_user_part"):
@@ -233,14 +236,8 @@ def _timing(context: Context) -> Iterator[Finding]:
     if context.pair(key) and 0 < interval <= context.number(key, 0) and context.trusts(key):
         what = f"{key} is not below HealthCheckInterval"
         yield conflict(context, key, what, "Lower it.", "let health checks overlap")
-    if interval and not context.pair("HealthCheckProgram") and context.trusts("HealthCheckProgram"):
-        message = "HealthCheckInterval has no effect without HealthCheckProgram."
-        fix = "Name the program, or remove the interval."
-        yield context.report(IGNORED_SETTING, context.pair("HealthCheckInterval"), message, fix)
     key = "HealthCheckProgram"
     timed = context.pair("HealthCheckInterval") or context.mentions("HealthCheckNodeState", "_ONLY")
     if context.conf.get(key) and not timed and context.trusts(key, "HealthCheckInterval"):
         message = f"Without HealthCheckInterval, {key} would run only when slurmd starts."
-        yield context.report(
-            IGNORED_SETTING, context.pair(key), message, "Set the interval, or 0 if that is meant."
-        )
+        yield context.report(IGNORED_SETTING, key, message, "Set the interval, or 0 if that is meant.")

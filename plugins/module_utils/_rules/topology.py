@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._config.document import Document
 from .._config.hostlist import HostlistError, expand
-from .._findings import Example, Finding, Rule
+from .._findings import Example, Finding, Rule, errors
 from .._topology.model import (
     BLOCK,
     CONF_FILE,
@@ -27,17 +27,18 @@ from .._topology.report import at, listed, partitions_using
 from .context import Context
 from .document import check_document, report_problem
 from .topology_blocks import check_blocks, check_rings
-from .topology_tree import check_tree
+from .topology_tree import LEAVES, TREE_FILE, check_tree
 
+_LEAF = "# topology.conf\nSwitchName=leaf Nodes=n[1-4]"
+_PLAIN = "# topology.yaml\n- topology: plain\n  flat: true"
+_DEFAULT = "\n  cluster_default: true"
+_TORUS = "# topology.yaml\n- topology: t\n  torus3d:\n    toruses:\n    - name: a\n      nodes: n[1-4]"
 FILE_MISSING = Rule(
     "topology-file-missing",
     "error",
     "TopologyPlugin needs a topology.conf that does not exist.",
     "With the tree, block or ring plugin, Slurm waits a minute for topology.conf and then exits.",
-    Example(
-        "TopologyPlugin=topology/tree",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
-    ),
+    Example("TopologyPlugin=topology/tree", f"TopologyPlugin=topology/tree\n{_LEAF}"),
 )
 FILE_IGNORED = Rule(
     "topology-file-ignored",
@@ -45,10 +46,7 @@ FILE_IGNORED = Rule(
     "Slurm does not use a topology that has been written down.",
     "topology.conf counts only with a TopologyPlugin that reads it. topology.yaml counts from 25.05, and "
     "then overrides both TopologyPlugin and topology.conf just by existing.",
-    Example(
-        "# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
-    ),
+    Example(_LEAF, f"TopologyPlugin=topology/tree\n{_LEAF}"),
 )
 WRONG_FORM = Rule(
     "topology-plugin-mismatch",
@@ -56,10 +54,7 @@ WRONG_FORM = Rule(
     "A line of topology.conf is for another plugin.",
     "Each plugin knows only its own keys and exits on any other, so switches, blocks and rings cannot share "
     "topology.conf. From 25.05, topology.yaml holds several topologies.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]\nBlockSizes=2",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
-    ),
+    Example.within(f"{TREE_FILE}\nSwitchName=leaf Nodes=n[1-4]@", "\nBlockSizes=2", ""),
 )
 EMPTY = Rule(
     "topology-empty",
@@ -67,11 +62,7 @@ EMPTY = Rule(
     "A topology has no switches, blocks or rings, or none with nodes.",
     "Slurm exits on an empty topology from 25.11, and before that runs without one, which is a warning. Up "
     "to 24.11 it also exits if no switch has nodes; later, nodes may join as they register.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
-        "26.05",
-    ),
+    Example.within(f"{TREE_FILE}@", "", "\nSwitchName=leaf Nodes=n[1-4]", "26.05"),
     ("No switches configured",),
 )
 DUPLICATE_NAME = Rule(
@@ -80,11 +71,7 @@ DUPLICATE_NAME = Rule(
     "Two switches, blocks, rings or topologies have one name.",
     "Slurm exits on a second switch, block, ring or torus of a name: their lines do not add up. Of two "
     "topologies with one name only one can be chosen, which is a warning.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-2]\n"
-        "SwitchName=leaf Nodes=n[3-4]",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
-    ),
+    Example.within(f"{TREE_FILE}\nSwitchName=leaf Nodes=@", "n[1-2]\nSwitchName=leaf Nodes=n[3-4]", "n[1-4]"),
     ("has already been defined",),
 )
 BAD_NAME = Rule(
@@ -93,10 +80,7 @@ BAD_NAME = Rule(
     "A switch, block or topology has a name that cannot be referred to.",
     "Names are not expanded, so SwitchName=leaf[1-2] is one switch that no list can name. From 24.11 a "
     "switch's name in topology.conf may have at most 64 characters; a longer one is an error.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf[1-2] Nodes=n[1-4]",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
-    ),
+    Example.within(f"{TREE_FILE}\nSwitchName=@ Nodes=n[1-4]", "leaf[1-2]", "leaf"),
 )
 UNKNOWN_NODE = Rule(
     "topology-unknown-node",
@@ -104,10 +88,7 @@ UNKNOWN_NODE = Rule(
     "A topology names something that is no NodeName.",
     "Slurm logs the name and goes on without it. ALL and NodeSets mean nothing here. A NodeHostname works, "
     "but logs an error at each start. Nodes that will be added dynamically may be listed ahead.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-5]",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
-    ),
+    Example.within(f"{TREE_FILE}\nSwitchName=leaf Nodes=@", "n[1-5]", "n[1-4]"),
     ("Invalid hostnames in switch configuration",),
 )
 NODE_MISSING = Rule(
@@ -116,10 +97,7 @@ NODE_MISSING = Rule(
     "A node has no place in the topology.",
     "Slurm logs one line and starts, but cannot put such a node into a job with others. Where there are "
     "several topologies, each need only hold the nodes of the partitions that use it.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-3]",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]",
-    ),
+    Example.within(f"{TREE_FILE}\nSwitchName=leaf Nodes=@", "n[1-3]", "n[1-4]"),
     ("switches lack access to",),
 )
 NODE_REPEATED = Rule(
@@ -128,25 +106,14 @@ NODE_REPEATED = Rule(
     "A node is under several leaf switches, or in several blocks or rings.",
     "Slurm counts the node in each of them, so it misjudges which nodes are near each other. For hosts with "
     "several rails, name one rail's leaf. Toruses that share a node are an error.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
-        "SwitchName=b Nodes=n[2-4]\nSwitchName=top Switches=a,b",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
-        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b",
-    ),
+    Example.within(f"{LEAVES}@\nSwitchName=top Switches=a,b", ",n2", ""),
 )
 AMBIGUOUS_DEFAULT = Rule(
     "topology-default-ambiguous",
     "warning",
     "Several topologies are marked as the cluster's default.",
     "Slurm uses the first one for partitions that choose none, and ignores the other marks.",
-    Example(
-        "# topology.yaml\n- topology: plain\n  flat: true\n  cluster_default: true\n"
-        "- topology: other\n  flat: true\n  cluster_default: true",
-        "# topology.yaml\n- topology: plain\n  flat: true\n  cluster_default: true\n"
-        "- topology: other\n  flat: true",
-        "26.05",
-    ),
+    Example.within(f"{_PLAIN}{_DEFAULT}\n- topology: other\n  flat: true@", _DEFAULT, "", "26.05"),
 )
 BAD_REFERENCE = Rule(
     "topology-reference-invalid",
@@ -154,13 +121,7 @@ BAD_REFERENCE = Rule(
     "A partition or node names a topology, switch or block that does not exist.",
     "slurmctld exits on it. A partition's Topology is a name from topology.yaml; a node's is NAME:UNIT, "
     "where the unit is a leaf switch, a block, RING:POSITION or TORUS:X:Y:Z.",
-    Example(
-        "PartitionName=batch Nodes=ALL Default=YES Topology=flat\n# topology.yaml\n"
-        "- topology: plain\n  flat: true",
-        "PartitionName=batch Nodes=ALL Default=YES Topology=plain\n# topology.yaml\n"
-        "- topology: plain\n  flat: true",
-        "26.05",
-    ),
+    Example.within(f"PartitionName=p Nodes=ALL Default=YES Topology=@\n{_PLAIN}", "flat", "plain", "26.05"),
 )
 YAML_INVALID = Rule(
     "topology-yaml-invalid",
@@ -168,9 +129,7 @@ YAML_INVALID = Rule(
     "Slurm cannot load topology.yaml.",
     "The file is a list of topologies, each with exactly one type. Node and switch lists are hostlists in "
     "one string, not YAML lists. Slurm reads no aliases, and exits on an empty file.",
-    Example(
-        "# topology.yaml\n- topology: plain", "# topology.yaml\n- topology: plain\n  flat: true", "26.05"
-    ),
+    Example("# topology.yaml\n- topology: plain", _PLAIN, "26.05"),
 )
 YAML_IGNORED = Rule(
     "topology-yaml-ignored",
@@ -178,11 +137,7 @@ YAML_IGNORED = Rule(
     "Slurm skips or misreads part of topology.yaml.",
     "Unknown keys, keys in another letter case, the first of two equal keys and any second document are all "
     "dropped without a word in the log.",
-    Example(
-        "# topology.yaml\n- topology: plain\n  flat: true\n  default: true",
-        "# topology.yaml\n- topology: plain\n  flat: true\n  cluster_default: true",
-        "26.05",
-    ),
+    Example.within(f"{_PLAIN}\n  @: true", "default", "cluster_default", "26.05"),
 )
 YAML_UNCHECKED = Rule(
     "topology-yaml-unchecked",
@@ -196,13 +151,7 @@ TORUS_INVALID = Rule(
     "A torus's nodes, regions or placements do not fit its dimensions.",
     "A torus or region lists exactly one node for each place. Regions and placements lie within the torus, "
     "and regions do not overlap.",
-    Example(
-        "# topology.yaml\n- topology: t\n  torus3d:\n    toruses:\n    - name: a\n"
-        "      nodes: n[1-4]\n      dims: {x: 2, y: 2, z: 2}",
-        "# topology.yaml\n- topology: t\n  torus3d:\n    toruses:\n    - name: a\n"
-        "      nodes: n[1-4]\n      dims: {x: 2, y: 2, z: 1}",
-        "26.05",
-    ),
+    Example.within(_TORUS + "\n      dims: {x: 2, y: 2, z: @}", "2", "1", "26.05"),
 )
 
 _MAX_SWITCH_NAME = 64
@@ -218,7 +167,8 @@ def check_topology(context: Context) -> Iterator[Finding]:
     if reading.file == CONF_FILE and reading.topologies and (document := context.document(CONF_FILE)):
         found = [*check_document(context, document), *_check_form(context, document, reading.topologies[0])]
         yield from found
-        _leave_out_damage(reading.topologies[0], found)
+        # After a line that Slurm refuses, what that line seems to lack is no second fault.
+        reading.topologies[0].complete &= not errors(found)
     sure = reading.complete and (reading.file == YAML_FILE or context.absent(YAML_FILE))
     for problem in reading.problems:
         if sure or problem.code != BAD_REFERENCE.name:
@@ -273,12 +223,6 @@ def _check_form(context: Context, document: Document, topology: Topology) -> Ite
             message = f"topology/{form.name} does not read {pair.key}, so Slurm would refuse the file."
             fix = f"Set TopologyPlugin=topology/{other.name}, or remove these lines."
             yield context.report(WRONG_FORM, pair, message, fix)
-
-
-def _leave_out_damage(topology: Topology, found: list[Finding]) -> None:
-    """After a line that Slurm refuses, what that line seems to lack is no second fault."""
-    if any(finding.severity == "error" for finding in found):
-        topology.complete = False
 
 
 def _check_names_of_topologies(topologies: list[Topology]) -> Iterator[Finding]:
@@ -410,7 +354,8 @@ def _check_partitions(context: Context, topologies: list[Topology]) -> Iterator[
     }
     for pair in pairs:
         if pair.value not in known:
-            guess = context.closest(pair.value, known, "topologies")
-            fix = f"Did you mean {guess}?" if guess else f"Define it in {YAML_FILE}, or use {listed(known)}."
+            fix = context.suggest(
+                pair.value, known, "topologies", f"Define it in {YAML_FILE}, or use {listed(known)}."
+            )
             message = f"There is no topology named {pair.value[:80]}, so slurmctld would not start."
             yield context.report(BAD_REFERENCE, pair, message, fix)

@@ -12,18 +12,14 @@ from .._topology.model import CONF_FILE, Topology
 from .._topology.report import at, listed
 from .context import Context
 
+_BLOCKS = "TopologyPlugin=topology/block\n# topology.conf\nBlockName=a Nodes=n[1-2]\nBlockName=b Nodes=n[3-4]"
 BAD_SIZES = Rule(
     "topology-block-sizes-invalid",
     "error",
     "A block size is not the first size times a power of two.",
     "The first size is the base. Every other must be 1, 2, 4 and so on up to 32,768 times as large, since "
     "larger blocks are made by pairing smaller ones. Text after a number is dropped, which is a warning.",
-    Example(
-        "TopologyPlugin=topology/block\n# topology.conf\nBlockName=a Nodes=n[1-2]\n"
-        "BlockName=b Nodes=n[3-4]\nBlockSizes=2,6",
-        "TopologyPlugin=topology/block\n# topology.conf\nBlockName=a Nodes=n[1-2]\n"
-        "BlockName=b Nodes=n[3-4]\nBlockSizes=2,4",
-    ),
+    Example.within(f"{_BLOCKS}\nBlockSizes=@", "2,6", "2,4"),
 )
 SMALL_BLOCK = Rule(
     "topology-block-too-small",
@@ -32,22 +28,15 @@ SMALL_BLOCK = Rule(
     "Slurm 23.11 needs blocks of one size. 24.05 and 24.11 need at least the base size, which is that of the "
     "first block unless BlockSizes gives it. Later releases need a base size, but allow smaller and empty "
     "blocks; it is a warning if none reaches the base size.",
-    Example(
-        "TopologyPlugin=topology/block\n# topology.conf\nBlockName=a Nodes=n[1-2]\n"
-        "BlockName=b Nodes=n[3-4]\nBlockSizes=4",
-        "TopologyPlugin=topology/block\n# topology.conf\nBlockName=a Nodes=n[1-2]\n"
-        "BlockName=b Nodes=n[3-4]\nBlockSizes=2",
-    ),
+    Example.within(f"{_BLOCKS}\nBlockSizes=@", "4", "2"),
 )
 BAD_RING = Rule(
     "topology-ring-invalid",
     "error",
     "A ring has more than 16 nodes, or passes a node twice.",
     "Slurm exits on a larger ring. It accepts a node twice, which is a warning, and then miscounts the ring.",
-    Example(
-        "TopologyPlugin=topology/ring\n# topology.conf\nRingName=r Nodes=n[1-4],n1",
-        "TopologyPlugin=topology/ring\n# topology.conf\nRingName=r Nodes=n[1-4]",
-        "26.05",
+    Example.within(
+        "TopologyPlugin=topology/ring\n# topology.conf\nRingName=r Nodes=n[1-4]@", ",n1", "", "26.05"
     ),
 )
 

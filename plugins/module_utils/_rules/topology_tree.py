@@ -7,13 +7,14 @@ from collections.abc import Iterator
 
 from .._config import values
 from .._config.slurm_conf import Partition
-from .._findings import Example, Finding, Rule
+from .._findings import Example, Finding, Rule, errors
 from .._topology.model import YAML_FILE, Topology, Unit
 from .._topology.report import at, listed, partitions_using
 from .._topology.tree import Tree
 from .context import Context
 
-_TREE = "TopologyPlugin=topology/tree\n# topology.conf"
+TREE_FILE = "TopologyPlugin=topology/tree\n# topology.conf"
+LEAVES = f"{TREE_FILE}\nSwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-4]"
 _CHAIN = ("SwitchName=s0 Nodes=n[1-4]", *(f"SwitchName=s{n + 1} Switches=s{n}" for n in range(22)))
 MIXED_SWITCH = Rule(
     "topology-switch-mixed",
@@ -21,12 +22,7 @@ MIXED_SWITCH = Rule(
     "A switch has both nodes and child switches.",
     "A switch is either a leaf with nodes or an inner switch with children. Slurm refuses a topology.conf "
     "with both; in topology.yaml it drops the children, which is a warning.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
-        "SwitchName=top Switches=a Nodes=n[3-4]",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
-        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b",
-    ),
+    Example.within(f"{LEAVES}\nSwitchName=top Switches=a,b@", ' Nodes=""', ""),
     ("has both child switches and nodes",),
 )
 CHILDLESS = Rule(
@@ -35,11 +31,7 @@ CHILDLESS = Rule(
     "A switch has neither nodes nor child switches.",
     "Slurm exits on it up to 24.11. Later it is an empty leaf that nodes can join. An empty list of children "
     "crashes slurmctld in every release.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]\nSwitchName=top",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=leaf Nodes=n[1-4]\n"
-        "SwitchName=top Switches=leaf",
-    ),
+    Example.within(f"{TREE_FILE}\nSwitchName=leaf Nodes=n[1-4]\nSwitchName=top@", "", " Switches=leaf"),
     ("has neither child switches nor nodes",),
 )
 UNDEFINED_CHILD = Rule(
@@ -47,12 +39,7 @@ UNDEFINED_CHILD = Rule(
     "error",
     "A switch names a child that is not defined.",
     "Every child needs a definition of its own, in the same letter case and with the same zero padding.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
-        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b,c",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
-        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b",
-    ),
+    Example.within(f"{LEAVES}\nSwitchName=top Switches=a,b@", ",c", ""),
     ("has invalid child",),
 )
 CYCLE = Rule(
@@ -60,12 +47,7 @@ CYCLE = Rule(
     "error",
     "A switch is its own child or descendant.",
     "Links are listed from the upper switch only. Slurm exits on a cycle without saying where it is.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
-        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b,top",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
-        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b",
-    ),
+    Example.within(f"{LEAVES}\nSwitchName=top Switches=a,b@", ",top", ""),
     ("Switch configuration is not a tree",),
 )
 TOO_DEEP = Rule(
@@ -74,7 +56,7 @@ TOO_DEEP = Rule(
     "A deep tree is written from the top down.",
     "Slurm finds levels in at most 21 passes over the file, and needs one more wherever a child follows its "
     "parent. It then reports that the switches are not a tree. Written from the leaves up, any depth works.",
-    Example("\n".join((_TREE, *reversed(_CHAIN))), "\n".join((_TREE, *_CHAIN))),
+    Example("\n".join((TREE_FILE, *reversed(_CHAIN))), "\n".join((TREE_FILE, *_CHAIN))),
     ("Switch configuration is not a tree",),
 )
 DISCONNECTED = Rule(
@@ -84,11 +66,7 @@ DISCONNECTED = Rule(
     "A job runs only on nodes below one switch, so a job that needs more than the largest part waits for "
     "ever. Fabrics are taken to be separate on purpose where each has switches above its leaves, nodes of a "
     "kind of its own or a partition of its own, and with TopologyParam=TopoOptional.",
-    Example(
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-4]",
-        "TopologyPlugin=topology/tree\n# topology.conf\nSwitchName=a Nodes=n[1-2]\n"
-        "SwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b",
-    ),
+    Example.within(f"{LEAVES}@", "", "\nSwitchName=top Switches=a,b"),
     ("no switch can reach all nodes through its descendants",),
 )
 
@@ -115,7 +93,7 @@ def check_tree(context: Context, topology: Topology, topologies: list[Topology])
             at(TOO_DEEP, tree.switches[late].place, message, "Write each switch after its children.")
         )
     yield from found
-    if topology.complete and not any(finding.severity == "error" for finding in found):
+    if topology.complete and not errors(found):
         yield from _check_reach(context, topology, topologies, tree)
 
 
@@ -134,19 +112,14 @@ def _check_switch(context: Context, topology: Topology, tree: Tree, switch: Unit
     elif topology.complete and (
         lacking := [each for each in switch.children or () if each not in tree.switches]
     ):
+        orphans = (root for root in tree.roots[:1000] if root != name)
+        fix = context.suggest(lacking[0], orphans, name, "Define it, or take it out of the list.")
         if lacking[0] in context.conf.nodes:
             fix = f"{lacking[0]} is a node: list it among the nodes of a leaf switch."
-        else:
-            guess = len(tree.switches) < 1000 and context.closest(lacking[0], _orphans(tree, name), name)
-            fix = f"Did you mean {guess}?" if guess else "Define it, or take it out of the list."
         message = (
             f"The switch {name} has the undefined child {listed(lacking)}, so slurmctld would not start."
         )
         yield at(UNDEFINED_CHILD, place, message, fix)
-
-
-def _orphans(tree: Tree, besides: str) -> Iterator[str]:
-    return (root for root in tree.roots if root != besides)
 
 
 def _check_reach(

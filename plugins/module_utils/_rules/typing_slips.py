@@ -118,7 +118,7 @@ def check_typing(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
             else f"Put a blank before {other}, outside any quotes."
         )
         yield context.cause(SWALLOWED_KEY, pair, message, fix)
-    elif not pair.quoted and re.search("^['‘“`]|['’”`]$|\"", value):  # noqa: RUF001
+    elif not pair.quoted and re.search("^['\u2018\u201c`]|['\u2019\u201d`]$|\"", value):
         message = f"Slurm would keep the quotes in {show(pair)} as part of the value."
         fix = "Put the whole value in double quotes, or use none; write \\# for a hash sign inside."
         yield context.cause(STRAY_QUOTE, pair, message, fix)

@@ -16,6 +16,7 @@ from .._host.cpu import cpu_facts
 from .._host.memory import memory_facts
 from .._host.node import tmp_disk_facts
 from .._host.programs import check_programs, node_programs
+from .gres_records import files_of
 from .hardware import check_hardware, node_path
 
 HOST_NOT_A_NODE = Rule(
@@ -69,9 +70,7 @@ def check_devices(files: Mapping[str, str], node: str) -> Iterator[Finding]:
     if "gres.conf" not in files:
         return
     for record in load(files, "gres.conf").records:
-        pair = next(
-            (record.pairs[key] for key in ("File", "Files", "MultipleFiles") if key in record.pairs), None
-        )
+        pair = files_of(record)
         try:
             if not pair or (record.kind == "NodeName" and node not in expand(record.name)):
                 continue

@@ -72,6 +72,7 @@ _RANGES = {
     **dict.fromkeys(("Boards", "CoresPerSocket", "CPUs", "Procs"), _RESET),
     **dict.fromkeys(("Sockets", "SocketsPerBoard", "ThreadsPerCore"), _RESET),
 }
+_EARLIER_RANGES = {"MaxNodeCount": _Range(0, 2**31 - 1)}
 _SMALLEST_PERCENTAGE = {
     **dict.fromkeys(("AllowedRAMSpace", "MaxRAMPercent", "VSizeFactor"), 2.5),
     **dict.fromkeys(("AllowedSwapSpace", "MaxSwapPercent"), 1),
@@ -135,7 +136,9 @@ def _integer_advice(key: Key, text: str) -> str:
 
 def _check_range(context: Context, key: Key, pair: Pair, number: float) -> Iterator[Finding]:
     allowed = _SWITCH if key.kind is Kind.SWITCH else _RANGES.get(key.name)
-    if allowed and context.release >= allowed.since and not allowed.low <= number <= allowed.high:
+    if allowed and context.release < allowed.since:
+        allowed = _EARLIER_RANGES.get(key.name)
+    if allowed and not allowed.low <= number <= allowed.high:
         bound = f"at least {allowed.low}" if number < allowed.low else f"at most {allowed.high}"
         message = f"{show(pair)} is out of range, so Slurm would {allowed.effect or 'not start'}."
         severity = context.if_unknown if allowed.effect is None else "warning"
@@ -150,7 +153,9 @@ def _check_time(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     try:
         seconds = values.seconds(pair.value)
     except ValueError as error:
-        if key.file == "slurm.conf":
+        # Slurm reads -5 as a time below zero, which it refuses for every key but this one.
+        negative = key.name == "PreemptExemptTime" and bool(re.fullmatch("-[0-9]*", pair.value))
+        if key.file == "slurm.conf" and not negative:
             yield refuse(context, pair, str(error), fix)
         else:
             yield context.report(MISREAD_VALUE, pair, f"{show(pair)} {error}, so it would set no limit.", fix)
@@ -171,19 +176,12 @@ def _check_time(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
 
 def _check_hostlist(context: Context, key: Key, pair: Pair) -> Iterator[Finding]:
     text = pair.value
-    if context.release < (23, 11) and re.search(r"\][^, \t]", text):
-        try:
-            suffixed = hostlist.has_suffix(text)
-        except hostlist.HostlistError:
-            return  # Reported where the list is expanded.
-        if suffixed:
-            message = f"Slurm {context.release} can't read text after the last bracket in {show(pair)}."
-            harmless = key.name in ("AllocNodes", "DownNodes") or key.record == "NodeSet"
-            harmless = harmless or (key.name == "NodeName" and key.file != "slurm.conf")
-            fix = "Write each name out, or upgrade to 23.11."
-            yield context.report(
-                HOSTLIST_SUFFIX, pair, message, fix, severity="warning" if harmless else None
-            )
+    if context.release < (23, 11) and re.search(r"\][^, \t]", text) and hostlist.has_suffix(text):
+        message = f"Slurm {context.release} can't read text after the last bracket in {show(pair)}."
+        harmless = key.name in ("AllocNodes", "DownNodes") or key.record == "NodeSet"
+        harmless = harmless or (key.name == "NodeName" and key.file != "slurm.conf")
+        fix = "Write each name out, or upgrade to 23.11."
+        yield context.report(HOSTLIST_SUFFIX, pair, message, fix, severity="warning" if harmless else None)
     elif pair.quoted and key.name != "Nodes" and re.search(r"\[[0-9,+-]*\s", text):
         message = f"Slurm would take a blank inside the brackets of {show(pair)} for zero padding."
         yield context.report(MISREAD_VALUE, pair, message, "Remove the blank.")

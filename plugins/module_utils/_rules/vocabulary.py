@@ -37,7 +37,6 @@ def current(text: str, release: Release) -> list[str]:
     return [word.name for word in words(text).values() if word.first <= release <= word.last]
 
 
-LOG_LEVELS = "quiet fatal error info verbose debug debug2 debug3 debug4 debug5"
 _CONNECTIONS = """conmgr_connect_timeout=*@24.11- conmgr_max_connections=#@24.11-
     conmgr_quiesce_timeout=*@25.05- conmgr_read_timeout=*@24.11- conmgr_threads=#@24.11-
     conmgr_use_poll@24.11- conmgr_wait_write_delay=*@24.11- conmgr_write_timeout=*@24.11-
@@ -249,7 +248,7 @@ PLUGINS = {
     "CliFilterPlugins": Plugins(
         "cli_filter", "none lua syslog user_defaults", "sbatch", True, _ALWAYS, _NONE
     ),
-    "CoreSpecPlugin": Plugins("core_spec", "none cray_aries", "slurmd", none_from=_NONE),
+    "CoreSpecPlugin": Plugins("core_spec", "none cray_aries", "slurmd", none_from=_NONE, fatal_from=(23, 2)),
     "CredType": Plugins("cred", "munge none slurm@23.11-", bare_from=(23, 11)),
     "CryptoType": Plugins("cred", "munge none slurm@23.11-", bare_from=(23, 11)),
     "DefRuntimePlugin": Plugins("runtime", "none oci", "slurmd", bare_from=_ALWAYS),

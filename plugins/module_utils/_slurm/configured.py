@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .._config.hostlist import expand, fold_sorted
-from .._host.shell import HostError
+from .._host.shell import HostError, wait_for
 from .live import Client
 
 Values = dict[str, dict[str, str]]
@@ -84,10 +84,14 @@ def _gres(text: str, *, typed: bool = True) -> str:
     return ",".join(f"{kind}:{count}" for kind, count in sorted(counts.items()) if count)
 
 
+def gres_counts(text: str) -> str:
+    return _gres(text, typed=False)
+
+
 def _same_gres(old: str, new: str) -> bool:
     """Where the files give no type, a node that registers adds its own."""
     untyped = any(entry.count(":") == 1 for entry in f"{old},{new}".split(","))
-    return untyped and _gres(old, typed=False) == _gres(new, typed=False)
+    return untyped and gres_counts(old) == gres_counts(new)
 
 
 def differences(old: Values, new: Values) -> Iterator[Difference]:
@@ -124,3 +128,15 @@ def unmet(expected: Mapping[str, Mapping[str, str]], live: Values) -> list[Diffe
     missing = (subject for subject in expected if subject not in live and subject.startswith(PARTITION))
     wanted = {subject: {**own, **expected.get(subject, {})} for subject, own in live.items()}
     return [*(Difference(each, "", "missing", "") for each in missing), *differences(live, wanted)]
+
+
+def await_expected(client: Client, expected: Values, seconds: float) -> list[Difference]:
+    """What is unmet in the end. A node's GRES follow only when it has registered anew."""
+    left: list[Difference] = []
+
+    def done() -> bool:
+        left[:] = unmet(expected, read(client)) if expected else ()
+        return all(each.key != "Gres" for each in left)
+
+    wait_for(done, seconds)
+    return left

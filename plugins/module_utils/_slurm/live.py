@@ -15,12 +15,15 @@ from .._host.shell import HostError, run
 
 DRAIN_REASON = "slurmwright: configuration change"
 """Marks the drains that a run may undo."""
+MAINTENANCE_REASON = "slurmwright: maintenance"
+MAINTENANCE_FAILED = f"{MAINTENANCE_REASON} failed"
 NO_SCHEDULING = "sched_interval=-1,bf_interval=-1"
 """As SchedulerParameters."""
 FENCE = "slurmwright_"
 """Begins the names of the reservations by which a run keeps jobs from starting while slurmctld reloads."""
 
 _NODE_FIELD = re.compile(r"^ {3}(?:BootTime=\S+ )?(State|SlurmdStartTime|Port)=(\S+)", re.MULTILINE)
+_VERSION = re.compile(r"^ {3}NodeAddr=.* Version=(\d[\d.]+\d)", re.MULTILINE)
 _REASON = re.compile(r"^ {3}Reason=(.*?)(?: \[([^\]@]+)@([^\]]*)\])?$", re.MULTILINE)
 _OUT_OF_SERVICE = frozenset({"DOWN", "DRAIN", "FAIL", "INVALID_REG", "NOT_RESPONDING", "ERROR", "UNKNOWN"})
 _NOT_EXPECTED = frozenset(
@@ -37,6 +40,7 @@ _WAITING = frozenset({"PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RES
 _DECIDED = frozenset({"DOWN", "DRAIN", "FAIL", "REBOOT_REQUESTED"})
 _NAMED_JOBS = 20
 _SETTING = re.compile(r"^(\w+(?:\[\d+\])?) += (.*)$", re.MULTILINE)
+_BUSY = re.compile("timed out|no answer within|Zero Bytes|temporarily unavailable")
 _PAIR = re.compile(r"(\w+)=(\S*)")
 
 
@@ -49,6 +53,9 @@ class NodeStatus:
     reason: str = ""
     reason_by: str = ""
     reason_time: str = ""
+    version: str = ""
+    started: str = ""
+    """When its slurmd started, or last began anew."""
 
     @property
     def flags(self) -> frozenset[str]:
@@ -73,6 +80,11 @@ class NodeStatus:
         """The flags that someone has set, and that Slurm would not set again by itself."""
         silent = self.reason.startswith("Not responding") or "REBOOT_ISSUED" in self.flags
         return self.flags & _DECIDED - ({"DOWN"} if silent else set())
+
+    @property
+    def in_maintenance(self) -> bool:
+        """A roll-out has it, and nothing has gone wrong. Slurm may have added to the reason."""
+        return "DRAIN" in self.flags and self.reason.partition(" : ")[0] == MAINTENANCE_REASON
 
     def put_out_by_slurm(self, slurm_user: str) -> bool:
         """Out of service for a reason that a configuration can cause, and not by anyone's decision."""
@@ -146,6 +158,8 @@ class Reservation(NamedTuple):
     accounts: str = ""
     left: float = 0
     """Seconds until it ends."""
+    ahead: float = 0
+    """Seconds until it begins."""
 
     def has(self, *flags: str) -> bool:
         return any(each.partition("=")[0] in flags for each in self.flags.split(","))
@@ -178,15 +192,17 @@ def parse_nodes(text: str) -> list[NodeStatus]:
     nodes = []
     for block in re.split(r"^NodeName=", text, flags=re.MULTILINE)[1:]:
         fields = dict(_NODE_FIELD.findall(block))
-        reason = _REASON.search(block)
+        reason, started = _REASON.search(block), fields.get("SlurmdStartTime", "None").replace("None", "")
         nodes.append(
             NodeStatus(
                 name=block.split(None, 1)[0],
                 state=fields.get("State", "UNKNOWN").replace("*", "+NOT_RESPONDING"),
-                registered=fields.get("SlurmdStartTime", "None") != "None",
+                registered=bool(started),
                 reason=reason[1] if reason else "",
                 reason_by=(reason[2] or "") if reason else "",
                 reason_time=(reason[3] or "") if reason else "",
+                version=version[1] if (version := _VERSION.search(block)) else "",
+                started=started,
             )
         )
     return nodes
@@ -206,8 +222,11 @@ def parse_reservations(text: str) -> list[Reservation]:
         pairs = {key: value.replace("(null)", "") for key, value in reversed(_PAIR.findall(rest))}
         keys = ("Nodes", "PartitionName", "Licenses", "Flags", "Users", "Groups", "Accounts")
         nodes, partition, licenses, flags, users, groups, accounts = (pairs.get(key, "") for key in keys)
-        left = int(pairs["EndTime"]) - time.time() if pairs["EndTime"].isdigit() else 0
-        found.append(Reservation(name, nodes, partition, licenses, flags, users, groups, accounts, left))
+        times = (pairs[key] for key in ("EndTime", "StartTime"))
+        left, ahead = (int(each) - time.time() if each.isdigit() else 0 for each in times)
+        found.append(
+            Reservation(name, nodes, partition, licenses, flags, users, groups, accounts, left, ahead)
+        )
     return found
 
 
@@ -245,12 +264,26 @@ def _job(row: Mapping[str, str]) -> Job:
 class Client:
     """Slurm's clients, pointed at one slurm.conf, or at the host's own."""
 
-    def __init__(self, conf: str | None = None) -> None:
+    def __init__(self, conf: str | None = None, patience: float = 0) -> None:
+        """For so many seconds a question is asked again, as slurmctld is slow while all nodes register."""
+        self._patience = patience
         self.env = {"SLURM_CONF": conf} if conf else {}
 
     def scontrol(self, *arguments: str, timeout: float = 120) -> str:
         # With fed_display, it would otherwise show the whole federation's nodes as this cluster's.
-        return run(["scontrol", "--local", *arguments], env=self.env, timeout=timeout)
+        argv = ["scontrol", "--local", *arguments]
+        repeatable = not {"show", "update"}.isdisjoint(arguments)
+        return self._ask(argv, self.env, timeout) if repeatable else run(argv, env=self.env, timeout=timeout)
+
+    def _ask(self, argv: Sequence[str], env: Mapping[str, str], timeout: float = 120) -> str:
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                return run(argv, env=env, timeout=timeout)
+            except HostError as error:
+                if time.monotonic() >= deadline or not _BUSY.search(str(error)):
+                    raise
+                time.sleep(1)
 
     def answers(self, *question: str) -> bool:
         try:
@@ -284,14 +317,14 @@ class Client:
 
     def reservations(self) -> list[Reservation]:
         argv = ["scontrol", "--local", "--oneliner", "show", "reservations"]
-        return parse_reservations(run(argv, env={**self.env, "SLURM_TIME_FORMAT": "%s"}, timeout=120))
+        return parse_reservations(self._ask(argv, {**self.env, "SLURM_TIME_FORMAT": "%s"}))
 
     def queue(self, names: Sequence[str], *options: str) -> list[dict[str, str]]:
         """The fields of `squeue --Format` for each job."""
         separator = f"|{os.urandom(4).hex()}|"
         fields = ",".join(f"{name}:{separator}" for name in names)
         argv = ["squeue", "--all", "--local", "--noheader", f"--Format={fields}", *options]
-        return parse_rows(run(argv, env=self.env, timeout=120), names, separator)
+        return parse_rows(self._ask(argv, self.env), names, separator)
 
     def jobs(self, *, ended: bool = False) -> list[Job]:
         """The queue; with `ended`, also the jobs that the controller still remembers."""

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
+import struct
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from .._config.slurm_conf import SlurmConf
 from .._host.shell import wait_for
@@ -19,6 +22,17 @@ _FILES = ("job_state", "node_state", "part_state", "resv_state", "last_config_li
 _BETWEEN_SAVES = 7
 """slurmctld saves at once when something changes, or up to six seconds after it last did."""
 _SPARE_BYTES = 256 * 1024
+INCOMING = ".slurmwright-incoming"
+"""While this folder is there, the state around it is being replaced, and counts as missing."""
+_HOLDS = ".slurmwright-holds"
+_MAGIC = b"\0\0\0\x11PROTOCOL_VERSION\0"
+_HEADER = struct.Struct(f">{len(_MAGIC)}sHQI")
+"""That of job_state, alike from 22.05 to 26.05."""
+
+
+class Header(NamedTuple):
+    saved: int
+    next_job: int
 
 
 @dataclass(frozen=True)
@@ -32,13 +46,46 @@ class SavedState:
 
     def age(self) -> float | None:
         """Seconds since slurmctld last saved here. None if it never has."""
-        with self._as_owner():
-            saved = self._last_saved("clustername")
+        with self.as_owner():
+            saved = 0 if os.path.exists(self.folder / INCOMING) else self._last_saved("clustername")
         return max(time.time() - saved, 0) if saved else None
+
+    def header(self) -> Header | None:
+        """None if there is no whole state."""
+        with self.as_owner():
+            for name in () if os.path.exists(self.folder / INCOMING) else ("job_state", "job_state.old"):
+                with suppress(OSError, struct.error), (self.folder / name).open("rb") as stream:
+                    magic, _, *rest = _HEADER.unpack(stream.read(_HEADER.size))
+                    return Header(*rest) if magic == _MAGIC else None
+        return None
+
+    def cluster(self) -> str:
+        with self.as_owner(), suppress(OSError):
+            return (self.folder / "clustername").read_text(errors="replace").strip().partition("|")[0]
+        return ""
+
+    def holds(self) -> dict[str, str]:
+        """The jobs that must be held before slurmctld schedules on this state, with scontrol's command."""
+        with self.as_owner(), suppress(OSError):
+            return dict(re.findall(r"(\d+) (uhold|requeuehold)", (self.folder / _HOLDS).read_text()))
+        return {}
+
+    def note_holds(self, holds: Mapping[str, str]) -> None:
+        with self.as_owner():
+            (self.folder / _HOLDS).unlink(missing_ok=True)
+            if holds:
+                (self.folder / _HOLDS).write_text("".join(f"{job} {how}\n" for job, how in holds.items()))
+
+    def set_next_job(self, number: int) -> None:
+        """Unlike FirstJobId, this outlasts every later slurm.conf. slurmctld must not be running."""
+        with self.as_owner(), (self.folder / "job_state").open("r+b") as stream:
+            *start, _ = _HEADER.unpack(stream.read(_HEADER.size))
+            stream.seek(0)
+            stream.write(_HEADER.pack(*start, number))
 
     def trouble(self) -> str:
         """Why slurmctld could not save here. It writes each file anew before it drops the old one."""
-        with self._as_owner():
+        with self.as_owner():
             try:
                 needed = sum(each.st_size for each in self._statuses()) + _SPARE_BYTES
                 space = os.statvfs(self.folder)
@@ -54,7 +101,7 @@ class SavedState:
 
     def await_save(self, since: float) -> None:
         """Return once whatever had happened by `since` is saved."""
-        with self._as_owner():
+        with self.as_owner():
             due = min(self._last_saved(), since) + _BETWEEN_SAVES
             wait_for(lambda: self._last_saved() > since, due - time.time(), longest_pause=0.2)
             wait_for(lambda: not any(self.folder.glob("*_state.new")) and self._is_quiet(), 5)
@@ -62,12 +109,17 @@ class SavedState:
     def copy(self) -> dict[str, bytes | None]:
         """Files and folders by relative path. Of a job's own folder only its existence matters."""
         found: dict[str, bytes | None] = {}
-        with self._as_owner():
+        with self.as_owner():
             for name in _FILES:
                 # In the midst of a save, a file is there under its second name alone.
                 for each in (f"{name}.old", name):
                     with suppress(FileNotFoundError):
                         found[name] = (self.folder / each).read_bytes()
+            # slurmctld writes the second as it reads its files, but saves the partitions only minutes later.
+            with suppress(FileNotFoundError):
+                saved, loaded = ((self.folder / each).stat() for each in ("part_state", "last_config_lite"))
+                if saved.st_mtime < loaded.st_mtime:
+                    found.pop("part_state", None)
             for bucket in self.folder.glob("hash.?"):
                 found[bucket.name] = None
                 found.update((f"{bucket.name}/{each}", None) for each in os.listdir(bucket))
@@ -75,7 +127,7 @@ class SavedState:
 
     def forget_partitions(self) -> None:
         """With ReconfigFlags=KeepPartInfo, Slurm would take these over the ones in its files."""
-        with self._as_owner():
+        with self.as_owner():
             for name in ("part_state.old", "part_state"):
                 (self.folder / name).unlink(missing_ok=True)
 
@@ -91,7 +143,7 @@ class SavedState:
                 yield (self.folder / name).stat()
 
     @contextmanager
-    def _as_owner(self) -> Iterator[None]:
+    def as_owner(self) -> Iterator[None]:
         """Root may be nobody on NFS, and may write where SlurmUser's quota or the free space is used up."""
         uid, gid, groups = os.geteuid(), os.getegid(), os.getgroups()
         try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,16 +11,18 @@ from typing import Literal, NamedTuple
 
 from .._config import slurm_conf
 from .._config.folder import read_folder
+from .._config.hostlist import expand
 from .._deploy import daemons
 from .._deploy.clients import answering_client
 from .._deploy.daemons import Daemon, restart
 from .._deploy.keeping import Keep, Keeper, saving_if_possible
+from .._deploy.pushing import Watch
 from .._deploy.state_moves import carry_state, forget_id, forget_usage
 from .._host import systemd
 from .._host.installation import current as here
 from .._host.shell import HostError, wait_for
 from .._slurm import configured
-from .._slurm.live import NO_SCHEDULING, Client
+from .._slurm.live import NO_SCHEDULING, Client, NodeStatus
 from .._slurm.saved_state import SavedState
 from .._store.files import put_files, read_files
 from .._store.store import Store, staged_by
@@ -71,16 +73,41 @@ class StateMove(NamedTuple):
 
 
 @dataclass(frozen=True)
+class StillController(Step[None]):
+    """Until its next start it takes jobs and answers, but starts none and gives up no node or job."""
+
+    title, doing = "Have slurmctld bear with nodes that go away", "preparing the controller"
+    module, always_changes = "_controller_step", True
+
+    care: Care
+
+    def run(self, context: Context) -> None:
+        store, client = Store(), Client()
+        self.care.protect(store)
+        states = client.partitions()
+        with _not_scheduling("SlurmdTimeout=0", "OverTimeLimit=UNLIMITED", "InactiveLimit=0"):
+            Daemon(
+                "slurmctld", lambda: client.answers("show", "partitions"), daemons.mark({}), context.timeout
+            ).restart()
+        for name, state in client.partitions().items():
+            if state != states.get(name, state):
+                client.scontrol("update", f"PartitionName={name}", f"State={states[name]}")
+
+
+@dataclass(frozen=True)
 class StopController(Step[None]):
     title, doing, module = "Stop the controllers", "stopping the controller", "_controller_step"
     always_changes = True
 
     care: Care
     move: StateMove | None
+    for_good: bool = False
 
     def run(self, context: Context) -> None:
         store = Store()
         fenced = systemd.unit("slurmctld").running and self.care.protect(store)
+        if self.for_good:  # A reboot must not start it beside its successor.
+            systemd.systemctl("disable", "slurmctld")
         _stop(context)
         if fenced and self.care.keep:
             Keeper.of(store, self.care.keep).note["fenced"] = True
@@ -94,6 +121,8 @@ class Started(NamedTuple):
     hung: bool = False
     stale: bool = False
     """Like `hung`, a reason why a reconfigure was followed by a restart: old values had stayed."""
+    lagging: Mapping[str, NodeStatus] = {}
+    """The watched nodes that have not loaded the files."""
 
 
 @dataclass(frozen=True)
@@ -115,11 +144,13 @@ class StartController(Step[Started]):
     forget_id_in: str = ""
     forget_usage: bool = False
     push: bool = False
-    """Whether cloud or dynamic nodes need the files, which only a reconfigure sends them."""
+    """Whether a reconfigure must follow a restart, as for cloud nodes, which nothing else sends the files."""
+    watch: str = ""
+    """The nodes that no task will ask whether they have loaded the files."""
 
     def run(self, context: Context) -> Started:
         reviving, keep = self.how == "revive", self.care.keep
-        store, client = Store() if reviving else staged_by(context.run), Client()
+        store, client = Store() if reviving else staged_by(context.run), Client(patience=context.timeout)
 
         def answers() -> bool:
             up = client.controllers_up()
@@ -129,6 +160,7 @@ class StartController(Step[Started]):
             "slurmctld", answers, daemons.mark({}) if reviving else store.state.marks, context.timeout
         )
         running, reply = daemon.running, Started()
+        watch = Watch(Client(), expand(self.watch), answering=running or self.elsewhere)
         if running and (reviving or (self.how == "nothing" and "slurmctld" not in store.state.owed)):
             daemon.wait_until_ready()
         elif reviving:
@@ -142,10 +174,10 @@ class StartController(Step[Started]):
             for name in keep.forced:
                 store.state.journal.get("held", {}).pop(name, None)
             Keeper.of(store, keep).reinstate(client)
-        return reply
+        return reply._replace(lagging=watch.await_nodes(context.timeout))
 
     def _load(self, store: Store, daemon: Daemon, context: Context, protected: bool) -> Started:
-        client, hung, keep = Client(), False, self.care.keep
+        client, hung, keep = Client(patience=context.timeout), False, self.care.keep
         if self.forget_id_in and self.how != "nothing":
             forget_id(Path(self.forget_id_in))
             if self.forget_usage:
@@ -164,16 +196,21 @@ class StartController(Step[Started]):
         if not daemon.running:
             self._prepare_state()
         own = Keeper.of(store, keep) if keep else None
-        if keep and own and not own.note.pop("fenced", False) and not protected and own.would_open:
-            own.note.setdefault("closed", dict(keep.closed))
+        exposed = own and not own.note.pop("fenced", False) and not protected and own.would_open
+        holds = _state().holds() if keep else {}
+        if exposed or holds:
+            if keep and own and exposed:
+                own.note.setdefault("closed", dict(keep.closed))
             with _not_scheduling():
                 restart(store, daemon)
-                own.protect(client)
+                if own and exposed:
+                    own.protect(client)
+                _hold(client, holds)
             client.scontrol("reconfigure", timeout=context.timeout)
             pushed = True
         else:
             restart(store, daemon)
-            pushed = self.push and client.answers("reconfigure")
+            pushed = (self.push or bool(self.watch)) and client.answers("reconfigure")
         daemon.wait_until_ready()
         configured.mend(client, self.care.expected)
         return Started(pushed or stale, hung, stale)
@@ -202,6 +239,18 @@ class StartController(Step[Started]):
         raise daemon.failure("has not loaded the new files")
 
 
+def _hold(client: Client, holds: Mapping[str, str]) -> None:
+    """scontrol passes over a job that has ended or cannot be requeued, and that runs no second time."""
+    for command in set(holds.values()):
+        jobs = [job for job in holds if holds[job] == command]
+        for start in range(0, len(jobs), 200):
+            client.answers(command, ",".join(jobs[start : start + 200]))
+    for job in client.jobs() if holds else ():
+        if job.id in holds and job.waiting and not job.held:
+            client.scontrol("uhold", job.id)
+    _state().note_holds({})
+
+
 def _stop(context: Context) -> None:
     systemd.systemctl("stop", "slurmctld", timeout=context.timeout + 90)
 
@@ -216,11 +265,11 @@ def _state() -> SavedState:
 
 
 @contextmanager
-def _not_scheduling() -> Iterator[None]:
+def _not_scheduling(*more: str) -> Iterator[None]:
     """A slurmctld that starts meanwhile starts no job until its next reconfigure."""
     root = here.root
     kept = read_files(root, [here.slurm_conf])
-    line = f"\nSchedulerParameters={NO_SCHEDULING},defer\n".encode()
+    line = "\n".join(("", f"SchedulerParameters={NO_SCHEDULING},defer", *more, "")).encode()
     put_files(root, {path: replace(file, content=file.content + line) for path, file in kept.items()})
     try:
         yield

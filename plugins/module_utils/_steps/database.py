@@ -19,7 +19,8 @@ from .._config.writer import lines
 from .._deploy.daemons import Daemon, restart
 from .._findings import Finding, errors
 from .._host import systemd
-from .._host.auth import MUNGE
+from .._host.auth import own_key_path
+from .._host.directory import Directory, look_up
 from .._host.installation import current as here
 from .._host.installed import installed_facts, is_mysql
 from .._host.shell import HostError, wait_for
@@ -44,7 +45,7 @@ class Access:
     def client(self) -> Iterator[Sacctmgr]:
         """With a slurm.conf of its own, since the host's may not name slurmdbd yet, or not any more."""
         settings = self.settings
-        if self.own and (conf := _conf()):
+        if self.own and (conf := own_conf()):
             bound = "noinaddrany" in conf.get("CommunicationParameters").lower()
             settings = {
                 **{key: conf.get(key) for key in _SHARED_KEYS},
@@ -82,6 +83,7 @@ class Setup:
     schema: tuple[int, int] | None = None
     key: bytes = field(default=b"", repr=False)
     jwt_key: bytes = field(default=b"", repr=False)
+    half_loaded: bool = False
 
 
 @dataclass
@@ -111,14 +113,15 @@ class ReadDatabase(Step[Consulted]):
         return reply
 
     def _setup(self) -> Setup:
-        store, conf, facts = Store(), _conf(), measure(self.network)
-        paths = (MUNGE.key, f"{here.config_dir}/{JWT_KEY}")
+        store, conf, facts = Store(), own_conf(), measure(self.network)
+        paths = (own_key_path(), f"{here.config_dir}/{JWT_KEY}")
         key, jwt_key = (store.on_disk(path).get(path, File(b"")).content for path in paths)
         slurmdbd, mariadb = systemd.units(("slurmdbd", "mariadb")).values()
-        schema = None
+        schema, half_loaded = None, False
         if conf and not slurmdbd.running:
             # If the server is down too, StartDatabase looks before slurmdbd starts.
             with suppress(HostError):
+                half_loaded = sql.LOADING in sql.Server(conf).tables()
                 schema = sql.Server(conf).schema()
         return Setup(
             address=facts["slurm_address"]["address"],
@@ -132,7 +135,22 @@ class ReadDatabase(Step[Consulted]):
             schema=schema,
             key=key,
             jwt_key=jwt_key,
+            half_loaded=half_loaded,
         )
+
+
+@dataclass(frozen=True)
+class ReadDirectory(Step[Directory]):
+    """Taken by a controller, since its slurmctld is what matches names to users."""
+
+    title, doing = "Look up the users and groups", "looking up the users and groups"
+    module, reads_only = "_controller_step", True
+
+    groups: Sequence[str]
+    users: Sequence[str]
+
+    def run(self, context: Context) -> Directory:
+        return look_up(self.groups, self.users, context.timeout)
 
 
 class Start(NamedTuple):
@@ -176,7 +194,7 @@ class StartDatabase(Step[Served]):
         return reply.changed
 
     def _start(self, how: Start, context: Context) -> Served:
-        store, conf = staged_by(context.run), _conf()
+        store, conf = staged_by(context.run), own_conf()
         if not conf or not systemd.unit("slurmdbd").enabled:
             return Served()  # These files are from before there was accounting.
         server, marks = sql.Server(conf), store.state.marks
@@ -251,7 +269,7 @@ def _files() -> dict[str, str]:
     return {}
 
 
-def _conf() -> Document | None:
+def own_conf() -> Document | None:
     return load(files, DATABASE_CONF) if (files := _files()) else None
 
 

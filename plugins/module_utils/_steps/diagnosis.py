@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import socket
 import time
@@ -22,6 +23,7 @@ from .._findings import Finding
 from .._host import auth, network, processes
 from .._host.address import short_hostname
 from .._host.commands import run
+from .._host.installation import current as here
 from .._host.installed import account
 from .._host.logs import decisive_lines, tail
 from .._host.node import node_facts, tmp_disk_facts
@@ -57,6 +59,9 @@ class Seen:
     credential: str | None = None
     munge_problem: str = ""
     key: str | None = None
+    slurm_key: str | None = None
+    key_written: float = 0
+    has_sack: bool = False
     verified: float = 0
     logs: Mapping[str, list[str] | None] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
@@ -97,9 +102,13 @@ class Look(Step[Seen]):
         seen.configs = {reader: summaries[path] for reader, path in paths.items() if path in summaries}
         seen.munge_socket = conf.options("AuthInfo").get("socket")
         seen.credential, seen.munge_problem = auth.make_credential(seen.munge_socket)
-        by_slurm = conf.get("AuthType").endswith("slurm")
-        key = Path(own_path or "").with_name("slurm.key") if by_slurm else Path(auth.MUNGE.key)
-        seen.key = auth.fingerprint(key, context.run)
+        seen.key = auth.fingerprint(Path(auth.MUNGE.key), context.run)
+        # A daemon that fetches its files has the key where it would look for a slurm.conf of its own.
+        beside = [*([Path(own_path).parent] if own_path else ()), Path(here.config_dir)]
+        places = (folder / name for folder in beside for name in (auth.SLURM_KEYS, auth.SLURM_KEY))
+        if key := next(filter(os.path.exists, places), None):
+            seen.slurm_key, seen.key_written = auth.fingerprint(key, context.run), key.stat().st_mtime
+        seen.has_sack = auth.sack_listens()
         marks = mark({"slurmctld": conf.get("SlurmctldLogFile")}) if "slurmctld" in self.daemons else {}
         if self.installed:
             self._explain(seen, conf, own)

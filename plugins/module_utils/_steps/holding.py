@@ -16,12 +16,16 @@ from .._host import systemd
 from .._host.installation import current as here
 from .._host.shell import wait_for
 from .._slurm.live import DRAIN_REASON, Client, Job, Live, name_jobs
+from .._store import visits
 from .._store.store import Store
+from .._store.visits import Visits
 from .step import POLL, Context, Step
 
 if TYPE_CHECKING:
     from .._rehearsal.outcome import Outcome
     from .._rehearsal.rehearsal import Script
+
+OLD_KEY = "slurmwright: has the old munge key"
 
 
 @dataclass
@@ -52,19 +56,21 @@ class Hold(Step[Held]):
     script: Script | None
     rehearsed: str
     """The fingerprint of the queue that `script` was rehearsed on."""
+    visits: Visits | None = None
 
     def run(self, context: Context) -> Held:
         store = Store()
+        visits.write(store, self.visits)
         if self.journal is not None:
             store.state.settled = False
-            unfinished = {key: store.state.journal.get(key, {}) for key in ("held", "kept")}
+            unfinished = {key: store.state.journal.get(key, {}) for key in ("held", "kept", "drained")}
             store.state.journal = {**self.journal, **unfinished}
             store.save()
         reply = Held(all(map(os.path.exists, self.tokens)))
         if not self.acting:
             return reply
         client = working_client(store)
-        reply.waiting_for = self._drain(client, context.patience) if self.drain else ""
+        reply.waiting_for = self._drain(client, store, context.patience) if self.drain else ""
         if not reply.waiting_for and (self.close or self.close_all):
             self._close(client, store)
         reply.live, reply.now = snapshot(client), time.time()
@@ -79,9 +85,11 @@ class Hold(Step[Held]):
     def waiting_for(self, reply: Held) -> str:
         return reply.waiting_for
 
-    def _drain(self, client: Client, patience: float) -> str:
+    def _drain(self, client: Client, store: Store, patience: float) -> str:
         draining = frozenset(expand(self.drain))
-        free = (node.name for node in client.nodes() if node.name in draining and node.healthy)
+        free = [node.name for node in client.nodes() if node.name in draining and node.healthy]
+        store.state.journal.setdefault("drained", {}).update(dict.fromkeys(free, True))
+        store.save()
         client.update_nodes(free, "State=DRAIN", f"Reason={DRAIN_REASON}")
 
         def busy() -> list[Job]:
@@ -118,6 +126,8 @@ class Release(Step[None]):
 
     acting: bool
     tokens: Sequence[str]
+    old_key: str = ""
+    """The nodes that a new munge key has not reached. They stay drained, or get a new machine."""
 
     def run(self, context: Context) -> None:
         store = Store()
@@ -126,9 +136,17 @@ class Release(Step[None]):
         if not self.acting:
             return
         client = working_client(store)
-        client.resume(
+        ours = [
             node for node in client.nodes() if node.reason.startswith(DRAIN_REASON) and "DRAIN" in node.flags
-        )
+        ]
+        # A node keeps our reason when it is resumed, and `scontrol reboot ASAP` then drains it under that.
+        drained = store.state.journal.get("drained", ())
+        ours = [node for node in ours if node.name in drained or "REBOOT_REQUESTED" not in node.flags]
+        old_key = frozenset(expand(self.old_key))
+        cut_off = {node.name: node for node in ours if node.name in old_key and not node.asleep}
+        client.update_nodes(cut_off, "State=DRAIN", f"Reason={OLD_KEY}")
+        client.update_nodes((name for name in cut_off if "CLOUD" in cut_off[name].flags), "State=POWER_DOWN")
+        client.resume(node for node in ours if node.name not in cut_off)
         lift_fences(client)
         if held := store.state.journal.get("held"):
             for name, state in client.partitions().items():

@@ -6,7 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .._store import history, visits
+from .._store.history import Entry
 from .._store.lock import Lock, Owner
+from .._store.store import Store
+from .._store.visits import Visits
 from .step import Context, Step
 
 _LONGEST_PAUSE = 60
@@ -19,7 +23,7 @@ class Rival(NamedTuple):
 
 @dataclass(frozen=True)
 class TakeLock(Step["Rival | None"]):
-    title, doing, module = "Take the lock", "taking the lock", "_controller_step"
+    title, doing, module = "Take the lock", "taking the lock", "_reading_step"
 
     owner: Owner
     living: Sequence[str]
@@ -41,7 +45,7 @@ class TakeLock(Step["Rival | None"]):
 class RenewLock(Step[None]):
     """Every step on a locked host gives a sign of life. This one does nothing else."""
 
-    title, doing, module, reads_only = "Renew the lock", "renewing the lock", "_controller_step", True
+    title, doing, module, reads_only = "Renew the lock", "renewing the lock", "_reading_step", True
 
     def run(self, context: Context) -> None:
         pass
@@ -49,7 +53,14 @@ class RenewLock(Step[None]):
 
 @dataclass(frozen=True)
 class ReleaseLock(Step[None]):
-    title, doing, module, needs_lock = "Release the lock", "releasing the lock", "_controller_step", False
+    title, doing, module, needs_lock = "Release the lock", "releasing the lock", "_reading_step", False
+
+    entry: Entry | None = None
+    visits: Visits | None = None
 
     def run(self, context: Context) -> None:
+        if (holder := Lock().holder()) and holder[0].run == context.run:
+            visits.write(Store(), self.visits)
         Lock().release(context.run)
+        if self.entry:
+            history.write(Store(), self.entry)

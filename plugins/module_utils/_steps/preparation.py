@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._deploy import building
+from .._deploy import building, holds
 from .._deploy.building import ARCHIVE, TARBALL, TRANSIT, Archive
 from .._host import packages
 from .._host.hosts_file import with_block
 from .._host.installation import current as here
+from .._host.packages import manager_here
 from .._host.shell import HostError
 from .._store.files import File, put_files, read_files
 from .step import Context, Step, Task
@@ -75,11 +76,17 @@ class Delivery:
 @dataclass(frozen=True)
 class Prepare(Step[Measured]):
     title, doing = "Install Slurm where it is missing", "installing packages"
+    always_changes = True
 
     accounts: Sequence[Mapping[str, object]]
     packages: Sequence[str]
     build: Delivery | None
     survey: Survey
+    hold: bool = False
+
+    @property
+    def only_holds(self) -> bool:
+        return not (self.accounts or self.packages or self.build)
 
     def before(self) -> list[Task]:
         provide = Task(_PROVIDE, {"accounts": self.accounts, "packages": self.packages})
@@ -88,6 +95,8 @@ class Prepare(Step[Measured]):
     def run(self, context: Context) -> Measured:
         if self.build:
             building.unpack(Path(ARCHIVE), Path(here.prefix), self.build.archive, self.build.source)
+        if manager := manager_here():
+            holds.keep(manager, self.hold)
         return self.survey.run(context)
 
     def facts(self, reply: Measured) -> Mapping[str, Any]:
@@ -104,6 +113,7 @@ class KeepHostsFile(Step["tuple[str, str] | None"]):
     """Without any, the block is removed."""
     keep: Sequence[str]
     """The names whose present lines stay."""
+    only_looks: bool = False
 
     def run(self, context: Context) -> tuple[str, str] | None:
         file = read_files(here.root, [HOSTS_FILE]).get(HOSTS_FILE, File(b""))
@@ -121,4 +131,4 @@ class KeepHostsFile(Step["tuple[str, str] | None"]):
         return file.content.decode(errors="replace"), content.decode(errors="replace")
 
     def changed(self, reply: tuple[str, str] | None) -> bool:
-        return reply is not None
+        return reply is not None and not self.only_looks

@@ -11,17 +11,21 @@ from typing import Any
 
 from .._config import slurm_conf
 from .._config.folder import read_folder
-from .._deploy import found
-from .._deploy.clients import live_if_any
+from .._deploy import found, loaded
+from .._deploy.clients import live_if_any, working_client
 from .._host import systemd
-from .._host.auth import MUNGE
+from .._host.auth import MUNGE, SLURM_KEY, own_key_path
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
 from .._host.installed import installed_facts
+from .._host.shell import HostError
+from .._slurm import configured
 from .._slurm.live import Live
 from .._slurm.saved_state import SavedState
+from .._store import visits
 from .._store.files import DATABASE_CONF, File, read_files, under
 from .._store.store import Manifest, State, Store
+from .._store.visits import Visits
 from .step import Context, Step
 
 
@@ -51,12 +55,15 @@ class Deployment:
     live: Live | None = None
     saved: Mapping[str, float | None] = field(default_factory=dict)
     """The age of the saved state in each folder that might hold it."""
+    as_loaded: bool = True
+    """Whether slurmctld reports the values that it had when a run last verified it."""
+    visits: Visits = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class ReadDeployment(Step[Deployment]):
     title, doing = "Read the deployed files and the queue", "reading what is deployed"
-    module, reads_only, secret = "_controller_step", True, True
+    module, reads_only, secret = "_reading_step", True, True
 
     names: Sequence[str]
     """Further files of the configuration folder that the inventory describes."""
@@ -68,28 +75,30 @@ class ReadDeployment(Step[Deployment]):
         store = Store()
         state = store.state
         found.require_folder(store)
-        on_disk = store.on_disk(here.slurm_conf, MUNGE.key)
+        on_disk = store.on_disk(here.slurm_conf, own_key_path())
         config: dict[str, str] = {}
         with suppress(FileNotFoundError):
             folder = read_folder(here.place(here.config_dir))
             config = {name: text for name, text in folder.items() if name != DATABASE_CONF}
         config.update(_texts(on_disk, store.meta(state.current).get("bundle", {}).get("config", ())))
-        asked = {state.current, *state.history[-2:], *({self.generation} & set(state.history))}
-        numbers = [number for number in asked if number]
+        asked = {each: store.kept_as(each) for each in (self.generation, state.journal.get("returning_to"))}
+        asked.update({each: each for each in (state.current, *state.history[-2:])})
+        numbers = {number: own for number, own in asked.items() if number and own}
         installed, running = installed_facts(), systemd.unit("slurmctld").running
         described = read_files(store.root, (f"{here.config_dir}/{name}" for name in self.names))
         config = {**_texts(described, self.names), **config}
-        for number in numbers if self.undo else ():
+        for number in numbers.values() if self.undo else ():
             config = {**found.includes_of(under(store.place(number), here.config_dir)), **config}
         if not running and state.current is None and found.is_sample(config):
             config = {}
         return Deployment(
             config=config,
-            key=_key(on_disk),
+            key=on_disk.get(own_key_path(), File(b"")).content,
             edited=store.edited(on_disk),
             state=state,
-            generations={number: _stored(store, number) for number in numbers},
-            serial=store.meta(state.current).get("serial", 0),
+            generations={number: stored(store, own, here.config_dir) for number, own in numbers.items()},
+            # A host that was no controller until now knows too little, however late its last change.
+            serial=store.meta(state.current).get("serial", 0) * ("bundle" in store.meta(state.current)),
             digest=store.as_asked(on_disk).get(here.slurm_conf, "").partition(":")[0],
             version=(installed["version"] or "") if "slurmctld" in installed["programs"] else "",
             accounts=installed["accounts"],
@@ -97,7 +106,15 @@ class ReadDeployment(Step[Deployment]):
             # A host that is to become the controller has the clients' files, which lead to the present one.
             live=live_if_any(store) if running or _is_new_controller(store, config) else None,
             saved=_saved(config, self.state_folder),
+            as_loaded=not running or _is_as_loaded(store),
+            visits=visits.read(store),
         )
+
+
+def _is_as_loaded(store: Store) -> bool:
+    with suppress(HostError):
+        return loaded.is_remembered(store, configured.read(working_client(store)))
+    return True
 
 
 def _is_new_controller(store: Store, config: Mapping[str, str]) -> bool:
@@ -111,18 +128,17 @@ def _saved(config: Mapping[str, str], typed: str) -> dict[str, float | None]:
     return {str(each.folder): each.age() for each in reversed(states)}
 
 
-def _stored(store: Store, number: int) -> Stored:
+def stored(store: Store, number: int, folder: str) -> Stored:
     manifest, files = store.manifest(number), store.files(number)
     record = manifest.meta.get("bundle")
-    return Stored(manifest, _texts(files, record["config"] if record else ("slurm.conf",)), _key(files))
+    key = files.get(f"{folder}/{SLURM_KEY}") or files.get(MUNGE.key, File(b""))
+    return Stored(
+        manifest, _texts(files, record["config"] if record else ("slurm.conf",), folder), key.content
+    )
 
 
-def _texts(files: Mapping[str, File], names: Iterable[str]) -> dict[str, str]:
-    paths = {name: f"{here.config_dir}/{name}" for name in names}
+def _texts(files: Mapping[str, File], names: Iterable[str], folder: str = "") -> dict[str, str]:
+    paths = {name: f"{folder or here.config_dir}/{name}" for name in names}
     return {
         name: files[path].content.decode(errors="replace") for name, path in paths.items() if path in files
     }
-
-
-def _key(files: Mapping[str, File]) -> bytes:
-    return files[MUNGE.key].content if MUNGE.key in files else b""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from contextlib import nullcontext, suppress
-from typing import Any
 
 from .._deploy.configless import fetched
 from .._findings import describe_fault
@@ -13,16 +12,7 @@ from .._host.services import SERVICES
 from .._host.shell import HostError
 from .._store.lock import Lock, LockLost, alone
 from .._store.store import Store
-from .._wire import dumps, loads
 from .step import Answer, Context, Failure, Left, Step
-
-ARGUMENTS = {"request": {"type": "str", "required": True, "no_log": True}}
-
-
-def serve(module: Any) -> None:
-    """End the module. The answer is one JSON text, which Ansible passes on without looking into it."""
-    os.umask(0o022)
-    module.exit_json(answer=dumps(answer(*loads(module.params["request"]))))
 
 
 def answer(step: Step[object], context: Context) -> Answer:

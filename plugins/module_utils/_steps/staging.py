@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,9 @@ from .._host import systemd
 from .._host.installation import current as here
 from .._host.programs import check_programs
 from .._host.services import SERVICES
+from .._store import history
 from .._store.files import File, account, fingerprints, label, missing_folders, read_files
+from .._store.history import Entry
 from .._store.store import Store
 from .step import Context, Step
 
@@ -57,15 +59,22 @@ class Stage(Step[Staged]):
     token: str = ""
     """A mark to leave in StateSaveLocation for the other controllers."""
     canary: Canary | None = None
+    entry: Entry | None = None
+    """For a controller's history, in case the run never gets to say how it has ended."""
+    served: Mapping[str, File] = field(default_factory=dict)
+    """The scripts that the host is to get from the controller, which are only tried."""
+    only_tries: bool = False
 
     def run(self, context: Context) -> Staged:
-        scripts = new_scripts({path: self.files[path] for path in self.scripts})
-        reply = Staged(check_programs(list(self.programs), "root", self.expected))
+        scripts = new_scripts({**{path: self.files[path] for path in self.scripts}, **self.served})
+        reply = Staged(check_programs(list(self.programs), "root", [*self.expected, *self.served]))
         reply.findings += check_scripts({**read_files(here.root, self.foreign_scripts), **scripts})
         if context.dry:
             return reply
         if self.canary:
-            reply.canary = self.canary.before_switch(self.files, scripts, context.timeout)
+            reply.canary = self.canary.before_switch({**self.files, **self.served}, scripts, context.timeout)
+        if self.only_tries:
+            return reply
 
         store = Store()
         store.free_room()
@@ -91,11 +100,13 @@ class Stage(Step[Staged]):
         for file in files.values():
             account(file.owner)
         for path, owner, mode in self.folders:
-            _make_folder(Path(path), owner, mode)
+            make_folder(Path(path), owner, mode)
         if self.token:
             Path(self.token).touch()
         state.staged, state.staged_by = store.add(files, self.origin, meta), context.run
         store.save()
+        if self.entry:
+            history.write(store, self.entry)
         if self.reserve:
             size = len(json.dumps(meta)) + sum(len(file.content) for file in files.values())
             store.set_aside(3 * size + _RESERVE_BEYOND_FILES)
@@ -108,13 +119,14 @@ class Stage(Step[Staged]):
         origin, meta = (
             ("found", self.meta) if state.current is None else ("edited", store.meta(state.current))
         )
+        meta = {key: value for key, value in meta.items() if key != "was"}
         # Edits on top of an unverified change must not become what a restore returns to.
         position = len(state.history) if state.settled else max(len(state.history) - 1, 0)
         state.history.insert(position, store.add(on_disk, origin, meta))
         return True
 
 
-def _make_folder(folder: Path, owner: str, mode: int) -> None:
+def make_folder(folder: Path, owner: str, mode: int) -> None:
     """A folder that is in use is left as it is: it may be /var/log."""
     ids = account(owner)
     if not folder.is_dir():

@@ -72,6 +72,10 @@ class Step(Generic[R_co]):
         """A step to repeat in the background for the rest of the run, and the seconds between."""
         return None
 
+    def following(self, reply: Any) -> Step[object] | None:
+        """On the control node: a further step for the same task to send, such as a file's next piece."""
+        return None
+
     def before(self) -> Sequence[Task]:
         return ()
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._deploy import building, configless, found, ports
+from .._deploy import building, configless, found, holds, loaded, ports
 from .._host import packages, processes, systemd
-from .._host.auth import MUNGE
+from .._host.auth import own_key_path
 from .._host.installation import compiled_config_dir
 from .._host.installation import current as here
 from .._host.installed import available_version, os_family, os_release, platform_name
@@ -22,9 +22,10 @@ from .._host.sessions import login_tmpdir
 from .._host.shell import HostError
 from .._host.spank import container_plugins
 from .._host.storage import storage_facts
-from .._host.surroundings import Surroundings
+from .._host.surroundings import Holds, Surroundings
 from .._store.files import PORTS_FILE
 from .._store.store import Store
+from .._store.upgrading import Record
 from .step import Context, Step
 
 
@@ -39,7 +40,13 @@ class Status:
     running: list[str]
     enabled: list[str]
     fetched: Mapping[str, str]
-    jobs: Sequence[str] = ()
+    jobs: Mapping[str, bool | None] = field(default_factory=dict)
+    controller: bool = False
+    """Whether its files are a controller's."""
+    upgrading: str = ""
+    """The version that an unfinished upgrade has left it on the way to."""
+    stale: Sequence[str] = ()
+    """The daemons that may have loaded other files than it has."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,7 @@ class Measured:
 
 @dataclass(frozen=True)
 class Survey(Step[Measured]):
-    title, doing, reads_only = "Measure the hosts", "measuring", True
+    title, doing, module, reads_only = "Measure the hosts", "measuring", "_reading_step", True
 
     network: str | None
     tmp_fs: str
@@ -84,16 +91,19 @@ class Survey(Step[Measured]):
         platform = PLATFORMS.get(os_family(release) or "")
         build = building.record_in(prefix) if prefix else None
         wanted = [*self.packages, *(build.packages if build else ())]
+        present = packages.installed(platform.manager, wanted) if platform else {}
         return Surroundings(
             storage=storage_facts([*self.paths, *([tmpdir] if tmpdir else [])]),
             login_tmpdir=tmpdir,
             container_plugins=container_plugins(self.plugstack),
-            packages=packages.installed(platform.manager, wanted) if platform else {},
+            own_options=configless.has_own_options(),
+            packages=present,
             platform=platform_name(release, os.uname().machine),
             compiled_config_dir=compiled_config_dir(prefix) if prefix else None,
             pam=read_pam() if self.pam else None,
             build=build,
             existing=found.survey(store, self.names),
+            holds=holds.survey(platform.manager, present) if platform else Holds(),
         )
 
 
@@ -105,7 +115,7 @@ def measure(network: str | None, tmp_fs: str = "/tmp") -> dict[str, Any]:
 
 
 def _status(store: Store) -> Status:
-    on_disk = store.on_disk(here.slurm_conf, MUNGE.key)
+    on_disk = store.on_disk(here.slurm_conf, *[own_key_path()] * (store.state.current is None))
     files, units = store.as_asked(on_disk), systemd.units(SERVICES)
     if PORTS_FILE in files and ports.any_closed():
         del files[PORTS_FILE]  # It is not in force, so the host is to take part.
@@ -118,4 +128,7 @@ def _status(store: Store) -> Status:
         enabled=[name for name, unit in units.items() if unit.enabled],
         fetched=configless.fetched(),
         jobs=processes.jobs(),
+        controller="slurmctld" in store.meta(store.state.current).get("services", ()),
+        upgrading=record.new if (record := Record.read()).under_way else "",
+        stale=loaded.stale(store, on_disk),
     )

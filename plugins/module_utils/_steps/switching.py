@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from .._deploy import configless, daemons
 from .._deploy.daemons import Daemon, restart
+from .._findings import not_none
 from .._host import systemd
-from .._host.auth import MUNGE
+from .._host.auth import MUNGE, SLURM_KEY, SLURM_KEYS
 from .._host.installation import current as here
 from .._host.services import DAEMONS
 from .._host.shell import HostError, wait_for
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Switch(Step[None]):
-    """Also restarts what must not wait for the controller."""
+class Switch(Step[bool]):
+    """Also restarts what must not wait for the controller. Replies whether the change is recorded."""
 
     title, doing, always_changes = "Switch to the staged files", "switching to the new files", True
 
@@ -35,8 +36,12 @@ class Switch(Step[None]):
     """Whether slurmd restarts now, while slurmctld is stopped."""
     undo: bool
     configless: bool
+    reshaped: bool = False
+    """Whether the node loses cores or GRES. The controller would drain it if slurmd had the files first."""
+    keep: int = 0
+    """If given, as for Settle, a host that has nothing more to do records the change at once."""
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Context) -> bool:
         from .._deploy import ports
 
         store = staged_by(context.run)
@@ -57,22 +62,29 @@ class Switch(Step[None]):
         if disabled := [name for name, unit in systemd.units(wanted).items() if not unit.enabled]:
             systemd.systemctl("enable", *disabled)
         munge = _daemon(store, MUNGE.service, context)
-        if MUNGE.service in state.owed or not munge.running:
+        if MUNGE.service in wanted and (MUNGE.service in state.owed or not munge.running):
             restart(store, munge)
         if "slurmd" in wanted and not self.configless and not state.marks["awaited"]:
             slurmd = _daemon(store, "slurmd", context)
-            if self.early or ("slurmd" in state.owed and slurmd.running):
+            if self.early or ("slurmd" in state.owed and slurmd.running and not self.reshaped):
                 restart(store, slurmd)
+        if not self.keep or state.owed or state.leaving or state.marks["awaited"] or ports.unwanted():
+            return False
+        store.settle(self.keep)
+        return True
+
+    def _is_slurmds(self, path: str) -> bool:
+        """A configless slurmd has what the controller sends it where another gets a copy from us."""
+        return self.configless and "/conf-cache/" in path
 
     def _replace_files(self, store: Store) -> None:
         from .._deploy import found
 
         state = store.state
-        assert state.staged is not None
-        files = store.files(state.staged)
+        files = store.files(not_none(state.staged))
         on_disk = store.on_disk(*files, *self.remove)
         changing = {path: file for path, file in files.items() if on_disk.get(path) != file}
-        leaving = on_disk.keys() - files.keys()
+        leaving = {path for path in on_disk.keys() - files.keys() if not self._is_slurmds(path)}
         # What we overwrote comes back. But except in an undo, the plan counts on Slurm's own files going.
         displaced = store.displaced(leaving - set(self.remove))
         returning = {
@@ -100,12 +112,12 @@ class Switch(Step[None]):
         state.settled, state.replaced, state.current = False, state.current, state.staged
         store.save()
         # Daemons run their old scripts until they have reloaded. And one that is yet to go configless will be
-        # told to reread its local files once more.
+        # told to reread its local files once more. A key that stayed would be used.
         lingering = {
             path
             for path in state.leaving
             if on_disk[path].mode & 0o100 or (self.configless and path.startswith(f"{here.config_dir}/"))
-        }
+        } - {f"{here.config_dir}/{name}" for name in (SLURM_KEY, SLURM_KEYS)}
         writing = {path: file for path, file in {**changing, **returning}.items() if path not in theirs}
         put_files(store.root, writing, set(state.leaving) - lingering)
         state.replaced = None
@@ -126,20 +138,27 @@ class Reload(Step["Faults"]):
     fetch: Mapping[str, str] = field(default_factory=dict)
     """Digests by name of what a configless host is to have fetched."""
     canary: Canary | None = None
+    logs: Mapping[str, str] | None = None
+    """For a host that has no change under way: where its daemons write theirs."""
 
     def run(self, context: Context) -> Faults:
-        store = staged_by(context.run)
-        state, services = store.state, store.meta(store.state.current)["services"]
+        store = staged_by(context.run) if self.logs is None else Store()
+        state, services = store.state, store.meta(store.state.current).get("services", ["slurmd"])
+        if self.logs is not None:
+            state.marks = daemons.mark(self.logs)
         _await_files(store, context.timeout)
         for name in (name for name in DAEMONS.keys() & services if DAEMONS[name].fetches):
             daemon = _daemon(store, name, context)
+            # Beside munge, sackd only fetches files.
+            loads = name == "slurmd" or MUNGE.service not in services
             if name in state.owed or not daemon.running or (self.restart and not _restarted(store, name)):
                 restart(store, daemon)
             # The controller pushes its files on a reconfigure. A daemon that missed that asks when it starts.
             if not wait_for(self._has_fetched, 10 if self.requested else 0):
                 restart(store, daemon)
-            elif name == "slurmd" and self.reload and not _restarted(store, name):
-                daemon.reload(reexecutes=self.reexecutes, requested=self.requested)
+            elif loads and self.reload and not _restarted(store, name):
+                told = self.requested and (name == "slurmd" or bool(self.fetch))
+                daemon.reload(reexecutes=self.reexecutes, requested=told)
             if not wait_for(self._has_fetched, 5):
                 raise daemon.failure("has not fetched the new files from the controller")
         if "slurmrestd" in services:
@@ -152,6 +171,21 @@ class Reload(Step["Faults"]):
 
     def _has_fetched(self) -> bool:
         return not self.fetch or self.fetch.items() <= configless.fetched().items()
+
+
+@dataclass(frozen=True)
+class Launch(Step["Faults"]):
+    """For a host that is known to have loaded the files."""
+
+    title, doing = "Run a canary", "running a canary"
+
+    canary: Canary
+    fetch: Mapping[str, str]
+
+    def run(self, context: Context) -> Faults:
+        if not wait_for(lambda: self.fetch.items() <= configless.fetched().items() or not self.fetch, 5):
+            raise HostError("slurmd has begun anew, but not with the files that the controller has")
+        return self.canary.after_switch(context.timeout)
 
 
 @dataclass(frozen=True)

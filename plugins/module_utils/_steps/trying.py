@@ -65,7 +65,7 @@ class TryFiles(Step[Tried]):
             client = answering_client(Store()) if self.answers else None
             reply.rehearsal = rehearse(self.script, here.config_dir, client)
         with ThreadPoolExecutor(128) as pool:
-            listening = pool.map(_listens, self.nodes.values())
+            listening = pool.map(listens, self.nodes.values())
         reply.alive = [name for name, alive in zip(self.nodes, listening) if alive]
         reply.peers = {name: _way_to(*place) for name, place in self.peers.items()}
         reply.connected = [name for name, (_, port) in self.peers.items() if calls("slurmctld", port)]
@@ -77,7 +77,7 @@ def _way_to(name: str, port: int) -> str:
     return network.knock([(address, port)])[address, port] if address else "the name does not resolve"
 
 
-def _listens(place: Place) -> bool:
+def listens(place: Place) -> bool:
     try:
         socket.create_connection(place, timeout=2).close()
     except OSError:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from .._canary.submission import lua_error, try_submission
 from .._config.hostlist import expand, fold_sorted
-from .._deploy import daemons
+from .._deploy import daemons, loaded
 from .._deploy.clients import database_trouble, snapshot
 from .._deploy.keeping import Keep, Keeper
 from .._deploy.undoing import undo_harm
@@ -34,6 +34,8 @@ class Verified:
     causes: Mapping[str, str] = field(default_factory=dict)
     """By job, what slurmctld has logged of its end."""
     lua_error: str = ""
+    undone: Sequence[str] = ()
+    """The nodes and jobs that a bad script had hit, and that are back in service."""
 
 
 @dataclass(frozen=True)
@@ -50,25 +52,30 @@ class Verify(Step[Verified]):
     database: bool
     undo_since: float
     """Since when scripts were in force whose harm is to be undone."""
+    reloaded: bool = False
 
     def run(self, context: Context) -> Verified:
-        client, store = Client(), Store()
+        client, store, undone = Client(patience=context.timeout), Store(), []
         if self.undo_since:
             with suppress(HostError):  # It is done again below.
-                undo_harm(client, self.undo_since)
+                undone += undo_harm(client, self.undo_since)
         missing = self._await_nodes(client, min(POLL, context.patience))
         if self.keep and (not missing or context.patience <= POLL):
             Keeper.of(store, self.keep).finish(client)
-        unmet = configured.unmet(self.expected, configured.read(client)) if self.expected else []
+        unmet = configured.await_expected(client, self.expected, 0 if missing else context.timeout)
+        if self.reloaded and not unmet:
+            loaded.remember(store, configured.read(client))
         if self.undo_since:
-            undo_harm(client, self.undo_since)
+            undone += undo_harm(client, self.undo_since)
         submission = try_submission(context.timeout) if self.submit else None
         trouble = database_trouble(client) if self.database else ""
         log = "\n".join(
             daemons.logs_since(store.state.marks, "slurmctld", _LOG_BYTES) if store.state.marks else ()
         )
         live = snapshot(client, ended=True)
-        return Verified(live, fold_sorted(missing), unmet, submission, trouble, causes(log), lua_error(log))
+        return Verified(
+            live, fold_sorted(missing), unmet, submission, trouble, causes(log), lua_error(log), undone
+        )
 
     def waiting_for(self, reply: Verified) -> str:
         return reply.missing and f"{reply.missing} to register"

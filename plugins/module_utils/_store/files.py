@@ -15,18 +15,19 @@ from pathlib import Path
 from typing import Any
 
 from .._host.auth import MUNGE
-from .._host.commands import run
+from .._host.commands import find_program, run
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.shell import HostError
 
 HOOKS = "hooks"
 """The folder beside slurm.conf for scripts, which Slurm reads anew each time."""
+SERVED = "slurmwright-hooks"
+"""The one script that the controller sends to nodes, with the others inside."""
 DATABASE_CONF = "slurmdbd.conf"
 JWT_KEY = "jwt_hs256.key"
 MARIADB_CONF = "90-slurmwright.cnf"
 UNIT_DIR = "/etc/systemd/system"
 PORTS_FILE = "/etc/slurmwright/ports.json"
-SELINUX = "/sys/fs/selinux/enforce"
 
 _UNIT_FILE = re.compile(rf"{UNIT_DIR}/([^/]+)\.service(\.d/.*)?")
 _READ_AT_START = {
@@ -148,7 +149,7 @@ def missing_folders(folder: Path) -> list[Path]:
 
 def label(places: Collection[Path]) -> None:
     """Give new files SELinux's label for their names. They have their folder's, which a rename keeps."""
-    if places and os.path.exists(SELINUX):
+    if places and find_program("restorecon"):  # It does nothing where SELinux is off.
         run(["restorecon", *sorted({str(place.absolute()) for place in places})])
 
 

@@ -18,7 +18,6 @@ from .store import STORE_DIR
 
 LOCK_FILE = f"{STORE_DIR}/lock.json"
 _STEPS_DIR = "/run/slurmwright"
-"""Up to release 0.2.0 the lock lay here too."""
 FORMAT = Format("Remove it, if no run is at work")
 
 
@@ -40,15 +39,13 @@ class Owner:
 class Lock:
     def __init__(self, root: Path | None = None) -> None:
         self._place = under(root or here.root, LOCK_FILE)
-        self._earlier = under(root or here.root, f"{_STEPS_DIR}/lock.json")
 
     def holder(self) -> tuple[Owner, float] | None:
         """Who holds the lock, and the seconds that its lease has left."""
-        for place in (self._earlier, self._place):
-            with suppress(FileNotFoundError):
-                renewed = place.stat().st_mtime
-                owner = Owner(**FORMAT.read(place)["owner"])
-                return owner, renewed + owner.lease - time.time()
+        with suppress(FileNotFoundError):
+            renewed = self._place.stat().st_mtime
+            owner = Owner(**FORMAT.read(self._place)["owner"])
+            return owner, renewed + owner.lease - time.time()
         return None
 
     def rival(self, owner: Owner, living: Collection[str], overrule: str = "") -> tuple[Owner, float] | None:
@@ -61,7 +58,6 @@ class Lock:
 
     def take(self, owner: Owner) -> None:
         self._place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._earlier.unlink(missing_ok=True)
         replace_file(self._place, private(FORMAT.dump({"owner": asdict(owner)})))
 
     def renew(self, run: str) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import shutil
 import time
@@ -19,6 +21,7 @@ STORE_DIR = "/var/lib/slurmwright"
 _REMEDY = f"Move {STORE_DIR} aside to start a new history"
 STATE, MANIFEST = Format(_REMEDY), Format(_REMEDY)
 _RESERVE = "reserve"
+_MOST_ALIASES = 100
 
 
 @dataclass
@@ -156,19 +159,46 @@ class Store:
         self.free_room()
         state = self.state
         if state.current is not None and state.current not in state.history:
-            if state.history and self.recorded(state.history[-1]) == self.recorded(state.current):
-                state.history.pop()
+            if state.history and self._is_same(state.history[-1], state.current):
+                self._succeed(state.history.pop(), state.current)
             state.history.append(state.current)
         self.state = State(current=state.current, history=state.history[-keep:])
         self.save()
         for number in set(self._numbers()) - {state.current, *self.state.history}:
             shutil.rmtree(self.place(number))
 
+    def kept_as(self, number: int | None) -> int | None:
+        """The generation that has the files which this one had."""
+        history = self.state.history
+        if number is None or number in history:
+            return number
+        return next((each for each in history if number in self.meta(each).get("was", ())), None)
+
+    def _is_same(self, old: int, new: int) -> bool:
+        """On a controller, the other hosts' files count too. A key's rotation is one change."""
+        if self.meta(new).get("continues"):
+            return True
+        extras = [self.meta(each).get("bundle", {}).get("extras") for each in (old, new)]
+        contents = [sorted(map(repr, (one[:2] for one in each or ()))) for each in extras]
+        return self.recorded(old) == self.recorded(new) and (None in extras or contents[0] == contents[1])
+
+    def _succeed(self, old: int, new: int) -> None:
+        """The number that a user has seen goes on working."""
+        manifest = self.manifest(new)
+        manifest.meta["was"] = [*self.meta(old).get("was", ()), old][-_MOST_ALIASES:]
+        replace_file(self.place(new) / "manifest.json", private(MANIFEST.dump(asdict(manifest))))
+
     def _numbers(self) -> list[int]:
         return [int(place.name) for place in self.folder.glob("generations/*") if place.name.isdigit()]
 
     def _create(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def identity(prints: Mapping[str, str], meta: Mapping[str, Any]) -> str:
+    """It stands for a generation's files, its services and, on a controller, the other hosts' parts."""
+    parts = {key: meta[key] for key in ("services", "bundle") if key in meta}
+    return hashlib.sha256(json.dumps([prints, parts], sort_keys=True).encode()).hexdigest()
 
 
 def staged_by(run: str) -> Store:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._config import values
 from .._config.document import Document
-from .._config.hostlist import fold, fold_sorted
+from .._config.hostlist import fold, fold_sorted, is_garbled
 from .._config.releases import NEWEST, Release
 from .._config.writer import line
 from .blocks import base_size
@@ -27,7 +27,13 @@ def read(document: Document, form: Form, names: Names) -> Topology:
         if len(topology.units) == MAX_UNITS:
             names.too_large(unit.place, f"There are over {MAX_UNITS:,} {form.units}.")
             break
-        if pair := record.pairs.get("Nodes"):
+        if (pair := record.pairs.get("Nodes")) and is_garbled(pair.value, names.release):
+            message = "Nodes has an unmatched bracket, so Slurm would not find these nodes."
+            names.problem(
+                "topology-unknown-node", Place(pair.file, pair.line), message, "Match the brackets."
+            )
+            unit.nodes = []
+        elif pair:
             names.add_nodes(unit, names.expand(pair.value, Place(pair.file, pair.line)))
         if pair := record.pairs.get("Switches"):
             unit.children = names.expand(pair.value, Place(pair.file, pair.line))

@@ -39,30 +39,30 @@ class Names:
         code = f"{self.yaml.removesuffix('.yaml')}-yaml-{kind}"
         self.problem(code, place, message, fix, harmless=kind == "ignored")
 
+    def refuse(self, place: Place, what: str, fix: str) -> None:
+        self.yaml_problem("invalid", place, f"{what}, so {self.daemon} would not start.", fix)
+
     def too_large(self, place: Place, message: str) -> None:
         fix = "That is past the limit of what is read. Look for a mistyped range."
         self.problem("limit-exceeded", place, message, fix)
         self._count = MAX_NAMES + 1
 
+    def _spend(self, names: int, place: Place) -> bool:
+        """Count names before they are made. Past the limit they must not be, which is reported once."""
+        if self._count <= MAX_NAMES < self._count + names:
+            self.too_large(place, f"The hostlists up to here stand for over {MAX_NAMES:,} names.")
+        self._count += names
+        self.failures += self._count > MAX_NAMES
+        return self._count <= MAX_NAMES
+
     def expand(self, text: str, place: Place) -> list[str]:
-        if self._count > MAX_NAMES:
-            self.failures += 1
-            return []
-        if "[" in text and self._count + hostlist.weight(text) > MAX_NAMES:
-            self.too_large(place, f"The hostlists up to here hold over {MAX_NAMES:,} names.")
-            return []
         try:
-            names = hostlist.expand(text)
+            return hostlist.expand(text) if self._spend(hostlist.weight(text), place) else []
         except hostlist.HostlistTooLarge as error:
             self.too_large(place, f"{error}.")
-            return []
         except hostlist.HostlistError as error:
             self.problem("hostlist-invalid", place, f"{error}.", "Write names and ranges like n[1-4,7].")
-            return []
-        self._count += len(names)
-        if self._count > MAX_NAMES:
-            self.too_large(place, f"The hostlists up to here hold over {MAX_NAMES:,} names.")
-        return names
+        return []
 
     def add_nodes(self, unit: Unit, names: list[str]) -> None:
         """Slurm finds a node by its name, by its NodeHostname or, from 24.11, by feature{...}."""
@@ -73,20 +73,12 @@ class Names:
             elif name in self._by_hostname:
                 nodes.append(self._by_hostname[name])
                 unit.aliases[name] = nodes[-1]
-            elif name.startswith("feature{") and self.release >= (24, 11) and self._count <= MAX_NAMES:
-                found = self.conf.select(Pair("Nodes", name, "", 0)).nodes
-                self._count += len(found)
+            else:
+                by_feature = name.startswith("feature{") and self.release >= (24, 11)
+                found = self.conf.select(Pair("Nodes", name, "", 0)).nodes if by_feature else []
                 nodes.extend(found)
                 unit.unknown.extend([] if found else [name])
-                if self._count > MAX_NAMES:
-                    self.too_large(unit.place, f"The hostlists up to here hold over {MAX_NAMES:,} names.")
-            else:
-                unit.unknown.append(name)
-                self._count += UNDEFINED_WEIGHT
-                if self._count > MAX_NAMES:
-                    self.too_large(
-                        unit.place, "The hostlists up to here hold too many names that are no nodes."
-                    )
+                if not self._spend(len(found) or UNDEFINED_WEIGHT, unit.place):
                     return
 
     @cached_property

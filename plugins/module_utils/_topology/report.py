@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from heapq import nsmallest
 
-from .._config.hostlist import HostlistError, fold_sorted
+from .._config.hostlist import HostlistError, expand, fold_sorted
 from .._config.slurm_conf import Partition, SlurmConf
 from .._findings import Finding, Rule, Severity
 from .model import Place, Topology, default_of
@@ -34,6 +34,13 @@ def hostlist(names: Iterable[str]) -> str:
         return fold_sorted(distinct)
     except HostlistError:
         return ", ".join(sorted(distinct))
+
+
+def hosts_of(finding: Finding) -> list[str]:
+    try:
+        return expand(finding.host or "")
+    except HostlistError:
+        return []
 
 
 def listed(names: Iterable[str], width: int = _MAX_SHOWN) -> str:

@@ -14,7 +14,6 @@ from .model import FLAT, FORMS, MAX_UNITS, TORUS, Form, Topology, Unit
 from .names import Names
 from .yaml_syntax import Value, conform, parse
 
-_INVALID = "topology-yaml-invalid"
 _SHAPES: dict[str, Any] = {
     "tree": {"switches": [dict.fromkeys(("switch", "children", "nodes"), str)]},
     "block": {"block_sizes": [str], "blocks": [dict.fromkeys(("block", "nodes"), str)]},
@@ -32,7 +31,7 @@ def read(text: str, names: Names) -> list[Topology]:
     document = parse(text, names)
     if document and not (document.items or document.fields or document.text):
         message = "The file holds no topology, and by existing it stops slurmctld from starting."
-        names.problem(_INVALID, document.place, message, "Describe a topology, or remove the file.")
+        names.yaml_problem("invalid", document.place, message, "Describe a topology, or remove the file.")
         return []
     entries = document and conform(document, [shape], "the file", names)
     damaged = bool(names.failures)
@@ -46,9 +45,7 @@ def read(text: str, names: Names) -> list[Topology]:
         elif chosen or not damaged:
             has = " and ".join(form.name for form in chosen) or "no type"
             fix = f"Give it one of {', '.join(form.name for form in forms)}."
-            names.problem(
-                _INVALID, entry.place, f"This topology has {has}, so slurmctld would not start.", fix
-            )
+            names.refuse(entry.place, f"This topology has {has}", fix)
     return topologies
 
 
@@ -92,16 +89,18 @@ def _sizes(sizes: list[Value], names: Names) -> Iterator[int]:
         if re.fullmatch(r"[+-]?[0-9]{1,9}", size.text):
             yield int(size.text)
         else:
-            message = f"The block size {size.text[:60]!r} is no whole number, so slurmctld would not start."
-            names.problem(_INVALID, size.place, message, "Write a list of numbers, such as [18, 36].")
+            names.refuse(
+                size.place,
+                f"The block size {size.text[:60]!r} is no whole number",
+                "Write a list of numbers, such as [18, 36].",
+            )
 
 
 def _unit(entry: Value, form: Form, names: Names) -> Unit | None:
     key = "name" if form is TORUS else form.unit
     name = entry.fields.get(key)
     if not name or (form is TORUS and not name.text):
-        message = f"This {form.unit} has no name, so slurmctld would not start."
-        names.problem(_INVALID, entry.place, message, f"Add `{key}: NAME`.")
+        names.refuse(entry.place, f"This {form.unit} has no name", f"Add `{key}: NAME`.")
         return None
     unit = Unit(name.text, place=entry.place)
     if form is TORUS:

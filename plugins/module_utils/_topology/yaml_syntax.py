@@ -51,8 +51,7 @@ def parse(text: str, names: Names) -> Value | None:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         fix = "Indent with spaces, and put a hostlist in quotes where it stands inside { } or [ ]."
-        message = f"This is not YAML ({cause}), so {names.daemon} would not start."
-        names.yaml_problem("invalid", Place(names.yaml, mark and mark.line + 1), message, fix)
+        names.refuse(Place(names.yaml, mark and mark.line + 1), f"This is not YAML ({cause})", fix)
         return None
 
 
@@ -66,10 +65,9 @@ def _build(events: Iterator[Any], names: Names) -> Value | None:
             names.yaml_problem("ignored", place, message, "Remove this `---`.")
             break
         if kind == "AliasEvent":
-            message = (
-                f"Slurm reads no YAML aliases such as *{event.anchor}, so {names.daemon} would not start."
+            names.refuse(
+                place, f"Slurm reads no YAML aliases such as *{event.anchor}", "Write the value out."
             )
-            names.yaml_problem("invalid", place, message, "Write the value out.")
             return None
         if kind == "ScalarEvent":
             unclosed[-1].items.append(Value(str, place, event.value))

@@ -55,11 +55,13 @@ def isolate(
     programs: Collection[Pair],
     coming: Collection[str] = (),
     instead: Mapping[str, str | None] = MappingProxyType({}),
+    kept: Collection[str] = (),
 ) -> dict[str, str]:
     """The files to start with, by staged path. `programs` are the pairs whose program must not run.
 
     `coming` are the paths of files that are yet to be installed. The keys of `instead` are dropped wherever
-    they stand, and those with a value are then set at the end.
+    they stand, and those with a value are then set at the end. With AccountingStorageType among `kept`, the
+    caller provides what stands in for the database.
     """
     lines = {name: text.split("\n") for name, text in files.items()}
 
@@ -73,7 +75,7 @@ def isolate(
             if not statement.rest and (name := _included(statement, each, files)):
                 put(statement, f"Include {staged_path(name)}")
 
-    substitutes = _substitutes(document)
+    substitutes = _substitutes(document, has_database(document) and "AccountingStorageType" not in kept)
     tokens = document.get("AuthAltParameters").split(",")
     if own := [each for each in tokens if each.startswith("jwt_key=") and each.partition("=")[2] in coming]:
         substitutes["authaltparameters"] = ",".join(
@@ -109,12 +111,12 @@ def _own_paths(document: Document) -> dict[str, str]:
     return _OWN_PATHS
 
 
-def _substitutes(document: Document) -> dict[str, str | None]:
+def _substitutes(document: Document, loses_database: bool) -> dict[str, str | None]:
     """New values by lower-case key. None drops the key."""
     found: dict[str, str | None] = {**_own_paths(document), "SlurmSchedLogFile": f"{WORK_DIR}/sched.log"}
     if _LOG_LEVELS.fullmatch(document.get("SlurmctldDebug")):
         found["SlurmctldDebug"] = "info"
-    if has_database(document):
+    if loses_database:
         found.update(dict.fromkeys(_NEED_DATABASE))
     if document.get("JobCompType").endswith("mysql"):
         found.update(dict.fromkeys(("JobCompType", "JobCompLoc")))

@@ -83,7 +83,7 @@ def _launch(setup: Setup, *options: str) -> subprocess.Popen[bytes]:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     _furnish(setup)
     if setup.munged:
-        _start_munged(setup.munged, setup.deadline)
+        start_munged(setup.munged, setup.deadline)
     with _OUTPUT.open("w") as sink:
         return _spawn([setup.slurmctld, "-D", *options], sink)
 
@@ -129,7 +129,7 @@ def _write_private(path: Path, content: bytes, uid: int, gid: int) -> None:
     os.chown(path, uid, gid)
 
 
-def _start_munged(munged: str, deadline: float) -> None:
+def start_munged(munged: str, deadline: float) -> None:
     """A munged with a key of its own: the host's may not run yet, and is none of the trial's business."""
     folder = Path(MUNGE.socket).parent
     folder.mkdir()

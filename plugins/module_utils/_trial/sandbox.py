@@ -16,7 +16,7 @@ import signal
 import socket
 import struct
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
@@ -72,6 +72,16 @@ def _run_apart(prepare: Callable[[], None], work: Callable[[], Any], seconds: fl
 
 def bind(source: str | Path, target: str | Path, *, with_mounts_below: bool = False) -> None:
     _mount(str(source), str(target), None, _MS_BIND | _MS_REC * with_mounts_below)
+
+
+def overlay(layers: Sequence[Path], target: Path) -> None:
+    """`target` then also shows the files of these folders, of which the first wins. It cannot be written."""
+    _mount("overlay", str(target), "overlay", _MS_RDONLY, f"lowerdir={':'.join(map(str, (*layers, target)))}")
+
+
+def make_writable(folder: Path) -> None:
+    bind(folder, folder)
+    _mount(None, str(folder), None, _MS_REMOUNT | _MS_BIND)
 
 
 def mount_memory(target: str | Path) -> None:

@@ -136,6 +136,7 @@ def set_up(
     absent: Collection[str],
     expected: Collection[str],
     instead: Mapping[str, str | None] = MappingProxyType({}),
+    kept: Collection[str] = (),
     *,
     installing: bool,
 ) -> daemon.Setup:
@@ -150,7 +151,7 @@ def set_up(
         hostname=primary_name(conf),
         uid=owner.pw_uid if owner else 0,
         gid=owner.pw_gid if owner else 0,
-        files=candidate.isolate(files, document, controller_programs(document), expected, instead),
+        files=candidate.isolate(files, document, controller_programs(document), expected, instead, kept),
         links=links,
         state={},
         users=list(map(passwd_line, users)),

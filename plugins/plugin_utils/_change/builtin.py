@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...module_utils._config.releases import Release
 
 _GLOBAL = {
+    "AccountingStorageHost": "localhost",
     "AccountingStoragePort": "6819",
     "AccountingStorageType": "accounting_storage/none",
     "AuthType": "auth/munge",

@@ -53,6 +53,7 @@ class Change(NamedTuple):
         return self.file == "gres.conf" or (self.file, self.key) == ("slurm.conf", "NodeName")
 
 
+RELOAD = Change("has slurmctld load its files again", GENTLE)
 _OF_LAUNCHES = """LaunchParameters MpiDefault MpiParams PlugStackConfig ProctrackType SlurmdParameters
     TaskPlugin TaskPluginParam"""
 _OF_NODES = "acct_gather.conf cgroup.conf job_container.conf mpi.conf namespace.yaml oci.conf plugstack.conf"
@@ -187,6 +188,8 @@ def said(effects: Collection[Effect]) -> str:
     if Effect.STOP_FIRST in effects:
         others = " and ".join(name for name in restarted if name != "slurmctld")
         return f"stop slurmctld, restart {others}, start slurmctld"
+    if restarted == ["slurmdbd"] and Effect.RECONFIGURE in effects:
+        return "reconfigure, and restart slurmdbd"
     if restarted:
         return f"restart {' and '.join(restarted)}"
     return "reconfigure" if effects else "no daemon is touched"

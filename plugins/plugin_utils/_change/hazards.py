@@ -53,6 +53,13 @@ CONTAINER_CHANGED = Rule(
     f"The next srun of a job that is running fails, or no longer finds the job's files. {_LIVE} With "
     "slurm_drain_timeout it drains the nodes and waits.",
 )
+AUTH_CHANGED = Rule(
+    "auth-type-changed",
+    "error",
+    "A change sets a new AuthType, as slurm_auth does.",
+    "Running jobs, and an srun or salloc that waits, can no longer talk to the daemons. Waiting batch jobs "
+    f"stay. {_LIVE} With slurm_drain_timeout it drains the nodes and waits.",
+)
 PROLOG_CHANGED = Rule(
     "prolog-flags-changed",
     "warning",
@@ -89,9 +96,6 @@ SETTING_RULES = dict(
             "select-type-changed", "SelectType", "The new plugin may be unable to read the jobs' saved state."
         ),
         _setting_rule(
-            "auth-type-changed", "AuthType", "Running jobs can no longer talk to the daemons, and are lost."
-        ),
-        _setting_rule(
             "switch-type-changed", "SwitchType", "The new plugin may be unable to read the jobs' saved state."
         ),
     )
@@ -114,6 +118,8 @@ class Scope(Enum):
     """Those on any node."""
     CALLING = auto()
     """Those on any node, and those for which an srun or salloc waits."""
+    INTERACTIVE = auto()
+    """Those that an srun or salloc has asked for."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +142,8 @@ class Hazard:
             return not self.partition or self.partition in job.partitions.split(",")
         if self.scope in (Scope.STARTED, Scope.CALLING):
             return job.on_nodes or (self.scope is Scope.CALLING and not job.batch)
+        if self.scope is Scope.INTERACTIVE:
+            return not job.batch
         if self.scope is Scope.WITH_GRES and not (job.gres or job.shared_gres):
             return False
         return job.touches(self.nodes) and (job.on_nodes or self.scope is Scope.WANTING)
@@ -167,4 +175,4 @@ class Hazard:
             fix += ", or set or raise slurm_drain_timeout, the seconds for which a run drains and waits"
         fix += f". To go ahead regardless, add {self.rule} to slurm_ignore_rules."
         message = f"{self.change}. {self.consequence} {stake}"
-        return RULES[self.rule].finding(message, fix, file="slurm.conf", severity="error")
+        return RULES[self.rule].finding(message, fix, file="slurm.conf", severity="error", jobs=jobs)

@@ -13,7 +13,15 @@ from ...module_utils._config.releases import Release
 from ...module_utils._config.slurm_conf import Node, NodeLine, Partition, SlurmConf
 from . import builtin, effects, running
 from .effects import EVERYWHERE, GENTLE, LAYOUT_KEYS, Change, Effect, Effects
-from .hazards import NODE_REMOVED, NODE_RESHAPED, PARTITION_REMOVED, SETTING_RULES, Hazard, Scope
+from .hazards import (
+    AUTH_CHANGED,
+    NODE_REMOVED,
+    NODE_RESHAPED,
+    PARTITION_REMOVED,
+    SETTING_RULES,
+    Hazard,
+    Scope,
+)
 from .other_files import other_changes, record_changes
 
 UNREADABLE = "?"
@@ -90,7 +98,12 @@ def _settings(plan: Plan, before: SlurmConf, after: SlurmConf, release: Release)
     sides = (_global_values(before, release), _global_values(after, release))
     for change in differences(_FILE, GLOBAL, *sides, builtin.global_defaults(release)):
         plan.add(change.text, effects.of_setting(change, release), _FILE, change.key)
-        if change.key in SETTING_RULES:
+        if change.key == "AuthType":
+            harm, nodes = "Running jobs could no longer talk to the daemons.", frozenset(before.nodes)
+            plan.hazards.append(
+                Hazard(AUTH_CHANGED.name, change.text, harm, Scope.CALLING, nodes, "", change.key, change.new)
+            )
+        elif change.key in SETTING_RULES:
             rule, consequence = SETTING_RULES[change.key]
             plan.hazards.append(Hazard(rule.name, change.text, consequence, key=change.key, value=change.new))
 
@@ -188,7 +201,8 @@ def _partitions(plan: Plan, before: SlurmConf, after: SlurmConf) -> None:
             plan.add(f"adds partition {name}", GENTLE)
             continue
         if (lists := (old.get("Nodes"), new.get("Nodes"))) not in moves:
-            had, has = lasting.intersection(old.nodes), lasting.intersection(new.nodes)
+            differing = (old.nodes, new.nodes) if old.nodes != new.nodes else ((), ())
+            had, has = map(lasting.intersection, differing)
             both = (("gains", has - had), ("loses", had - has))
             moves[lists] = [f"{verb} {fold_sorted(names)}" for verb, names in both if names]
         for move in moves[lists]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from ...module_utils._config import releases
@@ -17,6 +17,7 @@ from .._describe.bundle import Bundle
 from .._describe.cluster import Cluster, installed_versions
 from .._describe.faults import VALUE_INVALID
 from .._describe.render import ignored_rules
+from .._run import parsed
 
 
 def check_ignored_names(cluster: Cluster) -> Iterator[Finding]:
@@ -31,7 +32,7 @@ def check_ignored_names(cluster: Cluster) -> Iterator[Finding]:
 
 def check_files(cluster: Cluster, files: Mapping[str, str], version: str) -> list[Finding]:
     """For the controller's release. Hosts on another release must be able to read the files too."""
-    findings = check_config(files, version, ignored_rules(cluster))
+    findings = check_config(files, version, ignored_rules(cluster), conf=parsed.read(files))
     others = {releases.parse(each) for each in installed_versions(cluster.hosts.values())}
     for release in sorted(others - {releases.parse(version)}) if not errors(findings) else ():
         found = errors(check_config(files, str(release), ignored_rules(cluster)))
@@ -42,16 +43,28 @@ def check_files(cluster: Cluster, files: Mapping[str, str], version: str) -> lis
 
 
 def check_nodes(
-    cluster: Cluster, bundle: Bundle, conf: SlurmConf, version: str, deployed: SlurmConf | None = None
+    cluster: Cluster,
+    bundle: Bundle,
+    conf: SlurmConf,
+    version: str,
+    deployed: SlurmConf | None = None,
+    unvisited: Iterable[str] = (),
 ) -> tuple[list[Finding], set[str]]:
     """Declared against measured hardware. Also returns the nodes that fall short of what is deployed already.
 
-    Those are only warned of: a node that has lost memory must not stop changes to the others.
+    Those are only warned of: a node that has lost memory must not stop changes to the others. The
+    `unvisited` hosts are judged by what an earlier run measured.
     """
     release = str(releases.resolve(version)[0])
     facts = {
         node: cluster.hosts[host].facts for host, node in bundle.node_of.items() if host in cluster.hosts
     }
+    for host in bundle.node_of.keys() & set(unvisited):
+        was = bundle.measured[host]
+        facts[bundle.node_of[host]] = {
+            "slurm_cpu": was.cpu,
+            "slurm_memory": was.total_mb and {"total_mb": was.total_mb},
+        }
     findings = check_hardware(conf, facts, release)
     if not deployed or not errors(findings):
         return findings, set()

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from ...module_utils._config import releases
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._slurm.live import name_jobs
+from .._change.hazards import Hazard, Scope
 from .._describe.faults import hostlist
 from .._run.run import Run
+from .versions import of_host
 
 STATE_MISSING = Rule(
     "state-missing",
     "error",
     "The run would start slurmctld without the state that the cluster has saved.",
     "It would begin with an empty queue, kill every job that its nodes report, and forget drains and "
-    "reservations. The usual cause is a file system that is not mounted. Ignore this rule for one run to "
-    "begin afresh.",
+    "reservations. The usual cause is a file system that is not mounted. If the state is lost, `restore` "
+    "brings back a backup's, and refuses by this rule while jobs run that have started since. Ignore it for "
+    "one run to go ahead regardless.",
 )
 STATE_UNSAVABLE = Rule(
     "state-cannot-be-saved",
@@ -27,9 +31,11 @@ STATE_UNSAVABLE = Rule(
 CONTROLLER_MOVED = Rule(
     "controller-moved",
     "error",
-    "The inventory gives the cluster a primary controller that is none of its present ones.",
-    "The new one has neither the queue nor the drains and reservations, and running jobs go on calling the "
-    "old one. Add the host as a backup on a shared StateSaveLocation first, and then put it first.",
+    "slurmctld cannot move to the new primary controller without a loss.",
+    "A run takes the saved state along if it reaches the old controller, and both have the same release. An "
+    "srun or salloc goes on calling the address that it started with, so its allocation would never end. "
+    "Before Slurm 23.11 the same holds for running batch jobs. With slurm_drain_timeout the run drains the "
+    "nodes and waits.",
 )
 OF_A_START = (STATE_MISSING, CONTROLLER_MOVED)
 """To ignore one of these is to allow a start on an empty state."""
@@ -37,7 +43,9 @@ OF_A_START = (STATE_MISSING, CONTROLLER_MOVED)
 _CHECKPOINT = 360
 """Seconds within which a running slurmctld has saved, however quiet the cluster is."""
 _NAMED_JOBS = 20
-_FIX = f"Mount or restore the state. To begin without it, add {STATE_MISSING.name} to slurm_ignore_rules."
+_FIX = (
+    f"Mount the state, or run `restore`. To begin without it, add {STATE_MISSING.name} to slurm_ignore_rules."
+)
 
 
 def has_history(run: Run) -> bool:
@@ -46,8 +54,24 @@ def has_history(run: Run) -> bool:
     return busy or bool(run.deployed.history) or run.deployed.live is not None
 
 
+def on_nodes(run: Run) -> set[str]:
+    return {job for status in run.status.values() for job in status.jobs if job.isdigit()}
+
+
+def at_work(run: Run) -> set[str]:
+    """Less those that only wait to report their end."""
+    seen = [each for status in run.status.values() for each in status.jobs.items()]
+    done = {job for job, alive in seen if alive is False} - {job for job, alive in seen if alive}
+    return on_nodes(run) - done
+
+
 def check(run: Run) -> Iterator[Finding]:
     primary = run.controllers[0]
+    if run.deployed.source in run.former:
+        yield from _of_move(run)
+        return
+    if run.restoring_from and run.recovery.state:
+        return
     if primary not in run.reached or primary == run.deployed.acting or not has_history(run):
         return
     ages = [age for age in run.deployed.saved.get(primary, {}).values() if age is not None]
@@ -59,8 +83,8 @@ def check(run: Run) -> Iterator[Finding]:
         if live.jobs or not reached or min(ages, default=_CHECKPOINT) >= _CHECKPOINT:
             stake = f" At stake: {name_jobs(live.jobs)}." if live.jobs else ""
             message = f"{primary} would become the primary controller without the present one's state.{stake}"
-            fix = "Keep the present controller first in slurm_controller, and add this one as its backup."
-            yield CONTROLLER_MOVED.finding(message, fix, host=primary)
+            fix = "Keep the present controller in the inventory for this run, as in slurm_login."
+            yield CONTROLLER_MOVED.finding(message, fix, host=primary, jobs=live.jobs)
     elif (
         primary in run.deployed.saved
         and not ages
@@ -74,6 +98,38 @@ def check(run: Run) -> Iterator[Finding]:
         )
         message = f"{folder} holds no saved state, although the cluster has run. A start would {harm}."
         yield STATE_MISSING.finding(message, _FIX, host=primary)
+
+
+def _of_move(run: Run) -> Iterator[Finding]:
+    old, new = run.deployed.source, run.controllers[0]
+    if new not in run.reached:
+        yield CONTROLLER_MOVED.finding("This run does not reach it.", "See that it is up.", host=new)
+    elif (version := of_host(run.cluster.hosts[new].installed)) and run.deployed.version:
+        own, other = releases.parse(version), releases.parse(run.deployed.version)
+        if own != other:
+            message = f"It has, or would get, Slurm {own}, and {old} has {other}. There would be no way back."
+            yield CONTROLLER_MOVED.finding(message, f"Give it {other}, and upgrade afterwards.", host=new)
+    if has_history(run) and not run.deployed.has_state:
+        yield STATE_MISSING.finding(f"It has no saved state to give to {new}.", _FIX, host=old)
+
+
+def of_new_address(run: Run) -> Iterator[Hazard]:
+    """A slurmd of 23.11 or later tells its jobs when it starts, but nobody tells an srun."""
+    before, after = run.deployed.confs[0], run.target.conf
+    old, new = (
+        {conf.get("SlurmctldAddr")} - {""} or {each.address for each in conf.controllers}
+        for conf in (before, after)
+    )
+    if old.isdisjoint(new):
+        scope = Scope.INTERACTIVE if run.plan.release >= (23, 11) else Scope.CALLING
+        change, harm = f"slurmctld moves to {run.controllers[0]}", "Jobs that call the old address never end."
+        yield Hazard(CONTROLLER_MOVED.name, change, harm, scope, frozenset(before.nodes))
+
+
+def name_ids(jobs: Iterable[str]) -> str:
+    ordered = sorted(jobs, key=int)
+    more = f" and {len(ordered) - _NAMED_JOBS} more" * (len(ordered) > _NAMED_JOBS)
+    return f"job{'s' * (len(ordered) > 1)} {', '.join(ordered[:_NAMED_JOBS])}{more}"
 
 
 def _was_controller(run: Run, host: str) -> bool:
@@ -90,11 +146,9 @@ def of_saving(run: Run) -> Iterator[Finding]:
             message, "Make room there, or let SlurmUser write.", host=run.deployed.source
         )
     if outcome and outcome.saved and not run.deployed.acting:
-        known = {job.id for job in outcome.saved.jobs}
-        running = {job for status in run.status.values() for job in status.jobs if job.isdigit()}
-        if unknown := sorted(running - known, key=int):
-            jobs = ", ".join(unknown[:_NAMED_JOBS]) + " and more" * (len(unknown) > _NAMED_JOBS)
+        known = {job.id for job in outcome.saved.jobs if job.on_nodes}
+        if unknown := at_work(run) - known:
             message = (
-                f"The saved state is older than the running jobs {jobs}. Starting slurmctld would kill them."
+                f"The saved state is older than the running {name_ids(unknown)}, which a start would kill."
             )
             yield STATE_MISSING.finding(message, _FIX, host=run.deployed.source)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ...module_utils._deploy.found import essences
 from ...module_utils._findings import Finding, Rule, Severity
+from ...module_utils._host.installation import PROFILE
 from ...module_utils._host.surroundings import Existing
 from ...module_utils._store.files import DATABASE_CONF, UNIT_DIR, service_of
 from .._change import effects
@@ -16,7 +17,7 @@ from .._describe.bundle import Bundle
 from .._describe.faults import Faults, hostlist
 from .._describe.model import HEADER
 from .._describe.slurmdbd import conf_in
-from .._describe.units import ACCOUNT_DROP_IN, PROFILE, unit_path
+from .._describe.units import ACCOUNT_DROP_IN, unit_path
 from .._run.deployed import CONFIGLESS_DROP_IN
 from .._run.run import Run
 
@@ -44,7 +45,8 @@ OTHER_PROGRAM = Rule(
     "error",
     "A running daemon is not the one in slurm_prefix.",
     "The run would restart it from the prefix, and if that is another release, Slurm converts its state for "
-    "good. Ignore this rule for one run to move the daemons, within Slurm's rules for upgrades.",
+    "good. `upgrade` moves daemons to another prefix. To leave packages for a prefix with the same release, "
+    "ignore this rule for one run.",
 )
 FOLDER_SHARED = Rule(
     "config-folder-shared",
@@ -235,7 +237,7 @@ def _has_fetched_other_files(run: Run, host: str) -> bool:
 
 def _of_daemons(run: Run, host: str) -> Iterator[Finding]:
     found, status, folder = _found(run, host), run.status[host], run.cluster.config_dir
-    if path := found.key_instead:
+    if (path := found.key_instead) and run.target.bundle.auth == "munge":
         message = f"munged has its key in {path}, not in /etc/munge/munge.key."
         yield READS_ELSEWHERE.finding(message, "Make /etc/munge/munge.key a symbolic link to it.")
     for name, daemon in found.daemons.items():
@@ -251,7 +253,7 @@ def _of_daemons(run: Run, host: str) -> Iterator[Finding]:
             yield NOT_A_UNIT.finding(f"{name} runs, but {name}.service is not active.", fix)
         if run.cluster.prefix and not daemon.in_prefix and run.mode != "rollback":
             message = f"The {name} that runs is {daemon.program}, which is not in {run.cluster.prefix}."
-            fix = f"Correct slurm_prefix, or add {OTHER_PROGRAM.name} to slurm_ignore_rules once."
+            fix = "Correct slurm_prefix, or run `upgrade` to move the daemons there."
             yield OTHER_PROGRAM.finding(message, fix)
 
 

@@ -19,7 +19,7 @@ VERSION_DIFFERS = Rule(
     "version-not-as-declared",
     "warning",
     "The controller has another Slurm release than slurm_version says.",
-    "Files are written for the installed release, and no package is ever upgraded. `render`, which asks no "
+    "Files are written for the installed release, which only `upgrade` changes. `render`, which asks no "
     "host, would write for the declared one.",
 )
 OUT_OF_ORDER = Rule(
@@ -55,7 +55,7 @@ def choose(cluster: Cluster, faults: Faults, on_controller: str = "") -> str | N
 def check_order(run: Run) -> list[Finding]:
     """Compare the releases that hosts have or, if they are bare, would get."""
     faults, accounting = Faults(), run.accounting
-    having = {name: _of_host(run.cluster.hosts[name].installed) for name in run.reached}
+    having = {name: of_host(run.cluster.hosts[name].installed) for name in run.reached}
     having[run.deployed.source] = having.get(run.deployed.source) or run.deployed.version
     above = {f"slurmctld on {name}": having[name] for name in run.controllers if having.get(name)}
     database = {}
@@ -63,7 +63,7 @@ def check_order(run: Run) -> list[Finding]:
         running = (
             accounting.found.version if accounting.found and not needs_starting(run, accounting.host) else ""
         )
-        if version := running or _of_host(accounting.setup.installed if accounting.setup else {}):
+        if version := running or of_host(accounting.setup.installed if accounting.setup else {}):
             database["slurmdbd"] = version
     for name, version in having.items():
         if set(ROLES).intersection(run.cluster.hosts[name].groups) == {DATABASE}:
@@ -76,7 +76,7 @@ def check_order(run: Run) -> list[Finding]:
     return faults.findings()
 
 
-def _of_host(installed: Mapping[str, Any]) -> str:
+def of_host(installed: Mapping[str, Any]) -> str:
     return str(installed.get("version") or installed.get("available_version") or "")
 
 
@@ -88,5 +88,5 @@ def _misfit(version: str, daemon: str, its_version: str) -> Finding | None:
     how = "newer than" if own > other else f"more than {order.window(other)} releases older than"
     message = f"It has, or would get, Slurm {own}. That is {how} the {other} of {daemon}."
     return OUT_OF_ORDER.finding(
-        message, "Upgrade slurmdbd first, then controllers, then nodes and login hosts."
+        message, "Run `upgrade`, or offer this host the release that the cluster has."
     )

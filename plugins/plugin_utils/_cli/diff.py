@@ -10,12 +10,12 @@ from ...module_utils._config import releases
 from ...module_utils._config.document import load
 from ...module_utils._config.folder import OTHER_FILES, Folder, read_folder
 from ...module_utils._config.writer import line
-from ...module_utils._findings import Finding, errors, without
+from ...module_utils._findings import errors, without
 from ...module_utils._rules.config import best_release, beyond_limits, check_config
 from ...module_utils._rules.context import Context
 from ...module_utils._store.files import HOOKS
 from .._change import effects
-from .._change.plan import Plan, compare
+from .._change.plan import compare
 from .._describe.unset_secrets import stand_in, unset_secrets
 from .._rendered import listed
 from .common import UsageError, Version, add_version_argument, choose_version, format_findings, status
@@ -47,14 +47,18 @@ def run(args: argparse.Namespace) -> int:
     if refused := [*beyond_limits(sides[0]), *beyond_limits(sides[1])]:
         print(format_findings(refused[:1], args.format))
         return status(refused)
+    before, after = confs = [side.conf for side in sides]
+    found = errors(check_config(new, version.text, conf=after)) if old != new else []
     # Files that the newest release refuses may be sound on the one that OLD runs on, as `import` guesses it.
-    if not version.certain and old != new and errors(check_config(new, version.text, ignored)):
-        guess = best_release(old, ignored)[0]
+    if not version.certain and without(found, ignored):
+        guess = best_release(old, ignored, before)[0]
         if guess != version.text:
             version = Version(guess, "a guess: the newest that OLD suits; see --slurm-version", False)
-    plan = compare(old, new, releases.resolve(version.text)[0], [side.conf for side in sides])
-    del sides  # The check reads its own, and large ones should not be in memory twice.
-    broken = _new_errors(old, new, plan, version.text)
+            found = errors(check_config(new, guess, conf=after))
+    # A plan is worth little for files that Slurm would refuse. But no change brings no new error.
+    plan = compare(old, new, releases.resolve(version.text)[0], [conf.copy() for conf in confs])
+    lasting = errors(check_config(old, version.text, conf=before)) if found and not plan.changes else []
+    broken = without(found, {each.rule for each in lasting})
     findings = without([*broken, *unset, *(hazard.offline() for hazard in plan.hazards)], ignored)
     if args.format == "json":
         result = {
@@ -112,13 +116,6 @@ def _put(files: Folder, name: str, key: str, value: str) -> None:
     setting = line({key: value})
     text, count = re.subn(rf"(?m)^[ \t]*{key}[ \t]*=.*", lambda _: setting, files[name])
     files[name] = text if count else f"{text}\n{setting}\n"
-
-
-def _new_errors(old: Folder, new: Folder, plan: Plan, version: str) -> list[Finding]:
-    """A plan is worth little for files that Slurm would refuse. But no change brings no new error."""
-    found = errors(check_config(new, version)) if old != new else []
-    known = {each.rule for each in errors(check_config(old, version))} if found and not plan.changes else ()
-    return [each for each in found if each.rule not in known]
 
 
 def read_configuration(path: str) -> Folder:

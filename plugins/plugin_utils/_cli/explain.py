@@ -6,7 +6,7 @@ import argparse
 import re
 import textwrap
 
-from ...module_utils._config.keys import closest
+from ...module_utils._config.writer import did_you_mean
 from ...module_utils._findings import RULES, Rule
 from .common import UsageError
 
@@ -54,8 +54,7 @@ def _variable(name: str) -> str:
     from .._describe.variables import VARIABLES
 
     if name not in VARIABLES:
-        guess = closest(name, VARIABLES)
-        advice = f"Did you mean {guess}?" if guess else "docs/variables.md lists them all."
+        advice = did_you_mean(name, VARIABLES, "docs/variables.md lists them all.")
         raise UsageError(f"There is no variable named {name}. {advice}")
     variable = VARIABLES[name]
     scope = "for a cluster" if variable.scope == "cluster" else "for a host or group"
@@ -82,8 +81,7 @@ def find_rule(name: str) -> Rule:
     rules = _all_rules()
     if rule := rules.get(name.strip("[]").lower()):
         return rule
-    guess = closest(name, rules)
-    advice = f"Did you mean {guess}?" if guess else "`slurmwright explain` lists them all."
+    advice = did_you_mean(name, rules, "`slurmwright explain` lists them all.")
     raise UsageError(f"There is no rule named {name}. {advice}")
 
 

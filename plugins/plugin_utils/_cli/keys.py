@@ -37,9 +37,7 @@ def run(args: argparse.Namespace) -> int:
         )
     folder = Path(args.folder or Path(scontrol or "").resolve().parent.parent / "share/man/man5")
     try:
-        pages = {
-            file: page for file in (*keys.FILES, *keys.PLUGIN_FILES) if (page := read_page(folder, file))
-        }
+        pages = {file: page for file in keys.ALL_FILES if (page := read_page(folder, file))}
     except (OSError, EOFError) as error:
         raise UsageError(f"Cannot read the pages in {folder}: {error}.") from None
     if not pages and not scontrol:

@@ -12,7 +12,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 
 from .common import MISUSE, UsageError
@@ -24,7 +24,11 @@ _COMMANDS = {
     "import": "Print an inventory that describes an existing configuration.",
     "explain": "Say what a rule, a variable or an error of Slurm's means, or list all rules.",
     "keys": "Compare the checker's keys and options with an installed Slurm, or with its manual pages.",
+    "schema": "Print a JSON Schema with which editors complete and check an inventory.",
+    "completion": "Print a script with which a shell completes this command.",
 }
+_PACKAGES = {"yaml": "PyYAML", "shtab": "shtab"}
+"""What pip installs with the command and ansible-galaxy does not, by the name under which it is imported."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -32,14 +36,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.disable()
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
+    except ModuleNotFoundError as error:
+        if not (package := _PACKAGES.get(error.name or "")):
+            raise
+        fix = f"Install it with `{sys.executable} -m pip install {package}`, or use a Python that has it."
+        print(f"slurmwright: This command needs {package}, which this Python lacks. {fix}", file=sys.stderr)
+        return MISUSE
     finally:
         gc.enable()
 
 
-def _run(arguments: list[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+def build_parser(loaded: Collection[str] = _COMMANDS) -> argparse.ArgumentParser:
+    """Only the subcommands in `loaded` are imported, and get their arguments."""
     parser = argparse.ArgumentParser(
         prog="slurmwright",
         description="Check, compare and import Slurm configurations, with no Slurm installed.",
@@ -49,10 +57,18 @@ def _run(arguments: list[str]) -> int:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary)
-        if arguments[:1] == [name]:
+        if name in loaded:
             module = import_module(f".{'importing' if name == 'import' else name}", __package__)
             module.add_arguments(subparser)
             subparser.set_defaults(run=module.run)
+    return parser
+
+
+def _run(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    parser = build_parser(arguments[:1])
     args = parser.parse_args(arguments)
     if args.command is None and args.version:
         print(f"slurmwright {_version()}")

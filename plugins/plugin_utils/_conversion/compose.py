@@ -6,26 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from ...module_utils._config.hostlist import expand, fold, natural_key
+from ...module_utils._config.layout import LAYOUT_KEYS
 from ...module_utils._config.writer import RenderError, Settings, line, lines
 
 DEFAULT = "DEFAULT"
 PER_NODE = ("NodeHostname", "NodeAddr", "BcastAddr")
 """Keys with one value for each node of a line."""
 
-_FIRST = (
-    "ClusterName",
-    "SlurmctldHost",
-    *PER_NODE,
-    "CPUs",
-    "Boards",
-    "Sockets",
-    "SocketsPerBoard",
-    "CoresPerSocket",
-    "ThreadsPerCore",
-    "RealMemory",
-    "Nodes",
-    "Default",
-)
+_FIRST = ("ClusterName", "SlurmctldHost", *PER_NODE, *LAYOUT_KEYS, "RealMemory", "Nodes", "Default")
 _RANK = {key: rank for rank, key in enumerate(_FIRST)}
 _Value = TypeVar("_Value")
 Records = Mapping[str, Settings]

@@ -108,13 +108,8 @@ def _includes(value: object) -> list[str]:
 
 def from_slurm_conf(source: object) -> dict[str, Any]:
     """Read a text, or a mapping from file name to text in which its Includes are found."""
-    if not isinstance(source, (str, Mapping)):
-        raise RenderError("the input", f"This must be text, not {describe(source)}.", "Pass the file's text.")
-    files = {FILE: source} if isinstance(source, str) else dict(source)
-    if FILE not in files or not all(isinstance(text, str) for text in files.values()):
-        raise RenderError("the input", "A mapping must hold texts by file name.", f"Include {FILE} in it.")
-    document = load(files)
-    includes = _unresolved_includes(document, isinstance(source, str))
+    document = read_document(source, FILE, "include-missing" if isinstance(source, str) else "")
+    includes = _unresolved_includes(document) if isinstance(source, str) else []
     data: dict[str, Any] = {}
     for name, pairs in document.settings.items():
         key = keys.lookup(FILE, GLOBAL, name)
@@ -148,14 +143,25 @@ def typed_value(key: keys.Key | None, text: str) -> object:
     return text
 
 
-def _unresolved_includes(document: Document, alone: bool) -> list[str]:
+def read_document(source: object, name: str, tolerated: str = "") -> Document:
+    """A filter's input, which must be readable to its end but for problems with the code `tolerated`."""
+    if not isinstance(source, (str, Mapping)):
+        raise RenderError("the input", f"This must be text, not {describe(source)}.", "Pass the file's text.")
+    files = {name: source} if isinstance(source, str) else dict(source)
+    if name not in files or not all(isinstance(text, str) for text in files.values()):
+        raise RenderError("the input", "A mapping must hold texts by file name.", f"Include {name} in it.")
+    document = load(files, name)
     for problem in document.problems:
-        if not (alone and problem.code == "include-missing"):
+        if problem.code != tolerated:
             raise RenderError(f"{problem.file}:{problem.line}", problem.message, problem.fix)
     for statement in document.unread():
         fix = "Run `slurmwright check` on the file for the cause."
         raise RenderError(f"{statement.file}:{statement.line}", "Slurm cannot read this line.", fix)
-    if not alone or not document.includes:
+    return document
+
+
+def _unresolved_includes(document: Document) -> list[str]:
+    if not document.includes:
         return []
     last = document.includes[-1].line
     if any(record.name.upper() == DEFAULT and record.line < last for record in document.records):

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from ...module_utils._config import order, releases
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule
-from ...module_utils._host.auth import MUNGE
+from ...module_utils._host.auth import SLURM, key_path
 from ...module_utils._store.files import JWT_KEY, MARIADB_CONF
 from .._change import effects
 from .._change.other_files import other_changes
 from .._describe import slurmdbd
+from .._describe.auth import key_variable
 from .._describe.faults import hostlist
 from .._describe.sharing import has_own_key
 from .._run.accounting import Accounting
@@ -28,7 +29,7 @@ UNAVAILABLE = Rule(
 KEY_DIFFERS = Rule(
     "database-key-differs",
     "error",
-    "A run would leave a cluster with another munge key than its slurmdbd.",
+    "A run would leave a cluster with another key than its slurmdbd.",
     "Clusters that share a database share the key, so it is replaced for all of them in one run.",
 )
 NAME_TAKEN = Rule(
@@ -80,7 +81,10 @@ def changes_database(run: Run) -> bool:
     if not before or not uses_slurmdbd(run.target.conf):
         return False
     moved = before.get("AccountingStorageHost") != run.target.conf.get("AccountingStorageHost")
-    return moved or run.change.restoring or not run.deployed.settled or not is_on_accounting(run)
+    # Without its ID, slurmctld waits for a slurmdbd that is away.
+    away = run.accounting and (not run.accounting.will_answer or run.accounting.host in run.change.harmed)
+    unsure = (run.change.restoring or not run.deployed.settled) and not away
+    return moved or unsure or not is_on_accounting(run)
 
 
 def needs_starting(run: Run, host: str) -> bool:
@@ -138,16 +142,18 @@ def check(run: Run) -> Iterator[Finding]:
 
 def _availability(run: Run, accounting: Accounting) -> Iterator[Finding]:
     host, new = accounting.database.host, not is_on_accounting(run)
+    if accounting.setup and accounting.setup.half_loaded and run.mode not in ("restore", "upgrade"):
+        message = "A dump was loaded only in part into the database, so slurmdbd must not start."
+        yield UNAVAILABLE.finding(message, "Repeat the `restore` or `upgrade`.", host=accounting.host)
     if accounting.will_answer or not (host or run.cluster.declared.records):
         return
-    if not host and new and (not run.deployed.conf or run.plan.touches(MUNGE.key)):
+    key = key_path(run.target.bundle.auth, run.cluster.config_dir)
+    if not host and new and (not run.deployed.conf or run.plan.touches(key)):
         return  # Its controller cannot ask before it has the clients and the key.
     where = host.name if host else run.target.conf.get("AccountingStorageHost")
     message = f"slurmdbd on {where} cannot be asked: {accounting.trouble.rstrip('.')}."
     fix = (
-        f"See that {where} is up, and within --limit."
-        if host
-        else "See that it runs, and has the same munge key."
+        f"See that {where} is up, and within --limit." if host else "See that it runs, and has the same key."
     )
     if locking := begins_enforcing(run) and run.cluster.declared.records:
         message += " Associations would be enforced before they are declared."
@@ -155,13 +161,14 @@ def _availability(run: Run, accounting: Accounting) -> Iterator[Finding]:
 
 
 def _keys(run: Run, accounting: Accounting) -> Iterator[Finding]:
-    database, key = accounting.database, run.target.bundle.key
+    database, key = accounting.database, run.target.bundle.coming_key
     if not database.host:
-        invented = not run.deployed.conf and run["slurm_munge_key"] is None and key != run.deployed.key
-        apart = run.target.conf.get("AccountingStoragePass") or "slurm" in run.target.conf.get("AuthType")
-        if invented and not apart:
+        auth, conf = run.target.bundle.auth, run.target.conf
+        invented = run[key_variable(auth)] is None and key != run.deployed.key
+        apart = auth != SLURM and (conf.get("AccountingStoragePass") or "slurm" in conf.get("AuthType"))
+        if invented and not apart and (auth == SLURM or not run.deployed.conf):
             message = "The cluster would get a new key, which someone else's slurmdbd cannot know."
-            yield KEY_DIFFERS.finding(message, "Give slurmdbd's key as slurm_munge_key.")
+            yield KEY_DIFFERS.finding(message, f"Give slurmdbd's key as {key_variable(auth)}.")
         return
     fix = "Replace the key in one run over all the clusters, without --limit."
     if run.cluster is database.home:
@@ -171,7 +178,7 @@ def _keys(run: Run, accounting: Accounting) -> Iterator[Finding]:
             and not has_own_key(run.cluster)
         ):
             yield KEY_DIFFERS.finding(f"slurmdbd would get a key that {hostlist(others)} would lack.", fix)
-    elif accounting.munge_key(run) not in (b"", key):
+    elif accounting.shared_key(run) not in (b"", *run.target.bundle.keys):
         yield KEY_DIFFERS.finding(f"The cluster {run.cluster.name} would get a key that slurmdbd lacks.", fix)
 
 

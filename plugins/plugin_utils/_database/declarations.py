@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 
-from ...module_utils._accounting import changes, checks
+from ...module_utils._accounting import changes, checks, unix_groups
 from ...module_utils._accounting.records import Found, Subject, Wanted
 from ...module_utils._config import slurm_conf
 from ...module_utils._config.slurm_conf import SlurmConf
@@ -35,8 +35,25 @@ NO_PARTITION = Rule(
 
 def check(run: Run) -> list[Finding]:
     accounting, conf = run.accounting, run.target.conf
-    if not accounting or not uses_slurmdbd(conf):
+    if not accounting or accounting.being_restored or not uses_slurmdbd(conf):
         return []
+    return [*_of_directory(run, accounting), *_of_records(run, accounting, conf)]
+
+
+def _of_directory(run: Run, accounting: Accounting) -> Iterator[Finding]:
+    if directory := accounting.directories.get(run.cluster.name):
+        declared, shuts_out = run.cluster.declared, bool(run.deployed.live) and begins_enforcing(run)
+        yield from unix_groups.check(declared, directory, accounting.found_or_new, run.deployed.source)
+        if shuts_out and (
+            lost := [each for each in unix_groups.groups_of(declared) if each not in directory.members]
+        ):
+            message = f"Associations would be enforced, and the members of {lost[0]} would have none."
+            yield unix_groups.GROUP_SILENT.finding(
+                message, "Run this once the group is found.", severity="error"
+            )
+
+
+def _of_records(run: Run, accounting: Accounting, conf: SlurmConf) -> list[Finding]:
     wanted = accounting.wanted(accounting.declaring)
     if found := _expected(accounting):
         records = checks.outcome(wanted, found)
@@ -56,7 +73,7 @@ def check(run: Run) -> list[Finding]:
     before = run.deployed.conf
     known = checks.named_qos(before) if before and uses_slurmdbd(before) else {}
     written = accounting.will_answer or not is_on_accounting(run)
-    records = checks.outcome(wanted if written else Wanted(), _new(accounting.database))
+    records = checks.outcome(wanted if written else Wanted(), accounting.database.when_new())
     known = {} if accounting.afresh else known
     return [*_partitions(run.cluster, conf, {*records, *known}), *_queue(run, records)]
 
@@ -66,7 +83,7 @@ def check_offline(cluster: Cluster, files: Mapping[str, str]) -> list[Finding]:
     database = cluster.database
     if not database or not _is_all_declared(cluster, database):
         return []
-    wanted, found = sharing.merged(database.clusters), _new(database)
+    wanted, found = sharing.merged(each.declared for each in database.clusters), database.when_new()
     findings = _partitions(cluster, slurm_conf.read(files), checks.outcome(wanted, found))
     if cluster is database.home and database.host:
         findings += checks.check(wanted, found, set().union(*map(sharing.tres_of, database.clusters)))
@@ -79,11 +96,6 @@ def _is_all_declared(cluster: Cluster, database: Database) -> bool:
     return by_default or any(each.variables["slurm_qos"] for each in database.clusters)
 
 
-def _new(database: Database) -> Found:
-    parameters = database.home.typed("Parameters", "slurm_dbd_conf") or ""
-    return Found.new(keeps_case="preservecaseuser" in parameters.lower())
-
-
 def _expected(accounting: Accounting) -> Found | None:
     """What the database holds or, if its server is yet to be installed, will hold."""
     if accounting.found or not (accounting.home and accounting.home.plan.target and accounting.setup):
@@ -92,7 +104,7 @@ def _expected(accounting: Accounting) -> Found | None:
         slurmdbd.installs_mariadb(accounting.database)
         and "mariadbd" not in accounting.setup.installed["programs"]
     )
-    return _new(accounting.database) if is_new else None
+    return accounting.database.when_new() if is_new and not accounting.being_restored else None
 
 
 def _coming_tres(accounting: Accounting) -> set[str]:
@@ -156,4 +168,6 @@ def _queue(run: Run, records: Collection[Subject]) -> Iterator[Finding]:
         message = (
             f"Associations would be enforced, and there is none for {users}. At stake: {name_jobs(jobs)}."
         )
-        yield NO_ASSOCIATION.finding(message, "Declare them in slurm_users, or wait for those jobs.")
+        yield NO_ASSOCIATION.finding(
+            message, "Declare them in slurm_users, or wait for those jobs.", jobs=jobs
+        )

@@ -12,7 +12,8 @@ UNDECLARED = Rule(
     "warning",
     "A cluster stays in a federation that its inventory or its files no longer provide for.",
     "Membership lies in the database, and only `slurm_federation: false` ends it. Until then jobs go to the "
-    "other members, and without fed_display they vanish from their owners' squeue.",
+    "other members, and without fed_display they vanish from their owners' squeue. So files without it, "
+    "as after turning accounting off or a rollback, are an error.",
 )
 
 
@@ -38,10 +39,8 @@ def check(run: Run) -> list[Finding]:
         return []
     if not _displays(run.target.conf):
         message = f"The cluster {name} stays in its federation, but these files are for one that is not."
-        fix = "Let it leave by a run of `install` with accounting on and slurm_federation false."
-    elif run["slurm_federation"] is None:
-        message = f"The cluster {name} stays in its federation, although slurm_federation is not set."
-        fix = "Name the federation there, or set it to false to leave."
-    else:
-        return []
-    return [UNDECLARED.finding(message, fix)]
+        fix = "First let it leave, by a run of `install` with accounting on and slurm_federation false."
+        return [UNDECLARED.finding(message, fix, severity="error")]
+    message = f"The cluster {name} stays in its federation, although slurm_federation is not set."
+    fix = "Name the federation there, or set it to false to leave."
+    return [UNDECLARED.finding(message, fix)] if run["slurm_federation"] is None else []

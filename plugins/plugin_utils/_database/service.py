@@ -19,12 +19,18 @@ MOVED = Rule(
     "slurmdbd would leave its database for the default one, without the inventory saying so.",
     "Its job history and associations would drop out of view. Naming the new place is enough to move it.",
 )
+MISSING = Rule(
+    "database-missing",
+    "error",
+    "The cluster has been using slurmdbd on a host that no longer has it.",
+    "An empty database would take the place of its job records. `restore` brings them back from a backup.",
+)
 STRANDED = Rule(
     "database-change-strands-cluster",
     "error",
     "A run would stop or move slurmdbd for a cluster that goes on using it as it was.",
     "Its port, its database, and whether it runs at all change for its host and all its clusters together. "
-    "For a cluster that the inventory does not have it is a warning, which a new munge key gets too.",
+    "For a cluster that the inventory does not have it is a warning, which a new key gets too.",
 )
 OTHER_HOST = Rule(
     "database-host-not-named",
@@ -64,6 +70,13 @@ def moves(accounting: Accounting, new: Mapping[str, str]) -> list[str]:
     return [key for key in _STORAGE if old and _setting(old, key) != _setting(new, key)]
 
 
+def _held_the_records(run: Run, coming: Mapping[str, str]) -> bool:
+    """Whether a finished run of ours has set up slurmdbd, with an SQL server on the same host."""
+    deployed = run.deployed
+    served = bool(deployed.settled and deployed.secret(DATABASE_CONF) and deployed.secret(MARIADB_CONF))
+    return served and bool(coming) and not run.restoring_from
+
+
 def check_service(run: Run, accounting: Accounting) -> Iterator[Finding]:
     database, home, old = accounting.database, accounting.home, _in_use(accounting)
     if not database.host or database.left_alone or not (setup := accounting.setup):
@@ -91,10 +104,12 @@ def check_service(run: Run, accounting: Accounting) -> Iterator[Finding]:
                 message, "Give it in slurm_dbd_conf.", file=DATABASE_CONF, host=accounting.host
             )
         goes = stops or moved or (coming and _setting(old, "DbdPort") != _setting(coming, "DbdPort"))
-        what = "stop" if stops else "move" if goes else "get another munge key"
+        what = "stop" if stops else "move" if goes else "get another key"
         if accounting.left_out and goes:
             yield STRANDED.finding(f"slurmdbd would {what} without {hostlist(accounting.left_out)}.", fix)
-        if accounting.other_clusters and (goes or accounting.key_in_use not in (b"", run.target.bundle.key)):
+        if accounting.other_clusters and (
+            goes or accounting.key_in_use not in (b"", run.target.bundle.coming_key)
+        ):
             others = hostlist(accounting.other_clusters)
             message = f"slurmdbd would {what}, but {others} uses it from another inventory."
             yield STRANDED.finding(message, "Make the same change there.", severity="warning")
@@ -107,7 +122,11 @@ def check_service(run: Run, accounting: Accounting) -> Iterator[Finding]:
         message = f"{run.cluster.name} would call port {port}, not slurmdbd's {_setting(coming, 'DbdPort')}."
         yield STRANDED.finding(message, fix)
     named = run.target.conf.get("AccountingStorageHost", "localhost")
-    proven = old and before and before.get("AccountingStorageHost", "localhost") == named
+    same = before is not None and before.get("AccountingStorageHost", "localhost") == named
+    if same and not old and run is home and _held_the_records(run, coming):
+        fix = f"Run `restore`. To go on without a backup, add {MISSING.name} to slurm_ignore_rules once."
+        yield MISSING.finding("slurmdbd and its database are gone from this host.", fix, host=accounting.host)
+    proven = old and same
     addresses = ("localhost", setup.address, *database.host.network.get("candidates", ()))
     hostname = database.host.network.get("hostname")
     if not (proven or database.is_called(named) or named in addresses or named.partition(".")[0] == hostname):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...module_utils._config import values
 from ...module_utils._config.writer import RenderError, text_value
-from ...module_utils._findings import Rule
+from ...module_utils._findings import Rule, not_none
 from .cluster import Database
 from .model import Model
 from .sharing import federation_of, tres_of
@@ -15,7 +15,8 @@ VARIABLES = (
         "QOS by name, with sacctmgr's keys. They are shared by all clusters of a database."
     ),
     Variable("slurm_accounts", "cluster", "dict", {}).means(
-        "The cluster's accounts by name, with sacctmgr's keys and `users`. `root` holds its overall limits."
+        "The cluster's accounts by name, with sacctmgr's keys, `users` and `unix_groups`. `root` holds its "
+        "overall limits."
     ),
     Variable("slurm_users", "cluster", "dict", {}).means(
         "The cluster's users by name, with sacctmgr's keys and `accounts`. Once any user is declared, only "
@@ -77,7 +78,10 @@ def _add_defaults(model: Model, database: Database) -> None:
         defaults["AccountingStoragePort"] = text_value(port, "slurm_dbd_conf.DbdPort")
     if database.host and "gpu" in values.items(model.setting("GresTypes")):
         defaults["AccountingStorageTRES"] = "gres/gpu"
-    if any(subject.user and settings is not None for subject, settings in cluster.declared.records.items()):
+    records = cluster.declared.records.items()
+    users = [own for each, own in records if each.user or (each.kind == "member" and own is None)]
+    # Deleting the last users must not let everyone in.
+    if any(own is not None or cluster.enforces_limits for own in users):
         defaults["AccountingStorageEnforce"] = "associations,limits,qos"
     if federation_of(cluster) or cluster.stays_federated:
         # Without it, a job that starts on another cluster vanishes from its owner's squeue.
@@ -86,12 +90,12 @@ def _add_defaults(model: Model, database: Database) -> None:
 
 def _address(model: Model, database: Database) -> str:
     """Never the loopback address: slurmdbd hands others the address from which a controller calls."""
-    assert database.host
-    measured = database.host.network
+    host = not_none(database.host)
+    measured = host.network
     address = database.declared_address or database.address or measured.get("address")
     if not address and measured and len(database.clusters) == len(model.cluster.hosts) == 1:
         return "localhost"
     if not address and measured:
-        problem = f"{database.host.name} has no usable address. {measured.get('problem') or ''}".strip()
+        problem = f"{host.name} has no usable address. {measured.get('problem') or ''}".strip()
         raise RenderError("slurm_network", problem, "Set it for that host, or NodeAddr in its slurm_node.")
-    return text_value(address or database.host.name, "slurm_node.NodeAddr")
+    return text_value(address or host.name, "slurm_node.NodeAddr")

@@ -1,4 +1,4 @@
-"""Cloud nodes, which Slurm powers up and down, and dynamic nodes, which join by themselves."""
+"""Nodes that no run visits: those of a cloud, dynamic ones, and those that boot from an image."""
 
 from __future__ import annotations
 
@@ -42,6 +42,10 @@ VARIABLES = (
         "Nodes that are not in the inventory and that Slurm powers up on demand: node keys by hostlist, with "
         "at least CPUs and RealMemory. `DEFAULT` holds keys for all."
     ),
+    Variable("slurm_image_nodes", "cluster", "dict", {}).means(
+        "Nodes that are not in the inventory and that boot from an image of the role `node_image`, given "
+        "like slurm_cloud_nodes."
+    ),
     Variable("slurm_resume_program", "cluster", "str", None).means(
         f"Starts the cloud nodes of a hostlist. {_HOW}"
     ),
@@ -56,14 +60,16 @@ VARIABLES = (
     ),
 )
 
-_POWER_DEFAULTS = {"SuspendTime": "600", "SuspendTimeout": "120", "ResumeTimeout": "600"}
+_POWER_DEFAULTS = {"SuspendTime": "600", "SuspendTimeout": "120"}
 _WIDEST_TREE = "65533"
-_ASKING = ("slurm_resume_program", "slurm_dynamic_nodes")
+_ASKING = ("slurm_resume_program", "slurm_dynamic_nodes", "slurm_image_nodes")
 
 
 def contribute(model: Model) -> None:
+    imaged = _declared(model, "slurm_image_nodes", {})
+    model.nodes.update(imaged)
     static = list(model.nodes)
-    cloud = _cloud_nodes(model)
+    cloud = _declared(model, "slurm_cloud_nodes", {"State": "CLOUD"})
     model.nodes.update(cloud)
     _install_programs(model)
     dynamic = _allow_dynamic(model)
@@ -71,10 +77,10 @@ def contribute(model: Model) -> None:
         return  # The site's own programs and images bring these nodes up.
     if cloud:
         _save_power(model, static, dynamic)
-    if not cloud and not dynamic:
+    if not (cloud or dynamic or imaged):
         return
     by_dns = "cloud_dns" in values.options(model.setting("SlurmctldParameters"))
-    if model.release < (23, 11):
+    if model.release < (23, 11) and (cloud or dynamic):
         # Only the controller and srun learn these nodes' addresses, so no other node may have to relay.
         if dynamic or not by_dns:
             model.defaults["TreeWidth"] = _WIDEST_TREE
@@ -85,24 +91,24 @@ def contribute(model: Model) -> None:
     model.self_configuring = True
 
 
-def _cloud_nodes(model: Model) -> dict[str, Settings]:
-    declared = model.cluster.variables["slurm_cloud_nodes"]
+def _declared(model: Model, variable: str, state: Settings) -> dict[str, Settings]:
+    declared = model.cluster.variables[variable]
     shared = {name: keys for name, keys in declared.items() if name.upper() == DEFAULT}
-    defaults = read_nodes(shared, "slurm_cloud_nodes", lenient=model.lenient).get(DEFAULT, {})
+    defaults = read_nodes(shared, variable, lenient=model.lenient).get(DEFAULT, {})
     found: dict[str, Settings] = {}
     for expression, keys in declared.items():
         if expression in shared:
             continue
-        path = f"slurm_cloud_nodes.{expression}"
-        nodes = read_nodes({expression: keys}, "slurm_cloud_nodes", lenient=model.lenient)
+        path = f"{variable}.{expression}"
+        nodes = read_nodes({expression: keys}, variable, lenient=model.lenient)
         if taken := [name for name in nodes if name in model.nodes or name in found]:
             raise RenderError(
                 path, f"{fold_sorted(taken)} is defined already.", "Give each node its own name."
             )
         if not model.opinionated:
-            found.update((name, {"State": "CLOUD", **defaults, **own}) for name, own in nodes.items())
+            found.update((name, {**state, **defaults, **own}) for name, own in nodes.items())
         elif nodes:
-            common = _completed({**defaults, **next(iter(nodes.values()))}, path)
+            common = _completed({**defaults, **next(iter(nodes.values()))}, path, state)
             kept = (
                 {key: value for key, value in {**defaults, **own}.items() if key not in LAYOUT}
                 for own in nodes.values()
@@ -111,15 +117,16 @@ def _cloud_nodes(model: Model) -> dict[str, Settings]:
     return found
 
 
-def _completed(settings: Settings, path: str) -> Settings:
-    """The whole layout, and the state that makes a cloud node."""
-    if settings.get("State", "CLOUD").upper() != "CLOUD":
+def _completed(settings: Settings, path: str, state: Settings) -> Settings:
+    """The whole layout, and the `state` that makes a cloud node."""
+    if state and settings.get("State", "CLOUD").upper() != "CLOUD":
         raise RenderError(f"{path}.State", "A cloud node's state is CLOUD.", "Remove State.")
     layout = whole_layout(declared_layout(settings, path), None, path)
     if missing := [*(() if layout else ("CPUs",)), *(() if "RealMemory" in settings else ("RealMemory",))]:
-        message = f"A cloud node can't be measured, and this lacks {' and '.join(missing)}."
+        kind = "A cloud" if state else "Such a"
+        message = f"{kind} node can't be measured, and this lacks {' and '.join(missing)}."
         raise RenderError(path, message, "Declare what `slurmd -C` prints on such a machine.")
-    return {**layout, "State": "CLOUD"}
+    return {**layout, **state}
 
 
 def _install_programs(model: Model) -> None:
@@ -162,6 +169,8 @@ def _save_power(model: Model, static: list[str], dynamic: bool) -> None:
             message = f"Cloud nodes need a {key}, and none is given."
             raise RenderError(variable, message, f"Give its text or its file here, or {key} in slurm_conf.")
     model.defaults.update(_POWER_DEFAULTS)
+    if not (static and model.opinionated):  # The same key limits a server's reboot, which takes longer.
+        model.defaults["ResumeTimeout"] = "600"
     # Without this, a machine that failed once would keep its name down after it is gone.
     model.need("SlurmctldParameters", "idle_on_node_suspend", "slurm_cloud_nodes")
     if model.release < (23, 2):

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._accounting.records import Wanted
+from ...module_utils._accounting.records import Found, Wanted
 from ...module_utils._config.writer import RenderError, did_you_mean
 from ...module_utils._host.installation import CONFIG_DIR
 from ...module_utils._host.surroundings import Surroundings
+from ...module_utils._reservations.declaring import Declared
 
 CONTROLLER, COMPUTE, LOGIN, DATABASE = ROLES = (
     "slurm_controller",
@@ -18,6 +19,8 @@ CONTROLLER, COMPUTE, LOGIN, DATABASE = ROLES = (
     "slurm_login",
     "slurm_database",
 )
+RETIRED = "slurm_retired"
+"""Its hosts are in no cluster, whatever other groups they are in."""
 
 
 @dataclass
@@ -67,6 +70,10 @@ class Database:
         typed = self.host.variables["slurm_node"] if self.host else {}
         return next((str(value or "") for key, value in typed.items() if key.lower() == "nodeaddr"), "")
 
+    def when_new(self) -> Found:
+        parameters = self.home.typed("Parameters", "slurm_dbd_conf") or ""
+        return Found.new(keeps_case="preservecaseuser" in parameters.lower())
+
     def is_called(self, name: str) -> bool:
         own = (self.host.name if self.host else "", self.declared_address)
         short = "" if name.replace(".", "").isdigit() else name.partition(".")[0]
@@ -84,10 +91,21 @@ class Cluster:
     database: Database | None = None
     declared: Wanted = field(default_factory=Wanted)
     """What it wants of that database."""
+    reservations: Declared = field(default_factory=dict)
     jwt_key: bytes = field(default=b"", repr=False)
     """The one that a run has found or made."""
     stays_federated: bool = False
     """A run has found it in a federation that it is not told to leave."""
+    enforces_limits: bool = False
+    """The files that a run has found do."""
+    sends_scripts: bool | None = None
+    """Whether prologs and epilogs travel inside one script that Slurm sends. None: as slurm_visit says."""
+    upgrading: bool = False
+    """Whether each host is to use the prefix that it has, which may not be slurm_prefix yet."""
+    retired: Sequence[str] = ()
+    """The inventory's retired hosts, of whichever cluster."""
+    inventory: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """The hosts of each cluster in the inventory."""
     _nesting: dict[tuple[str, str], bool] = field(default_factory=dict)
 
     @property
@@ -100,6 +118,10 @@ class Cluster:
     @property
     def config_dir(self) -> str:
         return self._known_config_dir() or CONFIG_DIR
+
+    @property
+    def auth(self) -> str:
+        return str(self.variables.get("slurm_auth") or "munge").lower().removeprefix("auth/")
 
     @property
     def slurm_user(self) -> str:
@@ -122,7 +144,9 @@ class Cluster:
 
     def installation(self) -> dict[str, str]:
         """What each request tells a host about where Slurm lies."""
-        return {"prefix": self.prefix, "config_dir": self._known_config_dir(), "user": self.slurm_user}
+        told = {"prefix": self.prefix, "config_dir": self._known_config_dir(), "user": self.slurm_user}
+        told["auth"] = self.auth
+        return {**told, "upgrading": "yes"} if self.upgrading else told
 
     def _known_config_dir(self) -> str:
         if given := self.variables.get("slurm_config_dir"):

@@ -14,6 +14,7 @@ DEFAULTS = {
     "AuthType": "auth/munge",
     "JobAcctGatherType": "jobacct_gather/cgroup",
     "ProctrackType": "proctrack/cgroup",
+    "ResumeTimeout": "1200",
     "ReturnToService": "1",
     "SchedulerType": "sched/backfill",
     "SelectType": "select/cons_tres",
@@ -35,6 +36,8 @@ def add_defaults(model: Model) -> None:
     # From 23.11 the unit starts slurmctld as SlurmUser, who can write only below its own runtime folder.
     folder = "/run/slurmctld" if model.release >= (23, 11) else "/run"
     model.defaults["SlurmctldPidFile"] = f"{folder}/slurmctld.pid"
+    if "reboot_from_controller" not in values.options(model.setting("SlurmctldParameters")):
+        model.defaults["RebootProgram"] = "/sbin/reboot"  # With that option it would reboot the controller.
     if model.setting("SelectType") == "select/linear":
         model.defaults["SelectTypeParameters"] = "CR_Memory"
 

@@ -11,6 +11,7 @@ _NAMES = (
     "origin",
     "cloud",
     "configless",
+    "auth",
     "gres",
     "cgroup",
     "topology",
@@ -22,6 +23,7 @@ _NAMES = (
     "plugins",
     "log_rotation",
     "accounting",
+    "reservations",
     "restd",
     "slurmdbd",
     "wrappers",
@@ -29,5 +31,6 @@ _NAMES = (
     "boot_script",
     "firewall",
     "units",
+    "expectations",
 )
 FEATURES = tuple(import_module(f".{name}", __package__) for name in _NAMES)

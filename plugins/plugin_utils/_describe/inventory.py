@@ -10,7 +10,8 @@ from typing import Any, Protocol
 from ...module_utils._config.keys import closest
 from ...module_utils._config.writer import RenderError, did_you_mean
 from ...module_utils._findings import Rule
-from .cluster import COMPUTE, CONTROLLER, LOGIN, ROLES, Cluster, Host
+from ...module_utils._reservations.declaring import declare
+from .cluster import COMPUTE, CONTROLLER, LOGIN, RETIRED, ROLES, Cluster, Host
 from .faults import Faults
 from .sharing import link
 from .variables import VARIABLES
@@ -45,7 +46,7 @@ DEFAULT_CLUSTER = Rule(
     "cluster of the inventory's first controller, which changes with the order of hosts.",
 )
 
-_FACTS = re.compile(r"slurm_(memory|address|cpu|tmp_disk|installed|gpus|cgroup|storage|fabric|infiniband)")
+FACTS = re.compile(r"slurm_(memory|address|cpu|tmp_disk|installed|gpus|cgroup|storage|fabric|infiniband)")
 _OF_OTHER_ROLES = frozenset(("slurm_gres_config", "slurm_user", "slurmctl_config_dir"))
 """DeepOps and galaxyproject.slurm have these, and inventories held them before we had a name like them."""
 _CLUSTER_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
@@ -68,6 +69,8 @@ class Source(Protocol):
 def read_inventory(groups: Mapping[str, Sequence[str]], source: Source, faults: Faults) -> list[Cluster]:
     _check_group_names(groups, faults)
     groups_of: dict[str, list[str]] = {host: [] for role in ROLES for host in groups.get(role, ())}
+    for member in groups.get(RETIRED, ()):
+        groups_of.pop(member, None)
     for group, members in groups.items():
         for member in members:
             if member in groups_of:
@@ -100,6 +103,11 @@ def read_inventory(groups: Mapping[str, Sequence[str]], source: Source, faults: 
             typed = {key.lower(): value for key, value in each.variables["slurm_conf"].items()}
             each.name = str(typed.get("clustername") or each.name)
         _check_cluster(each, len(clusters), faults)
+        with faults.caught():
+            each.reservations = declare(each.variables["slurm_reservations"], "slurm_reservations")
+    members_of = {each.name: each.hosts for each in clusters}
+    for each in clusters:
+        each.retired, each.inventory = groups.get(RETIRED, ()), members_of
     link(clusters, faults)
     if not clusters and not faults.has(GROUP_UNKNOWN):
         fix = f"Pass one with -i, with hosts in the groups {CONTROLLER} and {COMPUTE}. "
@@ -143,7 +151,7 @@ def _read_host(
         elif variable:
             with faults.caught(name):
                 own[key] = variable.read(source.resolve(name, key, raw))
-        elif _FACTS.fullmatch(key):
+        elif FACTS.fullmatch(key):
             with faults.caught(name):
                 facts[key] = source.resolve(name, key, raw)
         elif guess := _misspelt(key):
@@ -154,7 +162,7 @@ def _read_host(
             fix = did_you_mean(key, VARIABLES, "Remove it, unless something else reads it.")
             faults.report(VARIABLE_UNKNOWN, message, fix, name, severity="warning")
     for key, raw in raws.get("ansible_facts", {}).items():
-        if key not in facts and _FACTS.fullmatch(key):
+        if key not in facts and FACTS.fullmatch(key):
             facts[key] = source.resolve(name, key, raw)
     return Host(name, groups, {**_DEFAULTS["host"], **own}, facts), of_cluster
 
@@ -195,8 +203,8 @@ def _cluster_variables(
 def _check_group_names(groups: Mapping[str, Sequence[str]], faults: Faults) -> None:
     lacking = [role for role in (CONTROLLER, COMPUTE) if not groups.get(role)]
     for group, members in groups.items():
-        near = closest(group, ROLES, 0.85) or closest(group, lacking, 0.75)
-        guess = None if group in ROLES else near
+        near = closest(group, (*ROLES, RETIRED), 0.85) or closest(group, lacking, 0.75)
+        guess = None if group in (*ROLES, RETIRED) else near
         if guess and not set(members) <= set(groups.get(guess, ())):
             message = f"The group {group} has no meaning here, so its hosts do not get that role."
             faults.report(GROUP_UNKNOWN, message, f"Did you mean {guess}?")
@@ -207,6 +215,13 @@ def _check_cluster(cluster: Cluster, count: int, faults: Faults) -> None:
         if not _CLUSTER_NAME.fullmatch(cluster.name):
             fix = "Use letters, digits, dots, dashes and underscores."
             raise RenderError("slurm_cluster_name", f"{cluster.name!r} is no name for a cluster.", fix)
+    with faults.caught():
+        fetching = "enable_configless" in (cluster.typed("SlurmctldParameters") or "").lower()
+        if cluster.variables["slurm_visit"] == "needed" and not (
+            cluster.variables["slurm_configless"] or fetching
+        ):
+            message = "Only a configless cluster can leave hosts to Slurm."
+            raise RenderError("slurm_visit", message, "Set slurm_configless to true, or remove this.")
     if not cluster.role(CONTROLLER) and not faults.has(GROUP_UNKNOWN):
         fix = f"Put a host in the group {CONTROLLER}"
         fix += ", or give these hosts the slurm_cluster_name of their cluster." if count > 1 else "."

@@ -37,6 +37,7 @@ VARIABLES = (
     ),
 )
 
+SWEEPER = "/etc/tmpfiles.d/slurmwright.conf"
 _PATH = re.compile(r"(/[A-Za-z0-9_][A-Za-z0-9_.+-]*){2,}")
 _CREATE = """\
 # Only root may write to the base, so a user can put nothing in the place of a job's folder. Whatever a
@@ -101,9 +102,12 @@ def contribute(model: Model) -> None:
         head = f"#!/bin/sh\n{HEADER}set -eu\nPATH=/usr/bin:/bin\nbase={shlex.quote(base)}\n"
         for key, body in _SCRIPTS.items():
             model.hooks.setdefault(key, {})["job-tmp"] = head + body
-    # No epilog runs for the jobs of a node that crashes.
-    sweep = f"{HEADER}R! {base}/[0-9]*\n"
-    model.add_file("/etc/tmpfiles.d/slurmwright.conf", sweep, model.cluster.role(COMPUTE))
+    model.add_file(SWEEPER, sweeping(base), model.cluster.role(COMPUTE))
+
+
+def sweeping(base: str) -> str:
+    """No epilog runs for the jobs of a node that crashes."""
+    return f"{HEADER}R! {base}/[0-9]*\n"
 
 
 def _reaches_every_node(model: Model) -> bool:

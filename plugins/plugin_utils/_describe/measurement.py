@@ -47,10 +47,13 @@ class Measurement:
     pmix: bool | None = None
     container_plugins: Sequence[str] = ()
     """The SPANK plugins that run tasks under another root."""
+    own_options: bool = False
+    """Whether a file of the site's sets SLURMD_OPTIONS or SACKD_OPTIONS."""
 
     def record(self) -> dict[str, Any]:
         """A key that earlier releases lack is left out while it is empty, so their records stay current."""
-        return {key: value for key, value in vars(self).items() if value or key != "container_plugins"}
+        newer = ("container_plugins", "own_options")
+        return {key: value for key, value in vars(self).items() if value or key not in newer}
 
 
 _UNMEASURED = Measurement()
@@ -93,6 +96,7 @@ def from_facts(host: Host) -> Measurement:
         else [],
         pmix=None if pmix is None else bool(pmix),
         container_plugins=host.survey.container_plugins,
+        own_options=host.survey.own_options,
     )
     return _with_reserve(measured, host)
 

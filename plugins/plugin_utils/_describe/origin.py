@@ -19,6 +19,12 @@ VARIABLES = (
     Variable("slurm_package_names", "host", "dict", {}).means(
         f"A site's own package, or a list of them, for any of the kinds {', '.join(KINDS)}."
     ),
+    Variable("slurm_hold_packages", "cluster", "bool", True).means(
+        "Hold Slurm's packages, so that only `upgrade` replaces them. False lifts the holds that we have set."
+    ),
+    Variable("slurm_upgrade_to", "cluster", "raw", None).means(
+        'What `upgrade` goes to: a release such as `"26.05"`, or a whole version such as `"24.11.6"`.'
+    ),
     Variable("slurm_prefix", "cluster", "str", None).means(
         "The folder with Slurm's `bin` and `sbin`, in place of packages. With a tarball: /opt/slurm."
     ),

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ...module_utils._config.writer import RenderError, text_value
+from ...module_utils._host.pam import MARK, SSHD, without_ours
 from .cluster import COMPUTE, CONTROLLER, DATABASE, LOGIN, Cluster
 from .model import Model
 from .variable import Variable
@@ -20,9 +21,7 @@ VARIABLES = (
     ),
 )
 
-_MARK = "# slurmwright:"
-_BLOCK = re.compile(rf"^{_MARK} begin\n.*?^{_MARK} end\n", re.MULTILINE | re.DOTALL)
-_CONNECTED = re.compile(rf"^{_MARK} Ansible connects as (.*)$", re.MULTILINE)
+_CONNECTED = re.compile(rf"^{MARK} Ansible connects as (.*)$", re.MULTILINE)
 _ACCOUNT = re.compile(r"^[ \t]*(@include|-?account)\s", re.MULTILINE | re.IGNORECASE)
 _SESSION = re.compile(r"\s*-?session\s", re.IGNORECASE)
 _INCLUDE = re.compile(r"\s*(?:(@include)|-?session\s+(?:include|substack))\s+(\S+)")
@@ -50,14 +49,14 @@ def contribute(model: Model) -> None:
                 text = with_adoption(pam.files, admins, pam.connecting)
                 alike.setdefault(text, []).append(name)
     for text, names in alike.items():
-        model.add_file("/etc/pam.d/sshd", text, names)
+        model.add_file(SSHD, text, names)
 
 
 def with_adoption(files: Mapping[str, str], admins: Iterable[str], connecting: Iterable[str]) -> str:
     """The host's own sshd file with our lines in it. Those of an earlier run are replaced."""
     sshd = files.get("sshd", "")
     connected = sorted({*connecting, *(name for names in _CONNECTED.findall(sshd) for name in names.split())})
-    own = _BLOCK.sub("", sshd).replace(f"{_MARK} was ", "")
+    own = without_ours(sshd)
     if not _ACCOUNT.search(own) or "pam_slurm" in re.sub("#.*", "", own):
         message = "/etc/pam.d/sshd is missing, or has a Slurm module in it already."
         raise RenderError("slurm_pam_adopt", message, "Restore the package's file first.")
@@ -70,7 +69,7 @@ def with_adoption(files: Mapping[str, str], admins: Iterable[str], connecting: I
     ]
     tests = [test for test in tests if test != "user = root"]
     account = [
-        f"{_MARK} Ansible connects as {' '.join(connected) or 'root'}",
+        f"{MARK} Ansible connects as {' '.join(connected) or 'root'}",
         # Each jumps over Slurm's module, so that has no say for them, even if it is missing.
         *(
             f"account [success={len(tests) - number} default=ignore] pam_succeed_if.so quiet {test}"
@@ -88,7 +87,7 @@ def with_adoption(files: Mapping[str, str], admins: Iterable[str], connecting: I
 def _session_line(line: str, files: Mapping[str, str]) -> str:
     """pam_systemd would move the session out of the job, and other services share the files that name it."""
     replacement = _without_systemd(line, files, _DEEPEST)
-    return f"{line}\n" if replacement == [line] else f"{_block(replacement)}{_MARK} was {line}\n"
+    return f"{line}\n" if replacement == [line] else f"{_block(replacement)}{MARK} was {line}\n"
 
 
 def _without_systemd(line: str, files: Mapping[str, str], depth: int) -> list[str]:
@@ -109,4 +108,4 @@ def _without_systemd(line: str, files: Mapping[str, str], depth: int) -> list[st
 
 
 def _block(lines: list[str]) -> str:
-    return "".join(f"{line}\n" for line in (f"{_MARK} begin", *lines, f"{_MARK} end"))
+    return "".join(f"{line}\n" for line in (f"{MARK} begin", *lines, f"{MARK} end"))

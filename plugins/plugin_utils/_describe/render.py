@@ -12,6 +12,7 @@ from ...module_utils._config.keys import GLOBAL
 from ...module_utils._config.writer import RenderError, host_names, read_keys
 from ...module_utils._findings import Finding, errors, without
 from .._conversion.compose import compose
+from . import expectations
 from .bundle import Bundle
 from .cluster import COMPUTE, CONTROLLER, Cluster
 from .defaults import add_defaults, add_memory_default
@@ -81,6 +82,7 @@ def typing_mistakes(cluster: Cluster) -> list[Finding]:
                 "slurm_cgroup_conf",
                 lenient=lenient,
             )
+        expectations.contribute(model)
         with model.faults.caught():
             _read_settings(model)
             if not any(map(is_address, cluster.hosts)):  # Only such a host can tell its node's name.

@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
+import base64
+import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from ...module_utils._config.writer import RenderError, describe
 
 _LARGEST = 1 << 20
+IMAGE_MARK = "/etc/slurmwright/image"
+"""A node has this file if it was booted from an image of ours."""
+PUT = """\
+decoded() { printf %s "$1" | base64 -d; }
+write() (
+    umask 022 && mkdir -p "${1%/*}" && umask 077 &&
+        decoded "$3" >"$1.$$" && chmod "$2" "$1.$$" && mv -f "$1.$$" "$1"
+)
+put() { decoded "$3" 2>/dev/null | cmp -s - "$1" || change "writes $1" write "$@"; }"""
+"""For the lines of `putting`. The script defines `change`, which gets a description and a command."""
 
 
 def read_source(path: str, given: object, otherwise: str = "") -> str:
@@ -38,3 +51,12 @@ def read_script(path: str, given: object, otherwise: str = "") -> str:
         message = "It has Windows line ends, so the kernel would not find its interpreter."
         raise RenderError(path, message, "Save it with Unix line ends.")
     return text
+
+
+def putting(files: Mapping[str, str]) -> list[str]:
+    """Shell lines that give a node these texts by path, without a run's visiting it."""
+    lines = []
+    for path, text in files.items():
+        mode = "755" if text.startswith("#!") else "644"
+        lines.append(shlex.join(["put", path, mode, base64.b64encode(text.encode()).decode()]))
+    return lines

@@ -10,7 +10,7 @@ from ...module_utils._config import keys, values
 from ...module_utils._config.keys import Key
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule
-from ...module_utils._store.files import DATABASE_CONF, HOOKS, File
+from ...module_utils._store.files import DATABASE_CONF, HOOKS, SERVED, File
 
 SECRET_READABLE = Rule(
     "secret-readable",
@@ -119,8 +119,9 @@ def check_secrets(
             yield SECRET_READABLE.finding(message, f"{fix} {otherwise}")
     serves = "enable_configless" in values.options(settings.get("SlurmctldParameters", ""))
     bare = [each for key in ("Prolog", "Epilog") for each in settings.get(key, "").split("\n")]
+    repeating = [SERVED] * boot_script  # It holds only scripts that are named themselves.
     for name, text in config.items():
-        if name in ("slurm.conf", DATABASE_CONF) or not _surely_holds_secret(text):
+        if name in ("slurm.conf", DATABASE_CONF, *repeating) or not _surely_holds_secret(text):
             continue
         fix = "Keep the password in a file that you install yourself, closed to others."
         if _users_read(name, config, settings):

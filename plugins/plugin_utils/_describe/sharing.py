@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...module_utils._accounting import declaring, fields
 from ...module_utils._accounting.records import BUILT_IN_TRES, Subject, Wanted
@@ -28,7 +28,10 @@ SPARE_DATABASE = Rule(
 
 DECLARING = ("slurm_qos", "slurm_accounts", "slurm_users", "slurm_federation", "slurm_cluster_features")
 OF_SERVER = ("slurm_dbd_conf", "slurm_database_password", "slurm_mariadb_conf")
-_ONE_FOR_ALL = ("slurm_munge_key", "slurm_munge_key_id", "slurm_uid", "slurm_jwt_key")
+_ONE_FOR_ALL = (
+    *("slurm_munge_key", "slurm_munge_key_id", "slurm_auth_key", "slurm_auth_key_id"),
+    *("slurm_uid", "slurm_jwt_key"),
+)
 _PRUNABLE = ("users", "accounts", "qos", "limits")
 # It becomes part of the names of tables.
 _NAME_IN_DATABASE = re.compile(r"[a-z0-9_][a-z0-9_-]{0,39}")
@@ -55,7 +58,7 @@ def link(clusters: Sequence[Cluster], faults: Faults) -> None:
         with faults.caught():
             _check_home(database)
             _check_names(database)
-            merged(database.clusters)
+            merged(each.declared for each in database.clusters)
             if database.host:
                 _level(database)
     with faults.caught():
@@ -128,14 +131,15 @@ def _federation(given: object) -> object:
     return "" if word in ("false", "no", "off") else True if word in ("true", "yes", "on") else given
 
 
-def merged(clusters: Sequence[Cluster]) -> Wanted:
+def merged(declarations: Iterable[Wanted]) -> Wanted:
     """What some clusters of one database declare. Raises RenderError where they disagree."""
     together = Wanted()
-    for cluster in clusters:
-        for subject, settings in cluster.declared.records.items():
+    for declared in declarations:
+        together.spared += declared.spared
+        for subject, settings in declared.records.items():
             variable = {"qos": "slurm_qos", "user": "slurm_users"}.get(subject.kind, "slurm_accounts")
             declaring.want(together, subject, settings, f"{variable}.{subject.name}")
-        for kind, names in cluster.declared.prune.items():
+        for kind, names in declared.prune.items():
             together.prune.setdefault(kind, []).extend(names)
     return together
 
@@ -181,11 +185,15 @@ def _check_names(database: Database) -> None:
 
 def has_own_key(cluster: Cluster) -> bool:
     """Whether it talks to slurmdbd through a second munged, so that its own key is nobody else's."""
-    return bool(cluster.typed("AccountingStoragePass"))
+    return cluster.auth == "munge" and bool(cluster.typed("AccountingStoragePass"))
 
 
 def _level(database: Database) -> None:
     """What one of the clusters sets holds for all, since they must trust each other."""
+    if len({each.auth for each in database.clusters}) > 1:
+        names = hostlist(each.name for each in database.clusters)
+        message = f"It differs between {names}, which share a slurmdbd."
+        raise RenderError("slurm_auth", message, "Set it once, on the group all.")
     for variable in _ONE_FOR_ALL:
         sharing = [each for each in database.clusters if "munge" not in variable or not has_own_key(each)]
         setting = [each for each in sharing if each.variables[variable] not in (None, "")]

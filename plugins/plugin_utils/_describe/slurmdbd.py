@@ -15,6 +15,7 @@ from ...module_utils._config.writer import (
     read_keys,
     text_value,
 )
+from ...module_utils._findings import not_none
 from ...module_utils._host.platforms import PLATFORMS
 from ...module_utils._store.files import DATABASE_CONF, MARIADB_CONF
 from .._conversion.compose import in_order
@@ -98,7 +99,7 @@ def installs_mariadb(database: Database) -> bool:
 
 
 def _settings(model: Model, database: Database) -> Settings:
-    assert database.host
+    server = not_none(database.host)
     given = model.cluster.variables["slurm_dbd_conf"]
     if any(key.lower() == "storagepass" for key in given):
         fix = "Give it as slurm_database_password."
@@ -106,10 +107,10 @@ def _settings(model: Model, database: Database) -> Settings:
     typed = read_keys(DATABASE_CONF, GLOBAL, given, "slurm_dbd_conf", lenient=model.lenient)
     if not model.opinionated:
         return present(typed)
-    measured = model.bundle.measured[database.host.name]
+    measured = model.bundle.measured[server.name]
     defaults = {
         **{key: model.setting(key) or None for key in _FOLLOWING},
-        "DbdHost": text_value(measured.hostname or database.host.name.partition(".")[0], "DbdHost"),
+        "DbdHost": text_value(measured.hostname or server.name.partition(".")[0], "DbdHost"),
         "LogFile": "/var/log/slurm/slurmdbd.log",
         # From 23.11 the unit starts it as SlurmUser, who can write only below its own runtime folder.
         "PidFile": f"/run/{'slurmdbd/' if model.release >= (23, 11) else ''}slurmdbd.pid",
@@ -121,7 +122,7 @@ def _settings(model: Model, database: Database) -> Settings:
     if "enableipv6" in model.setting("CommunicationParameters").lower():
         defaults["CommunicationParameters"] = "EnableIPv6"
     if any(map(restd.hosts_of, database.clusters)):
-        defaults.update(restd.trust_tokens(model, [database.host.name]))
+        defaults.update(restd.trust_tokens(model, [server.name]))
     return present({**defaults, **typed})
 
 
@@ -143,9 +144,9 @@ def _password(given: object) -> str | None:
 
 
 def _mariadb(model: Model, database: Database) -> str:
-    assert database.host
+    server = not_none(database.host)
     # Slurm asks for 4 GiB, but the host may be a small one, or the controller too.
-    total = model.bundle.measured[database.host.name].total_mb or 16384
+    total = model.bundle.measured[server.name].total_mb or 16384
     pool = min(max(total // 4 // 128, 1) * 128, 4096)
     settings: dict[str, object] = {
         "innodb_buffer_pool_size": f"{pool}M",

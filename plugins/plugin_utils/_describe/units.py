@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import shlex
 
+from ...module_utils._host.installation import PROFILE
 from ...module_utils._host.services import DAEMONS
 from ...module_utils._store.files import UNIT_DIR
 from .model import HEADER, Model
 
-PROFILE = "/etc/profile.d/slurmwright.sh"
 ACCOUNT_DROP_IN = "account"
 
 
@@ -30,6 +30,13 @@ def contribute(model: Model) -> None:
             model.add_drop_in(service, ACCOUNT_DROP_IN, f"[Service]\nUser={user}\nGroup=\n", hosts)
     if cluster.prefix:
         model.add_file(PROFILE, _profile(model), cluster.hosts)
+
+
+def of_images(model: Model) -> dict[str, str]:
+    """Texts by path."""
+    if not model.cluster.prefix:
+        return {}
+    return {unit_path("slurmd"): _unit(model, "slurmd", True), PROFILE: _profile(model)}
 
 
 def _unit(model: Model, service: str, fetching: bool) -> str:

@@ -23,6 +23,7 @@ class Variable:
     default: Any
     secret: bool = False
     description: str = ""
+    choices: tuple[str, ...] = ()
 
     def means(self, description: str) -> Variable:
         return replace(self, description=description)
@@ -31,12 +32,19 @@ class Variable:
         """INI inventories and -e give everything as text, so text that is clearly of the type will do."""
         if value is None:
             return self.default
+        if self.choices:
+            if (word := str(value).strip().lower()) in self.choices:
+                return word
+            message = f"This must be {' or '.join(self.choices)}, not {str(value)[:60]!r}."
+            raise RenderError(self.name, message, f"Write one of them. Unset, it is {self.default}.")
         if self.type == "raw":
             return value
         if self.type == "dict":
             return mapping(value, self.name)
         if self.type == "list" and isinstance(value, list):
             return value
+        if self.type == "list" and type(value) is int:
+            return [value]
         if self.type == "list" and isinstance(value, str):
             return [item.strip() for item in re.split(r",(?![^\[\],]*(?:,[\d-]*)*\])", value) if item.strip()]
         if self.type == "bool" and str(value).strip().lower() in _WORDS:

@@ -57,11 +57,21 @@ _DESCRIBING = (
         "Where `render` writes a folder per cluster."
     ),
     Variable("slurm_findings_file", "cluster", "str", None).means(
-        "A file on the control node for the findings of `render`, `preflight`, `install` or `rollback`, each "
-        "at its line of the inventory. Give it with `-e`."
+        "A file on the control node for the findings of `render`, `preflight`, `drift`, `install` or "
+        "`rollback`, each at its line of the inventory. Give it with `-e`."
     ),
     Variable("slurm_findings_format", "cluster", "str", "json").means(
         "That file's format: text, json, sarif, junit, gitlab or github."
+    ),
+    Variable("slurm_facts_file", "cluster", "str", None).means(
+        "A file on the control node in which `preflight` and `install` save what they have measured, and "
+        "from which `render` reads it."
+    ),
+    Variable("slurm_plan_file", "cluster", "str", None).means(
+        "A file on the control node to which `preflight` writes its plan as JSON, with Markdown beside it."
+    ),
+    Variable("slurm_approved_plan", "cluster", "str", None).means(
+        "Such a file. `install` then does what it says, or nothing."
     ),
 )
 
@@ -99,11 +109,44 @@ _CHANGING = (
     Variable("slurm_rollback_to", "cluster", "int", None).means(
         "The controller's generation that `rollback` returns to. Without it, the one before the last change."
     ),
+    Variable("slurm_history_diff", "cluster", "list", []).means(
+        "Two generations whose difference `history` shows. One alone is compared with the one in force."
+    ),
+    Variable("slurm_backup_dir", "cluster", "str", "backups").means(
+        "A folder on the control node in which `backup` writes CLUSTER/NAME/. It holds keys and passwords."
+    ),
+    Variable("slurm_restore_from", "cluster", "str", None).means(
+        "The backup that `restore` takes: a folder on the control node, such as `backups/alpha/NAME`."
+    ),
     Variable("slurm_lock_timeout", "cluster", "int", 900).means(
         "Seconds after which the lock of a run that gives no sign of life is stale."
     ),
     Variable("slurm_break_lock", "cluster", "str", "").means(
         "The ID of a run whose lock is to be taken over now."
+    ),
+)
+
+_MAINTAINING = (
+    Variable("slurm_maintenance_nodes", "cluster", "raw", None).means(
+        "The nodes that `maintain` takes, as a hostlist or a list. Unset: all that are in the inventory."
+    ),
+    Variable("slurm_maintenance_script", "cluster", "str", None).means(
+        "What it runs as root on each empty node: text that starts with `#!`, or a file on the control node."
+    ),
+    Variable("slurm_maintenance_reboot", "cluster", "bool", True).means(
+        "Whether it reboots each node after that script."
+    ),
+    Variable("slurm_maintenance_max_out", "cluster", "raw", "10%").means(
+        "How many of those nodes may be out of service for it at once: a count, or a share of them."
+    ),
+    Variable("slurm_maintenance_wait", "cluster", "int", 3600).means(
+        "Seconds that one run of `maintain` stays. A later one goes on."
+    ),
+    Variable("slurm_maintenance_id", "cluster", "str", "").means(
+        "Any label. With a new one, nodes that have had the same script or reboot get it again."
+    ),
+    Variable("slurm_maintenance_cancel", "cluster", "bool", False).means(
+        "True has `maintain` end its roll-out, and return the nodes to service. Give it with `-e`."
     ),
 )
 
@@ -142,6 +185,7 @@ VARIABLES = {
         *(variable for feature in FEATURES for variable in getattr(feature, "VARIABLES", ())),
         *_INSTALLING,
         *_CHANGING,
+        *_MAINTAINING,
         *_DIAGNOSING,
     )
 }

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...module_utils._findings import Finding, Rule
+from ...module_utils._findings import Finding, Rule, not_none
 from ...module_utils._host import network
 from ...module_utils._host.address import is_loopback
 from ...module_utils._rules.validation import HOST_NOT_A_NODE
+from ...module_utils._topology.report import listed
 from ...module_utils._trial.rules import HOST_NOT_A_CONTROLLER
 from .._describe.cluster import COMPUTE
 from .._describe.faults import Faults, hostlist
@@ -139,7 +140,7 @@ def _sightings(picture: Picture) -> Iterator[tuple[str, _Sighting]]:
 def _name_finding(picture: Picture, sighting: _Sighting, hosts: list[str]) -> Finding:
     rule, label, name, address, endpoint = sighting
     subject = "Its name" if name == label else f"Its name {name}"
-    where = "on the host itself" if hosts == [label] else f"on {_few(hosts)}"
+    where = "on the host itself" if hosts == [label] else f"on {listed(hosts)}"
     if rule is NAME_IS_LOOPBACK:
         # A node sends nothing to itself that loopback would not deliver, unless it listens on its name alone.
         options = picture.slurm_conf.options("CommunicationParameters")
@@ -149,7 +150,7 @@ def _name_finding(picture: Picture, sighting: _Sighting, hosts: list[str]) -> Fi
         fix = f"Take the name off the {address} line of /etc/hosts there, and list it with its real address."
         message = f"{subject} resolves to {address} {where}, {effect}."
         return rule.finding(message, fix, severity=None if harmful else "warning")
-    assert endpoint is not None
+    endpoint = not_none(endpoint)
     if rule is ADDRESS_WRONG:
         message = f"{subject} resolves to {address} {where}, but it has {', '.join(endpoint.owned or ())}."
         return rule.finding(message, _NAME_FIX)
@@ -159,12 +160,6 @@ def _name_finding(picture: Picture, sighting: _Sighting, hosts: list[str]) -> Fi
         message += " With cloud_dns, Slurm does not pass on the address that the controller has."
         return rule.finding(message, "Remove cloud_dns from SlurmctldParameters, or put the nodes into DNS.")
     return rule.finding(message, _NAME_FIX)
-
-
-def _few(hosts: Iterable[str]) -> str:
-    names = list(hosts)
-    text = hostlist(names)
-    return text if len(text) <= 120 else f"{len(names)} hosts, such as {hostlist(names[:3])}"
 
 
 def _check_ports(picture: Picture, faults: Faults) -> None:
@@ -190,13 +185,13 @@ def _check_ports(picture: Picture, faults: Faults) -> None:
             what = f"The ports on which srun listens ({ports or 'any, without SrunPortRange'})"
             fix = f"{'Open' if ports else 'Set SrunPortRange, and open'} those TCP ports to the nodes."
         if picture.planned and picture.cluster.variables["slurm_firewall"]:
-            message = f"{what} can't be reached from {_few(blocked)} now: {symptom}."
+            message = f"{what} can't be reached from {listed(blocked)} now: {symptom}."
             fix = "`install` opens it in firewalld and ufw. Run `doctor` afterwards."
             faults.report(PORT_BLOCKED, message, fix, label, severity="warning")
         elif len(blocked) == len(by_source):
             faults.report(PORT_BLOCKED, f"{what} can't be reached from other hosts: {symptom}.", fix, label)
         else:
-            message = f"{what} can't be reached from {_few(blocked)}: {symptom}."
+            message = f"{what} can't be reached from {listed(blocked)}: {symptom}."
             # Others get through, so the filter may be at either end.
             faults.report(
                 PORT_BLOCKED, message, f"{fix} Look at the firewalls of both ends.", label, *blocked

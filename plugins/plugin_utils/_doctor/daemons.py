@@ -10,7 +10,7 @@ from functools import lru_cache
 from ...module_utils._config import order, releases
 from ...module_utils._config.hostlist import expand
 from ...module_utils._doctor.files import Summary
-from ...module_utils._findings import Finding
+from ...module_utils._findings import Finding, not_none
 from ...module_utils._rules import power, reachability
 from ...module_utils._rules.config import check_config
 from ...module_utils._rules.hardware import check_hardware
@@ -122,8 +122,7 @@ def _check_running(picture: Picture, faults: Faults) -> None:
 
 
 def _check_files(picture: Picture, faults: Faults) -> None:
-    assert picture.reference is not None
-    own = picture.looks[picture.reference].configs
+    own = picture.looks[not_none(picture.reference)].configs
     wanted = own.get("slurmctld") or own.get("slurmd") or own["clients"]
     only_database = set(picture.cluster.role(DATABASE)).difference(
         picture.controllers, picture.cluster.role(COMPUTE), picture.cluster.role(LOGIN)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ...module_utils._config.hostlist import HostlistError, expand
 from ...module_utils._findings import Finding
 from ...module_utils._slurm.live import DRAIN_REASON, NodeStatus
+from ...module_utils._topology.report import hosts_of
 from .._describe.faults import Faults
 from .picture import Picture
 from .rules import NODE_OUT
@@ -76,7 +76,7 @@ def check_nodes(picture: Picture, others: Iterable[Finding]) -> list[Finding]:
     """`others` are all other findings, among which the causes are looked for."""
     errors_of: dict[str, list[str]] = {}
     for finding in others:
-        for host in _hosts(finding) if finding.severity == "error" else ():
+        for host in hosts_of(finding) if finding.severity == "error" else ():
             errors_of.setdefault(host, []).append(finding.rule)
     faults = Faults()
     for name, node in picture.live_nodes.items():
@@ -88,13 +88,6 @@ def check_nodes(picture: Picture, others: Iterable[Finding]) -> list[Finding]:
                 _out_of_service(picture, status, {*errors_of.get(host, ()), *errors_of.get(name, ())}), host
             )
     return faults.findings()
-
-
-def _hosts(finding: Finding) -> list[str]:
-    try:
-        return expand(finding.host or "")
-    except HostlistError:
-        return []
 
 
 def _out_of_service(picture: Picture, status: NodeStatus, errors: set[str]) -> Finding:

@@ -12,6 +12,7 @@ from ...module_utils._config.slurm_conf import Node, SlurmConf
 from ...module_utils._config.values import leading_integer
 from ...module_utils._doctor.controller import ControllerState, LiveNode
 from ...module_utils._doctor.launch import Launched
+from ...module_utils._findings import not_none
 from ...module_utils._host.network import literal
 from ...module_utils._steps.diagnosis import Probed, Seen
 from .._describe.cluster import COMPUTE, CONTROLLER, LOGIN, Cluster
@@ -92,8 +93,7 @@ class Picture:
 
     @property
     def slurm_conf(self) -> SlurmConf:
-        assert self.conf is not None
-        return self.conf
+        return not_none(self.conf)
 
     @property
     def launch_result(self) -> tuple[str, Launched | None]:

@@ -65,7 +65,8 @@ CLOCK_SKEW = Rule(
     "warning",
     "A host's clock differs from most of the cluster's.",
     "From five seconds this is a warning, since launch credentials and logs depend on the time. Beyond the "
-    "lifetime of a munge credential, five minutes by default, every message is refused and it is an error.",
+    "lifetime of a credential, by default five minutes with munge and one with auth/slurm, every message is "
+    "refused and it is an error.",
 )
 DAEMON_DOWN = Rule(
     "daemon-down",

@@ -6,15 +6,16 @@ import statistics
 
 from ...module_utils._config.values import leading_integer
 from ...module_utils._findings import Finding, Severity
-from ...module_utils._host.auth import MUNGE, uses_munge
+from ...module_utils._host.auth import MUNGE, SLURM, uses_munge, uses_slurm
+from .._describe.cluster import LOGIN
 from .._describe.faults import Faults
 from .._plan.preparation import ACCOUNT_DIFFERS
 from .picture import Picture, usual
 from .probing import accounts
-from .rules import CLOCK_SKEW, KEY_DIFFERS, MUNGE_DOWN
+from .rules import CLOCK_SKEW, DAEMON_DOWN, KEY_DIFFERS, MUNGE_DOWN
 
 _TOLERATED_SECONDS = 5
-_MUNGE_LIFETIME = 300
+_LIFETIMES = {"munge": 300, "Slurm": 60}
 
 
 def check_trust(picture: Picture) -> list[Finding]:
@@ -29,16 +30,39 @@ def _check_keys(picture: Picture, faults: Faults) -> None:
     # Before an install, a host without Slurm's files is yet to get the key.
     members = [host for host in picture.probes if picture.looks[host].configs or not picture.planned]
     method = picture.slurm_conf.get("AuthType")
-    refused = _check_munge(picture, members, faults) if uses_munge(method) else set()
+    if uses_slurm(method):
+        _check_slurms_own(picture, members, faults)
+    if not uses_munge(method):
+        return
+    refused = _check_munge(picture, members, faults)
     keys = {host: key for host in members if (key := picture.looks[host].key)}
     common = usual(keys, picture.reference) if keys else None
     for host in keys.keys() - refused:
-        if keys[host] != common and uses_munge(method):
+        if keys[host] != common:
             message = "Its munge.key is not the cluster's, so it will be cut off when munged next starts."
             faults.report(KEY_DIFFERS, message, "Copy the cluster's key there.", host, severity="warning")
-        elif keys[host] != common and method.endswith("slurm"):
-            fix = "Copy the cluster's key there, and restart its daemon."
-            faults.report(KEY_DIFFERS, "Its slurm.key is not the cluster's.", fix, host)
+
+
+def _check_slurms_own(picture: Picture, members: list[str], faults: Faults) -> None:
+    if picture.planned and picture.cluster.auth == SLURM:
+        return  # An install brings the key, and starts sackd.
+    keys = {host: key for host in members if (key := picture.looks[host].slurm_key)}
+    common = usual(keys, picture.reference) if keys else None
+    for host in members:
+        look, fix = picture.looks[host], "Run `install`, or copy the cluster's key and restart its daemon."
+        late = [name for name, began in look.started.items() if max(began, look.verified) < look.key_written]
+        if not look.slurm_key:
+            faults.report(KEY_DIFFERS, "It has no slurm.key, so no daemon can start there.", fix, host)
+        elif look.slurm_key != common:
+            faults.report(KEY_DIFFERS, "Its slurm.key or slurm.jwks is not the cluster's.", fix, host)
+        elif late:
+            message = f"Its key was written after {late[0]} had started, which may still use another."
+            faults.report(KEY_DIFFERS, message, f"Restart {late[0]}.", host, severity="warning")
+        if not look.has_sack and host in picture.cluster.role(LOGIN):
+            fix = "Run `systemctl start sackd`, or start the daemon that belongs there."
+            faults.report(
+                DAEMON_DOWN, "No daemon gives its clients credentials, so every command fails.", fix, host
+            )
 
 
 def _check_munge(picture: Picture, members: list[str], faults: Faults) -> set[str]:
@@ -68,11 +92,12 @@ def _check_clocks(picture: Picture, faults: Faults) -> None:
     # With two hosts there is no majority, and the controller's time is the cluster's.
     voters = [bounds[picture.reference]] if picture.reference and len(bounds) < 3 else list(bounds.values())
     earliest, latest = map(statistics.median, zip(*voters))
-    lifetime = leading_integer(picture.slurm_conf.options("AuthInfo").get("ttl", "")) or _MUNGE_LIFETIME
+    method = "Slurm" if uses_slurm(picture.slurm_conf.get("AuthType")) else "munge"
+    lifetime = leading_integer(picture.slurm_conf.options("AuthInfo").get("ttl", "")) or _LIFETIMES[method]
     for host, (least, most) in bounds.items():
         if (certain := max(least - latest, earliest - most)) >= _TOLERATED_SECONDS:
             amount = f"{certain / 60:.0f} min" if certain >= 120 else f"{certain:.0f} s"
-            effect = ", so munge refuses its messages" if certain >= lifetime else ""
+            effect = f", so {method} refuses its messages" if certain >= lifetime else ""
             side = "ahead of" if least > latest else "behind"
             message = f"Its clock is about {amount} {side} the cluster's{effect}."
             fix = "Let chrony or systemd-timesyncd keep its time."

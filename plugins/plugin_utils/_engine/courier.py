@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -27,7 +28,7 @@ class Courier:
     def deliver(self, order: Order) -> Answer:
         step = order.step
         answer = Answer(failure=self.run_all(step.before()))
-        answer = answer if answer.failure else self._converse(order)
+        answer = answer if answer.failure else self._follow(order)
         answer.failure = answer.failure or self.run_all(step.after())
         if not answer.failure:
             self.changed |= step.changed(answer.reply)
@@ -46,6 +47,17 @@ class Courier:
         except Exception:  # It is no answer of ours, whatever the host has put there.
             return Answer(failure=failure_of(result))
 
+    def _follow(self, order: Order) -> Answer:
+        while not (answer := self._converse(order)).failure:
+            try:
+                if not (step := order.step.following(answer.reply)):
+                    break
+            except OSError as error:
+                cause = ": ".join(map(str, filter(None, (error.filename, error.strerror or error))))
+                return Answer(failure=Failure(f"on the control node, {cause}"))
+            order = Order(step, order.context)
+        return answer
+
     def _converse(self, order: Order) -> Answer:
         """Send the step again for as long as the host is waiting for something and there is patience left."""
         step, context = order
@@ -60,7 +72,8 @@ class Courier:
             context = replace(context, patience=deadline - time.monotonic())
             if answer.failure or context.patience <= 0 or not (awaited := step.waiting_for(answer.reply)):
                 return answer
-            self._say(f"Waiting up to {context.patience:.0f} s more for {awaited}")
+            limit = f" up to {context.patience:.0f} s more" if context.patience < math.inf else ""
+            self._say(f"Waiting{limit} for {awaited}")
 
     def run_all(self, tasks: Iterable[Task]) -> Failure | None:
         for task in tasks:

@@ -45,6 +45,8 @@ class Focus(NamedTuple):
     """Says that only these hosts take further steps at once, so that the others need cost no task."""
 
     hosts: Sequence[str]
+    early: bool = False
+    """A playbook has a play for one early Focus, and a last play for any other."""
 
 
 class _Meeting(NamedTuple):
@@ -76,16 +78,19 @@ class Replies(Generic[_T]):
     failed: dict[str, Failure] = field(default_factory=dict)
     answers: Mapping[str, Answer] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, answers: Mapping[str, Answer]) -> Replies[_T]:
+        return cls(
+            {host: each.reply for host, each in answers.items() if not each.failure},
+            {host: each.failure for host, each in answers.items() if each.failure},
+            answers,
+        )
+
 
 def ask(steps: Mapping[str, Step[_T]], context: Context, *, in_turn: bool = False) -> Flow[Replies[_T]]:
     """Have each host take its step. What replies have alike is one object, and so is not to be changed."""
     orders = {host: Order(step, context) for host, step in steps.items()}
-    answers: Mapping[str, Answer] = (yield Round(orders, in_turn)) if orders else {}
-    return Replies(
-        {host: each.reply for host, each in answers.items() if not each.failure},
-        {host: each.failure for host, each in answers.items() if each.failure},
-        answers,
-    )
+    return Replies.of((yield Round(orders, in_turn)) if orders else {})
 
 
 def meet(rank: int, member: _M, work: Callable[[list[_M]], Flow[_T]]) -> Flow[_T]:

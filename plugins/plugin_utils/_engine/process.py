@@ -82,6 +82,7 @@ def begin(own: Session, playbook_pid: int, temporary_folder: str) -> None:
                         connection.sendall(pickle.dumps(getattr(own, method)(*arguments)))
             for folder in (temporary_folder, _place().parent):
                 shutil.rmtree(folder, ignore_errors=True)
+            own.abandon()
 
         _detach(serve, keep=listener.fileno())
 

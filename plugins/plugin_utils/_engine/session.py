@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import is_dataclass, replace
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ NO_ANSWER = Failure("Ansible did not run its task there; see the output above")
 _NO_STEP = "No further step"
 _STEPS_AFTER_FOCUS = 8
 _EXACT_BATCHES = 12
+_FEW = 4
 
 
 class Turn(NamedTuple):
@@ -42,6 +44,8 @@ class Turn(NamedTuple):
     finished: bool = False
     leaves_play: bool = False
     notes: tuple[Note, ...] = ()
+    source: str = __name__
+    """The module of its step, for ansible-playbook to import before it forks a process for each host."""
 
 
 def broken_off(cause: str) -> Report:
@@ -62,7 +66,9 @@ class Session:
         """The hosts that have yet to take their turn."""
         self._answers: dict[str, Answer] = {}
         self._taken_by = ""
-        self._focus: list[str] = []
+        self._focus: Focus | None = None
+        self._playing: frozenset[str] | None = None
+        """The hosts of the present play, if it does not have them all."""
         self._notes: list[Note] = []
         self._diff: list[Mapping[str, str]] = []
         self._lost: dict[str, Failure] = {}
@@ -78,15 +84,19 @@ class Session:
         if self._focus:
             return Turn("Choose the hosts that take part", host, leaves_play=True, notes=notes)
         self._taken_by, step = turn, self._round.step
-        if self._queue:
-            return Turn(step.title, self._queue[0], True, True, step.secret, notes=notes)
-        return Turn(step.title, host, host in self._round.orders, False, step.secret, notes=notes)
+        alone, own = bool(self._queue), self._queue[0] if self._queue else host
+        due, source = own in self._round.orders, type(step).__module__
+        return Turn(step.title, own, due, alone, step.secret, notes=notes, source=source)
 
-    def focus(self) -> list[str]:
+    def focus(self, early: bool = False) -> list[str]:
         """The hosts of the play that is about to begin."""
         self._move_on("")
-        hosts, self._focus = self._focus, []
-        return [] if self._report else [self._lead, *hosts]
+        if self._report or (early and not (self._focus and self._focus.early)):
+            return []
+        hosts, self._focus = [self._lead, *(self._focus.hosts if self._focus else ())], None
+        self._playing, self._can_focus = frozenset(hosts), early
+        self._fit()
+        return hosts
 
     def batch(self, before: int) -> tuple[int, int]:
         """For tasks that are included as they are needed: the number of the next batch, and its size.
@@ -95,7 +105,8 @@ class Session:
         """
         self._can_focus = False
         self._move_on("")
-        self._focus = []
+        self._focus = None
+        self._fit()
         return before + 1, max(self._ahead, 1) << max(before - _EXACT_BATCHES, 0) // 2
 
     def order(self, host: str) -> tuple[str, Order | None, list[Mapping[str, str]]]:
@@ -132,6 +143,11 @@ class Session:
             self._report = broken_off(f'The playbook has ended before the step "{self._round.step.title}"')
         return self._report, notes, self._diff
 
+    def abandon(self) -> None:
+        """Let the workflow of a killed playbook tidy up on the control node. It can take no more steps."""
+        with suppress(RuntimeError):
+            self._flow.close()
+
     def _move_on(self, turn: str) -> None:
         if self._report or (self._started and self._taken_by in ("", turn)):
             return
@@ -148,6 +164,7 @@ class Session:
                 self._grant(wish)
                 wish = self._flow.send(None)
             self._round, self._queue = wish, deque(wish.orders if wish.in_turn else ())
+            self._fit()
         except StopIteration as end:
             self._report = end.value
         except Exception as error:
@@ -156,13 +173,25 @@ class Session:
             )
         self._started = True
 
+    def _fit(self) -> None:
+        """Hosts outside the play get the last play if they are many, and else take their step in turn."""
+        if self._focus or self._playing is None or self._round.in_turn or self._taken_by:
+            return
+        outside = self._round.orders.keys() - self._playing
+        if len(outside) > _FEW and self._can_focus:
+            self._focus = Focus([*self._playing, *outside])
+        elif outside:
+            self._round, self._queue = self._round._replace(in_turn=True), deque(self._round.orders)
+
     def _grant(self, wish: object) -> None:
         if isinstance(wish, Focus):
-            self._ahead, self._focus = _STEPS_AFTER_FOCUS, list(wish.hosts) if self._can_focus else []
-        else:
-            assert isinstance(wish, Note)
+            self._ahead = self._ahead if wish.early else _STEPS_AFTER_FOCUS
+            self._focus = wish if self._can_focus and wish.hosts else None
+        elif isinstance(wish, Note):
             self._notes.append(wish._replace(diff=()))
             self._diff += wish.diff
+        else:
+            raise TypeError(wish)
 
 
 def _shared(value: Any, seen: dict[object, Any]) -> Any:

@@ -34,13 +34,16 @@ _ADDRESS = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*|[0-9A-Fa-f]*(:[0-9A-Fa-f.]*)
 _TAKEN = frozenset(("all", "ungrouped", *ROLES))
 _WITHOUT_HOST = re.compile("CLOUD|FUTURE|EXTERNAL", re.IGNORECASE)
 _WORTH_A_TEMPLATE = 8
+_ADDRESSES = ("NodeHostname", "NodeAddr", "BcastAddr")
+_LABELS = ("Features", "Weight", "State", "Reason", "Comment", "Extra", "Topology")
+"""They say where a node stands or how it is used, and so often differ from rack to rack."""
 
 _Shared = tuple[Data, object]
 
 
 @dataclass
 class Kind:
-    """Nodes that differ only in their names, addresses and ports, and by under 1% in memory."""
+    """Nodes that differ only in their names, addresses, ports and labels, and by under 1% in memory."""
 
     keys: Data
     gres: Sequence[Data]
@@ -118,24 +121,56 @@ def read_hosts(site: Site, gres_of: Mapping[str, Sequence[Data]]) -> Hosts:
 
 
 def _joined(hosts: Hosts, kinds: Collection[Kind]) -> list[Kind]:
-    """`slurmd -C` gives like machines a few MiB more or less. They are one kind, with its usual memory."""
-    families: dict[object, list[Kind]] = {}
+    """One kind for each sort of hardware. `slurmd -C` gives like machines a few MiB more or less."""
+    families: dict[object, list[list[Kind]]] = {}
     for kind in sorted(kinds, key=lambda each: -len(each.nodes)):
         memory = kind.keys.get("RealMemory")
-        if not isinstance(memory, int):
-            continue
-        rest = (frozenset({**kind.keys, "RealMemory": 0}.items()), *map(id, kind.gres))
-        family = families.setdefault(rest, [])
-        usual = next((each for each in family if abs(each.keys["RealMemory"] - memory) * 100 < memory), None)
-        if not usual:
+        varying = (*_LABELS, *["RealMemory"] * isinstance(memory, int))
+        rest = frozenset((key, value) for key, value in kind.keys.items() if key not in varying)
+        near = families.setdefault((rest, isinstance(memory, int), *map(id, kind.gres)), [])
+        if family := next((each for each in near if _is_near(each[0].keys.get("RealMemory"), memory)), None):
             family.append(kind)
-            continue
-        for node in kind.nodes:
-            hosts.kind_of[node] = usual
-            hosts.own.setdefault(node, {})["RealMemory"] = memory
-        usual.nodes += kind.nodes
-        kind.nodes = []
-    return [kind for kind in kinds if kind.nodes]
+        else:
+            near.append([kind])
+    for family in (family for near in families.values() for family in near if family[1:]):
+        usual, common = family[0], _common_keys(family)
+        for kind in family:
+            own = {key: value for key, value in kind.keys.items() if value != common.get(key)}
+            if "Features" in own:
+                own["Features"] = tuple(
+                    each for each in own["Features"] if each not in common.get("Features", ())
+                )
+            for node in kind.nodes:
+                hosts.kind_of[node] = usual
+                hosts.own.setdefault(node, {}).update(
+                    {key: value for key, value in own.items() if value != ()}
+                )
+        usual.keys, usual.nodes = common, [node for kind in family for node in kind.nodes]
+    return [kind for kind in kinds if hosts.kind_of[kind.nodes[0]] is kind]
+
+
+def _is_near(usual: object, memory: object) -> bool:
+    return (
+        abs(usual - memory) * 100 < memory
+        if isinstance(usual, int) and isinstance(memory, int) and memory
+        else usual == memory
+    )
+
+
+def _common_keys(family: Sequence[Kind]) -> Data:
+    """The keys that all have, each with its usual value. A node's own features add to its group's."""
+    common: Data = {}
+    for key, first in family[0].keys.items():
+        counts: Counter[object] = Counter()
+        for kind in family:
+            counts[kind.keys.get(key)] += len(kind.nodes)
+        if key == "Features":
+            common[key] = tuple(
+                name for name in first if all(name in each.keys.get(key, ()) for each in family)
+            )
+        elif None not in counts:
+            common[key] = counts.most_common(1)[0][0]
+    return {key: value for key, value in common.items() if value != ()}
 
 
 def _shared_keys(site: Site, lines: Iterable[NodeLine]) -> dict[int, _Shared]:
@@ -168,7 +203,7 @@ def _own_keys(node: Node) -> Data:
     lists = node.line.lists
     if not lists:
         return {}
-    own: Data = {key: node.get(key) for key in ("NodeHostname", "NodeAddr", "BcastAddr") if lists.get(key)}
+    own: Data = {key: node.get(key) for key in _ADDRESSES if lists.get(key)}
     if own.get("NodeAddr") == node.hostname:
         del own["NodeAddr"]
     if own.get("NodeHostname") == node.name:
@@ -262,7 +297,10 @@ def _members(site: Site, hosts: Hosts, kind: Kind) -> Data:
     for host, variables in entries.items():
         # Ansible would evaluate an ansible_host with another host's name when a task is delegated.
         if "ansible_host" not in variables:
-            shape = tuple((key, derived(host, value)) for key, value in variables["slurm_node"].items())
+            shape = tuple(
+                (key, derived(host, value) if key in _ADDRESSES else value)
+                for key, value in variables["slurm_node"].items()
+            )
             alike.setdefault(shape, []).append(host)
     listed: dict[str, tuple[str, Data | None]] = {host: (host, each) for host, each in entries.items()}
     for shape, names in alike.items():

@@ -13,6 +13,7 @@ from ...module_utils._rules.document import LIMIT_EXCEEDED
 from ...module_utils._rules.secrets import quote
 from .._describe.inventory import GROUP_EMPTY
 from .inventory import describe_site
+from .sacctmgr_text import Reader
 from .site import Data, Site
 from .text import Comment, dump
 from .verification import verify
@@ -32,27 +33,33 @@ class Imported(NamedTuple):
 
 
 def import_folder(
-    files: Folder, version: str | None, ignored: Collection[str] = (), origin: str = ""
+    files: Folder,
+    version: str | None,
+    ignored: Collection[str] = (),
+    origin: str = "",
+    accounts: Reader | None = None,
 ) -> Imported:
     """Without a version, it is the newest release that the files suit best. `origin` says whose it is."""
+    conf = slurm_conf.read(files)
     if version is None:
-        version, checked = best_release(files, ignored)
+        version, checked = best_release(files, ignored, conf)
         origin = "a guess: the newest that the files suit"
     else:
-        checked = check_config(files, version, ignored)
+        checked = check_config(files, version, ignored, conf=conf)
     faults = errors(checked)
     if any(each.rule == LIMIT_EXCEEDED.name for each in faults):
         return Imported(None, faults, version, [])
     release, known = releases.resolve(version)
-    site = Site(files, slurm_conf.read(files), version, release, not known, faults)
+    site = Site(files, conf, version, release, not known, faults)
     problems = {problem.code for problem in (*site.conf.problems, *site.conf.document.problems)}
     if problems.intersection(HOPELESS) or not site.conf.controllers:
         fix = "Import the folder that slurmctld reads."
         lacking = GROUP_EMPTY.finding("No SlurmctldHost names a controller.", fix, file="slurm.conf")
         return Imported(None, faults or [lacking], version, [])
-    inventory = describe_site(site, origin)
+    site.findings.update(dict.fromkeys(accounts.findings.values() if accounts else ()))
+    inventory = describe_site(site, origin, accounts.found if accounts else None)
     body = dump(inventory)
-    differing, lasting = verify(site, body)
+    differing, lasting = verify(site, body, not faults and not ignored)
     findings = without([*site.findings, *differing], ignored)
     findings.sort(key=lambda each: (each.file is None, each.file or "", each.line or 0))
     if lasting:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 
+from ...module_utils._accounting.records import Found
+from ...module_utils._host.auth import SLURM, SLURM_KEYS, uses_slurm
 from ...module_utils._rules.secrets import quote
 from .._describe.cluster import COMPUTE, CONTROLLER, DATABASE, LOGIN
+from .accounts import read_accounts
 from .database import read_database
 from .hosts import Hosts, cloud_nodes, compute_group, is_absent, name_groups, read_hosts
 from .installation import installation
@@ -17,7 +21,7 @@ from .text import Comment
 from .topology import read_topology
 
 
-def describe_site(site: Site, assumed: str) -> Data:
+def describe_site(site: Site, assumed: str, accounts: Found | None = None) -> Data:
     """`assumed` says why this Slurm version, if the user did not choose it."""
     report_unread(site, site.conf.document)
     settings = slurm_settings(site)
@@ -26,6 +30,8 @@ def describe_site(site: Site, assumed: str) -> Data:
     hosts = read_hosts(site, gres_of)
     controllers = _controllers(site, hosts, settings)
     database_hosts, database = read_database(site, hosts)
+    if accounts and not database_hosts:  # An inventory declares accounts only where it names a slurmdbd.
+        settings.setdefault("AccountingStorageHost", "localhost")
     name_groups(hosts)
     topology, topology_file = read_topology(site)
     if topology_file == "topology.conf":
@@ -50,11 +56,13 @@ def describe_site(site: Site, assumed: str) -> Data:
             "The files get only what is said here: no default of the collection, and nothing measured."
         ): None,
         "slurm_defaults": False,
+        **({"slurm_auth": SLURM} if _has_one_slurm_key(site) else {}),
         **{name: value for name, value in before.items() if value},
         **records,
         "slurm_partitions": partitions,
         **topology,
         **database,
+        **(read_accounts(site, accounts) if accounts else {}),
         **({"slurm_files": files} if files else {}),
     }
     return {
@@ -79,6 +87,12 @@ def _cluster_name(site: Site) -> str:
             "ClusterName",
         )
     return name
+
+
+def _has_one_slurm_key(site: Site) -> bool:
+    """A site with a slurm.jwks of its own goes on keeping its keys by itself."""
+    plugins = (site.conf.get(key) for key in ("AuthType", "CredType"))
+    return all(map(uses_slurm, plugins)) and not os.path.lexists(os.path.join(site.files.root, SLURM_KEYS))
 
 
 def _controllers(site: Site, hosts: Hosts, settings: Data) -> Data:

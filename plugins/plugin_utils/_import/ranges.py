@@ -9,32 +9,36 @@ from ...module_utils._config.hostlist import natural_key
 from .text import Template
 
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,18})([^0-9]*)")
-_RANGE = re.compile(r"(.*)\[([0-9]+):([0-9]+)\](.*)")
+_COUNTER = re.compile(r"((?<![0-9])[0-9]{1,18}(?![0-9])|(?<=[0-9])[a-z]$)")
+_RANGE = re.compile(r"(.*)\[(\w+):(\w+)\](.*)")
 _WORD = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:-]*")
 _DERIVED = re.compile(r"\{\{ inventory_hostname(?:\[(\d+):(-\d+)?\])?( \| int)?(?: ([+-] \d+))? \}\}")
 
 
 def host_ranges(names: Iterable[str]) -> list[str]:
-    """Patterns such as n[01:16]-ib, each of which Ansible expands to a run of these names."""
-    runs: dict[tuple[str, str], list[list[str]]] = {}
-    for name in sorted(names, key=natural_key):
-        match = _NUMBERED.fullmatch(name)
-        head, number, tail = match.groups() if match else (name, "", "")
-        of_pattern = runs.setdefault((head, tail), [])
-        last = of_pattern[-1] if of_pattern else None
-        if last and number and last[1] and number == _following(*last):
-            last[1] = number
-        else:
-            of_pattern.append([number, number])
-    return [
-        f"{head}{low if low == high else f'[{low}:{high}]'}{tail}"
-        for (head, tail), found in runs.items()
-        for low, high in found
-    ]
+    """Patterns such as n[01:16]-ib or r[1:4]n[1:8], each of which Ansible expands to some of these names."""
+    parts = [tuple(_COUNTER.split(name)) for name in sorted(names, key=natural_key)]
+    for place in range(max(map(len, parts), default=0) - 2, 0, -2):  # Counters stand at the odd places.
+        runs: dict[tuple[tuple[str, ...], ...], list[list[str]]] = {}
+        for each in parts:
+            counter = "".join(each[place : place + 1])
+            alike = runs.setdefault((each[:place], each[place + 1 :]), [])
+            if alike and counter and counter == _following(*alike[-1]):
+                alike[-1][1] = counter
+            else:
+                alike.append([counter, counter])
+        parts = [
+            (*head, *[low if low == high else f"[{low}:{high}]"] * bool(low), *tail)
+            for (head, tail), found in runs.items()
+            for low, high in found
+        ]
+    return list(map("".join, parts))
 
 
 def _following(first: str, last: str) -> str:
     """Ansible keeps a padded range to one width."""
+    if not last.isdigit():
+        return chr(ord(last) + 1) if len(last) == 1 else ""
     number = str(int(last) + 1).zfill(len(first))
     return "" if first[0] == "0" and first != "0" and len(number) > len(first) else number
 
@@ -43,7 +47,11 @@ def expanded(pattern: str) -> list[str]:
     if not (match := _RANGE.fullmatch(pattern)):
         return [pattern]
     head, low, high, tail = match.groups()
-    return [f"{head}{number:0{len(low)}}{tail}" for number in range(int(low), int(high) + 1)]
+    if low.isdigit():
+        counters = [f"{number:0{len(low)}}" for number in range(int(low), int(high) + 1)]
+    else:
+        counters = list(map(chr, range(ord(low), ord(high) + 1)))
+    return [f"{start}{counter}{tail}" for start in expanded(head) for counter in counters]
 
 
 def derived(host: str, value: object) -> object:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from operator import attrgetter
 
 from ...module_utils._config.document import Record
 from ...module_utils._config.hostlist import expand, fold
@@ -22,6 +23,7 @@ _VARIABLES = {
     "PowerAction": "slurm_power_actions",
 }
 _MOST_GROUPS = 8
+_GROUP = attrgetter("group")
 
 
 def read_records(site: Site, hosts: Hosts) -> Data:
@@ -69,11 +71,14 @@ def _partitions(site: Site, hosts: Hosts) -> Data:
 
 def _members(partition: Partition, text: str, hosts: Hosts) -> Data:
     """Groups, where the line lists all nodes of a few, so that a host that joins one joins this too."""
-    kinds = {node: hosts.kind_of[node] for node in partition.nodes if node in hosts.kind_of}
-    counts = Counter(kind.group for kind in kinds.values())
-    whole = {kind.group: None for kind in kinds.values() if counts[kind.group] == len(kind.nodes)}
-    whole.pop("", None)
+    if len(partition.nodes) < 2:
+        return {"Nodes": text}  # A group has several nodes.
+    kinds = list(filter(None, map(hosts.kind_of.get, partition.nodes)))
+    counts, groups = Counter(map(_GROUP, kinds)), dict(zip(map(_GROUP, kinds), kinds))
+    whole = {group: None for group, kind in groups.items() if group and counts[group] == len(kind.nodes)}
     if not 0 < len(whole) <= _MOST_GROUPS or set(expand(text)) != set(partition.nodes):
         return {"Nodes": text}
-    others = [node for node in partition.nodes if node not in kinds or kinds[node].group not in whole]
+    others = [
+        node for node in partition.nodes if not (kind := hosts.kind_of.get(node)) or kind.group not in whole
+    ]
     return {"groups": list(whole), **({"Nodes": fold(others)} if others else {})}

@@ -15,6 +15,7 @@ from ...module_utils._config import keys
 from ...module_utils._config.document import Document, include_names, load
 from ...module_utils._config.folder import CONFIG_FILES, OTHER_FILES
 from ...module_utils._config.hostlist import HostlistError, expand, fold
+from ...module_utils._config.plugin_files import INCLUDE, named_programs
 from ...module_utils._config.writer import RenderError
 from ...module_utils._rules.secrets import quote
 from .._describe.gres import read_line
@@ -25,7 +26,6 @@ from .site import FILE_LEFT, NOT_CARRIED, Data, Site
 
 _NOT_WORTH_A_WORD = re.compile(r"(.*/)?\..*|.*(~|\.(bak|old|orig|example|rpmnew|rpmsave|dpkg-\w+|sw[op]))")
 _PATH = re.compile(r"/[\w./*-]+")
-_INCLUDE = re.compile(r"^[ \t]*include[ \t]+(\S+)", re.IGNORECASE | re.MULTILINE)
 _LARGEST = 1 << 20
 _MOST_FILES = 1000
 
@@ -85,7 +85,7 @@ def whole_files(site: Site, described: Collection[str]) -> Data:
     done = {each for name in described for each in _with_includes(site, name)}
     needed = {each for name in CONFIG_FILES if name in files for each in _with_includes(site, name)} - done
     listed = list(islice(_listing(files.root), _MOST_FILES))
-    named = _existing(site, _in_folder(site, _named_programs(site)))
+    named = _existing(site, _in_folder(site, named_programs(site.conf.document)))
     done.add(os.path.basename(files.paths["slurm.conf"]))  # It may have been given under another name.
     wanted = sorted({*needed, *named, *set(OTHER_FILES).intersection(listed)} - done)
     outcomes: dict[str, tuple[str | None, str]] = {}
@@ -97,7 +97,7 @@ def whole_files(site: Site, described: Collection[str]) -> Data:
             near = _existing(site, [*called, *(f"{each}/*" for each in called)])
             wanted += [each for each in near if _is_script(os.path.join(files.root, each))]
             if name.endswith(".conf"):  # As plugstack.conf includes a folder's files.
-                wanted += _existing(site, _in_folder(site, _INCLUDE.findall(content)))
+                wanted += _existing(site, _in_folder(site, INCLUDE.findall(content)))
     found: Data = {}
     left: dict[str, list[str]] = {}
     for name in sorted({*outcomes, *listed} - done):
@@ -124,18 +124,6 @@ def _with_includes(site: Site, name: str) -> Sequence[str]:
     if name == "slurm.conf":
         return site.conf.document.files
     return load(site.files, name).files if name in keys.FILES and name in site.files else [name]
-
-
-def _named_programs(site: Site) -> list[str]:
-    conf = site.conf
-    named = [
-        pair.value
-        for name, pairs in conf.document.settings.items()
-        if re.search(r"Prolog|Epilog|Prog(ram)?$|Script$|PlugStackConfig", name)
-        or (name == "JobCompLoc" and conf.get("JobCompType").endswith("script"))
-        for pair in pairs
-    ]
-    return [*named, *(record.get("Program") for record in conf.document.of_kind("PowerAction"))]
 
 
 def _in_folder(site: Site, paths: Iterable[str]) -> list[str]:

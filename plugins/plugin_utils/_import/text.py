@@ -6,8 +6,6 @@ import re
 import textwrap
 from collections.abc import Iterator, Mapping
 
-import yaml
-
 _WIDTH = 110
 _LONGEST_KEY = 1000
 """YAML allows a key of over 1024 characters only after a question mark."""
@@ -53,11 +51,25 @@ def _block(data: Mapping[str, object], indent: str) -> Iterator[str]:
         elif isinstance(value, Mapping):
             yield head
             yield from _block(value, f"{indent}  ")
+        elif isinstance(value, (list, tuple)) and flow and all(map(_is_word, value)):
+            yield head
+            yield from textwrap.wrap(
+                flow,
+                _WIDTH,
+                initial_indent=f"{indent}  ",
+                subsequent_indent=f"{indent}   ",
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
         elif isinstance(value, (list, tuple)):
             yield head
             yield from (f"{indent}  - {_flow(each)}" for each in value)
         else:
             yield f"{head} {flow}"
+
+
+def _is_word(value: object) -> bool:
+    return isinstance(value, str) and " " not in _scalar(value)
 
 
 def _flow(value: object) -> str | None:
@@ -76,6 +88,8 @@ def _scalar(text: str) -> str:
         return text
     if _PRINTABLE.fullmatch(text):
         return f'{_tag(text)}"{text}"'
+    import yaml  # `explain` loads this package for its rules, and must work without PyYAML.
+
     return _tag(text) + yaml.safe_dump(str(text), default_style='"', allow_unicode=True, width=2**30).rstrip(
         "\n"
     )

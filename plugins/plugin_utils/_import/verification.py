@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from ...module_utils._config import slurm_conf
 from ...module_utils._config.folder import CONFIG_FILES
 from ...module_utils._findings import Finding, errors
 from ...module_utils._rules.config import check_config
@@ -57,20 +58,26 @@ class _Inventory:
 
 
 def _load(text: str, secrets: Mapping[str, str]) -> Any:
-    class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-        pass
+    """From YAML's nodes, since its own constructor takes twice as long for what an import never writes."""
+    scalars = yaml.constructor.SafeConstructor()
 
-    def with_secrets(_: object, node: yaml.ScalarNode) -> str:
+    def value_of(node: Any) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            return {value_of(key): value_of(each) for key, each in node.value}
+        if isinstance(node, yaml.SequenceNode):
+            return list(map(value_of, node.value))
+        if node.tag not in ("tag:yaml.org,2002:str", "!unsafe"):
+            return scalars.construct_object(node)
         value: str = node.value
+        if "{{" not in value or node.tag == "!unsafe":
+            return value
         if "{{ inventory_hostname" in value:
             return Template(value)
-        for template in secrets if "{{" in value else ():
-            value = value.replace(template, secrets[template])
+        for template, secret in secrets.items():
+            value = value.replace(template, secret)
         return value
 
-    Loader.add_constructor("tag:yaml.org,2002:str", with_secrets)
-    Loader.add_constructor("!unsafe", lambda _, node: node.value)
-    return yaml.load(text, Loader)
+    return value_of(yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
 
 
 def rendered_files(
@@ -87,27 +94,29 @@ def rendered_files(
     return {**bundle.config, **conf_in(bundle)} if bundle else {}, errors(findings)
 
 
-def verify(site: Site, text: str) -> tuple[list[Finding], set[str]]:
-    """What is wrong or different, and the rules that the rendered files break."""
+def verify(site: Site, text: str, sound: bool) -> tuple[list[Finding], set[str]]:
+    """What is wrong or different, and the rules that the rendered files break.
+
+    `sound` says that the original has no error, so that a slurm.conf of the same meaning has none.
+    """
     files, failures = rendered_files(text, site.secrets, site.version)
     if failures:
         return [*_unsaid(site), *_added(site, failures)], set()
-    remaining = errors(check_config(files, site.version))
+    conf = slurm_conf.read(files)
+    differences = list(_differences(site, files, conf))
+    passed = sound and not differences and not site.findings
+    remaining = errors(check_config(files, site.version, conf=conf, passed=passed))
     lasting = {finding.rule for finding in (*remaining, *check_secrets(files, settings_of(site.conf)))}
-    return [
-        *_of_original(site, files, lasting),
-        *_added(site, remaining),
-        *_differences(site, files),
-    ], lasting
+    return [*_of_original(site, files, lasting), *_added(site, remaining), *differences], lasting
 
 
-def _differences(site: Site, files: Mapping[str, str]) -> Iterator[Finding]:
+def _differences(site: Site, files: Mapping[str, str], conf: slurm_conf.SlurmConf) -> Iterator[Finding]:
     # What the original holds beside these is not parsed, and is carried letter for letter or reported.
     compared = {name: each for name, each in files.items() if name in site.files or name in CONFIG_FILES}
     reported = site.left_out - {""}
     # A slurmdbd.conf that is not imported has been reported as a whole.
     original = {name: each for name, each in site.files.items() if name in files or name != DATABASE_CONF}
-    for change in compare(original, compared, site.release).changes:
+    for change in compare(original, compared, site.release, (site.conf, conf)).changes:
         if reported.isdisjoint(re.findall(r"\w+", change.text)) and change.key != UNREADABLE:
             message = f"The inventory differs from the original: {quote(change.text)}."
             yield NOT_CARRIED.finding(message, "Correct the inventory, unless this is what was meant.")

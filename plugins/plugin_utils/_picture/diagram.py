@@ -6,11 +6,10 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._config.hostlist import HostlistError, expand
 from ...module_utils._findings import Finding
 from ...module_utils._topology.blocks import aggregates
 from ...module_utils._topology.model import BLOCK, TREE, Topology
-from ...module_utils._topology.report import listed
+from ...module_utils._topology.report import hosts_of, listed
 from ...module_utils._topology.tree import Tree
 
 _UNPLACED = ("topology-node-missing", "fabric-node-missing")
@@ -44,7 +43,7 @@ def diagram(topology: Topology, findings: Sequence[Finding], *, max_leaves: int 
         boxes = _switch_boxes(topology, tree, faults, crowded)
     for finding in findings:
         if finding.rule in _UNPLACED and _is_about(finding, topology):
-            nodes = _hosts(finding)
+            nodes = hosts_of(finding)
             boxes.append(Box(["not placed"], _count(len(nodes), "node"), nodes, [finding.rule], real=False))
     return boxes
 
@@ -113,7 +112,7 @@ def _faults(topology: Topology, findings: Sequence[Finding]) -> dict[str, dict[s
     for finding in findings:
         if finding.rule in _UNPLACED or not _is_about(finding, topology):
             continue
-        names = [name for node in _hosts(finding) for name in homes.get(node, ())]
+        names = [name for node in hosts_of(finding) for name in homes.get(node, ())]
         index = bisect_right(starts, (finding.file or "", (finding.line or 0) + 1, ""))
         on_sizes = (finding.file, finding.line) == topology.sizes_place
         if finding.line and index and starts[index - 1][0] == finding.file and not on_sizes:
@@ -128,13 +127,6 @@ def _is_about(finding: Finding, topology: Topology) -> bool:
     if topology.last_line is None or finding.file != topology.place.file:
         return True
     return (topology.place.line or 0) <= (finding.line or 0) <= topology.last_line
-
-
-def _hosts(finding: Finding) -> list[str]:
-    try:
-        return expand(finding.host or "")
-    except HostlistError:
-        return []
 
 
 def _count(number: int, noun: str) -> str:

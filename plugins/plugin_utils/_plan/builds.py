@@ -9,11 +9,11 @@ import shutil
 from collections.abc import Iterator, Mapping
 from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
-from ...module_utils._deploy.building import FORMAT, Archive, digest_of
-from ...module_utils._findings import Finding, Rule
+from ...module_utils._deploy.building import FORMAT, Archive
+from ...module_utils._findings import Finding, Rule, not_none
 from ...module_utils._host.shell import HostError
+from ...module_utils._host.sizes import digest_of
 from ...module_utils._steps.preparation import Build, Delivery
 from .._describe.cluster import CONTROLLER, LOGIN, Host
 from .._describe.origin import Source, source_of
@@ -71,6 +71,8 @@ class Builds:
         """Downloads it if need be."""
         if not self._source or not self.builders():
             return []
+        from ansible.module_utils.urls import open_url  # `explain` imports this file, and has no Ansible.
+
         source, shown = self._source, re.sub(r"(?<=://)[^/]*@|\?.*", "", self._source.tarball)
         place = self._tarball(source)
         try:
@@ -78,7 +80,7 @@ class Builds:
                 place.exists() and digest_of(place, source.algorithm) == source.digest
             ):
                 self._cache.mkdir(parents=True, exist_ok=True)
-                with urlopen(source.tarball, timeout=60) as stream, place.open("wb") as copy:
+                with open_url(source.tarball, timeout=60) as stream, place.open("wb") as copy:
                     shutil.copyfileobj(stream, copy)
             actual = digest_of(place, source.algorithm)
         except (OSError, ValueError, HTTPException) as error:
@@ -99,15 +101,15 @@ class Builds:
     def steps(self) -> dict[str, Build]:
         found = {}
         for host in self.builders():
-            assert self._source
+            source = not_none(self._source)
             platform, own = platform_of(host), host.variables["slurm_build_packages"]
             usual = platform.to_build(host.survey.platform) if platform else []
             found[host.name] = Build(
-                tarball=str(self._tarball(self._source)),
+                tarball=str(self._tarball(source)),
                 archive=str(self._archive(host)),
                 packages=usual if own is None else list(map(str, own)),
                 manager=platform.manager if platform else None,
-                options=self._source.options,
+                options=source.options,
                 jobs=host.variables["slurm_build_jobs"],
             )
         return found

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from ...module_utils._canary.canary import LAUNCH, SUBMISSION, Baseline, Canary
 from ...module_utils._canary.scripts import CONTEXTS, HEALTH
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule, Severity
-from ...module_utils._host.auth import MUNGE
 from ...module_utils._steps.verifying import Verified
+from ...module_utils._store.files import HOOKS, SERVED
 from .._change.effects import Effect
 from .._database.service import uses_slurmdbd
 from .._describe.faults import Faults, hostlist
 from .._run.run import Run
+from .._run.visits import UNKNOWN
 
 SCRIPT_FAILS = Rule(
     "script-fails",
@@ -43,22 +45,51 @@ DATABASE_CUT_OFF = Rule(
     "AccountingStoragePass names a munge socket, and is not the database's password.",
 )
 
+TRIES = 3
+"""The nodes of a kind that are tried until Slurm reaches one."""
 _DOING = {SUBMISSION: "sbatch", LAUNCH: "srun"}
 
 
 def choose(run: Run) -> list[str]:
-    """One host of each kind, and an idle one if there is any."""
+    return one_of_each_kind(run, run.taking_part) if run.plan.changes else []
+
+
+def one_of_each_kind(run: Run, hosts: Iterable[str]) -> list[str]:
+    """An idle one if there is any."""
     live, node_of = run.deployed.live, run.target.bundle.node_of
     idle = {name for name, node in live.nodes.items() if "IDLE" in node.flags} if live else set()
     kinds: dict[object, str] = {}
-    for host in sorted(run.taking_part, key=lambda host: node_of.get(host) not in idle):
-        own, services = run.cluster.hosts[host], run.target.assignments[host].services
+    for host in sorted(hosts, key=lambda host: node_of.get(host) not in idle):
+        own, daemons = run.cluster.hosts[host], run.target.assignments[host].daemons
         if host not in run.plan.already_down and node_of.get(host) not in run.target.conf.out_of_service:
             build = (own.survey.platform, own.installed["version"])
             kind = (run.target.assignments[host].meta["identity"], build, bool(own.facts["slurm_gpus"]))
-            if services != [MUNGE.service, "slurmdbd"]:
+            if daemons != ["slurmdbd"]:
                 kinds.setdefault((kind, _is_running(run, host)), host)
-    return list(kinds.values()) if run.plan.changes else []
+    return list(kinds.values())
+
+
+def kinds_left_to_slurm(run: Run) -> list[list[str]]:
+    live, bundle, kinds = run.deployed.live, run.target.bundle, dict[object, list[str]]()
+    nodes = (
+        {host: live.nodes.get(bundle.node_of.get(host, "")) for host in sorted(run.carried)} if live else {}
+    )
+    sound = {host: node for host, node in nodes.items() if node and node.healthy and node.heard_from}
+    for host in sorted(sound, key=lambda host: "IDLE" not in sound[host].flags) if run.plan.changes else ():
+        if not run.deployed.visits.get(host, UNKNOWN).missed:
+            own = run.target.assignments[host].meta["identity"]
+            kinds.setdefault((own, sound[host].version, bool(bundle.measured[host].gpus)), []).append(host)
+    return list(kinds.values())
+
+
+def untried(run: Run, host: str, cause: str) -> Iterator[Finding]:
+    """For a kind of node on which Slurm launches no task of ours."""
+    scripts = (each.file == SERVED or each.file.startswith(f"{HOOKS}/") for each in run.plan.changes)
+    if run.mode != "rollback" and (
+        any(scripts) or _programs(run.target.conf) != _programs(run.deployed.confs[0])
+    ):
+        message = f"The new scripts cannot be tried through Slurm, as srun {cause}."
+        yield SCRIPT_FAILS.finding(message, "Run with -e slurm_visit=all.", host=host)
 
 
 def going_first(run: Run) -> list[str]:
@@ -72,52 +103,70 @@ def going_first(run: Run) -> list[str]:
 
     def can(host: str) -> bool:
         own, shared = run.target.assignments[host], run.cluster.hosts[host].survey.existing.shared
-        return own.services[1:] == ["slurmd"] and not (own.fetch or shared) and _is_running(run, host)
+        return own.daemons == ["slurmd"] and not (own.fetch or shared) and _is_running(run, host)
 
     return [host for host in run.change.canaries if host in run.taking_part and can(host)]
 
 
 def _is_running(run: Run, host: str) -> bool:
     """Whether there is anything to compare with."""
+    if host in run.carried:
+        return True
     status, live = run.status[host], run.deployed.live
     if "slurmd" in run.target.assignments[host].services:
         return (
             live is not None and "slurmd" in status.running and run.target.bundle.node_of[host] in live.nodes
         )
-    return live is not None and MUNGE.service in status.running and bool(status.files or status.fetched)
+    authenticates = run.target.assignments[host].services[0] in status.running
+    return live is not None and authenticates and bool(status.files or status.fetched)
 
 
 def orders(run: Run, *, switched: bool) -> Iterator[tuple[str, Canary]]:
     """Beside the chosen hosts, every node tries a health check of its own that has changed."""
-    conf = run.target.conf
+    paths = () if switched else _programs(run.target.conf).get(HEALTH, ())
+    named_anew = not run.deployed.confs or _programs(run.deployed.confs[0]).get(HEALTH) != paths
+    for host in run.taking_part:
+        own = run.target.assignments[host]
+        if host in run.change.canaries:
+            yield host, order(run, host, switched=switched)
+        elif paths and "slurmd" in own.services and host not in run.plan.already_down:
+            renewed = any(own.fingerprints.get(path) != run.status[host].files.get(path) for path in paths)
+            if named_anew or renewed:
+                yield host, order(run, host, switched=switched, whole=False)
+
+
+def order(run: Run, host: str, *, switched: bool, whole: bool = True) -> Canary:
+    conf, services = run.target.conf, run.target.assignments[host].services
     new = _programs(conf)
     old = _programs(run.deployed.confs[0]) if run.deployed.confs and not switched else {}
-    for host in run.taking_part:
-        each, whole = run.target.assignments[host], host in run.change.canaries
-        paths = () if switched or host in run.plan.already_down else new.get(HEALTH, ())
-        renewed = any(each.fingerprints.get(path) != run.status[host].files.get(path) for path in paths)
-        is_node = "slurmd" in each.services
-        if not whole and not (is_node and paths and (renewed or old.get(HEALTH) != paths)):
-            continue
-        # An epilog may well end all processes of the job's user.
-        shielded = run.cluster.slurm_user in ("root", "0") or {"slurmctld", "slurmdbd"} & {*each.services}
-        yield (
-            host,
-            Canary(
-                node=run.target.bundle.node_of[host] if is_node else "",
-                whole=whole,
-                running=_is_running(run, host),
-                old={key: old[key] for key in old if whole or key == HEALTH},
-                new={key: new[key] for key in new if whole or key == HEALTH},
-                tried=run.change.tried_scripts.get(host) if switched and not run.change.restoring else None,
-                user="nobody" if shielded else run.cluster.slurm_user,
-                slurm_user=conf.get("SlurmUser", "root"),
-                environment={
-                    "SLURM_CLUSTER_NAME": conf.get("ClusterName"),
-                    "SLURM_JOB_PARTITION": next(iter(conf.partitions), ""),
-                },
-            ),
-        )
+    return replace(
+        of_host(run, conf, run.target.bundle.node_of[host] if "slurmd" in services else "", services),
+        whole=whole,
+        running=_is_running(run, host),
+        old={key: old[key] for key in old if whole or key == HEALTH},
+        new={key: new[key] for key in new if whole or key == HEALTH},
+        tried=run.change.tried_scripts.get(host) if switched and not run.change.restoring else None,
+    )
+
+
+def of_host(run: Run, conf: SlurmConf, node: str, services: Iterable[str]) -> Canary:
+    """A job's whole path, on a host that runs with these files."""
+    # An epilog may well end all processes of the job's user.
+    shielded = run.cluster.slurm_user in ("root", "0") or {"slurmctld", "slurmdbd"} & {*services}
+    return Canary(
+        node=node,
+        whole=True,
+        running=True,
+        old={},
+        new=_programs(conf),
+        tried=None,
+        user="nobody" if shielded else run.cluster.slurm_user,
+        slurm_user=conf.get("SlurmUser", "root"),
+        environment={
+            "SLURM_CLUSTER_NAME": conf.get("ClusterName"),
+            "SLURM_JOB_PARTITION": next(iter(conf.partitions), ""),
+        },
+    )
 
 
 def _programs(conf: SlurmConf) -> dict[str, list[str]]:

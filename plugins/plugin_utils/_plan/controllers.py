@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 from ...module_utils._config import releases, slurm_conf
+from ...module_utils._config.hostlist import fold_sorted
+from ...module_utils._host.services import DAEMONS
 from ...module_utils._steps.controller import Care, How, StartController, StateMove, StopController
 from .._change.effects import BOTH, Effect
 from .._checks import state_guards
 from .._database import connection
 from .._describe.render import ignored_rules
 from .._run.run import Run
-from . import rehearsing
+from . import health, keys, rehearsing
+
+_MANY = 5
 
 
 def taking_part(run: Run) -> list[str]:
     """Those that take part and are to run slurmctld, the primary first."""
-    taking_part, assignments = set(run.taking_part), run.target.assignments
-    return [
-        host for host in run.controllers if host in taking_part and "slurmctld" in assignments[host].services
-    ]
+    taking_part = set(run.taking_part)
+    return [host for host in run.every_controller if host in taking_part and not _retires(run, host)]
+
+
+def _retires(run: Run, host: str) -> bool:
+    return "slurmctld" not in run.target.assignments[host].services
 
 
 def lead(run: Run) -> str:
     """The controller that takes part and is to be in charge, if there is one."""
-    hosts, order = taking_part(run), run.controllers
+    hosts, order = taking_part(run), run.every_controller
     if hosts and (not run.deployed.acting or order.index(hosts[0]) <= order.index(run.deployed.acting)):
         return hosts[0]
     return ""
@@ -37,11 +43,42 @@ def reloads(run: Run) -> bool:
 
 def stops(run: Run) -> dict[str, StopController]:
     hosts = taking_part(run) if Effect.STOP_FIRST in run.plan.effects else []
+    leaving = [host for host in run.every_controller if host in run.taking_part and _retires(run, host)]
+    if run.former:  # In the order of the files that they have.
+        hosts += sorted(leaving, key=lambda host: _rank(run, host))
     # Backups first, or they would take over.
     return {
-        host: StopController(care(run), _state_move(run) if host == hosts[0] else None)
+        host: StopController(care(run), _state_move(run) if host == hosts[0] else None, host in leaving)
         for host in reversed(hosts)
     }
+
+
+def switching_ahead(run: Run) -> list[str]:
+    """The nodes that switch before slurmctld stops, if they are so many that it would be away for long."""
+    plan, deployed = run.plan, run.deployed
+    if Effect.STOP_FIRST not in plan.effects or run.change.restoring or run.former or run.restoring_from:
+        return []
+    # It is restarted on the files that it has, and would drain a node that registers with less.
+    as_it_runs = (
+        deployed.live and deployed.history and deployed.settled and not is_behind(run, deployed.source)
+    )
+    if not as_it_runs or deployed.acting != deployed.source or lead(run) != deployed.acting:
+        return []
+    if health.reshaped(run) or plan.touches("gres.conf"):
+        return []
+    hosts = [
+        host
+        for host in run.taking_part
+        if DAEMONS.keys() & run.target.assignments[host].services == {"slurmd"}
+        and not run.cluster.hosts[host].survey.existing.shared
+    ]
+    return hosts if len(hosts) >= _MANY else []
+
+
+def _rank(run: Run, host: str) -> int:
+    names = [each.name for conf in run.deployed.confs[:1] for each in conf.controllers]
+    own = run.cluster.hosts[host].network["hostname"]
+    return names.index(own) if own in names else len(names)
 
 
 def care(run: Run) -> Care:
@@ -59,7 +96,7 @@ def starts(run: Run, database_is_empty: bool) -> dict[str, StartController]:
     """Also for a controller that the run has stopped and then had to leave out, on the files it has."""
     hosts, effects, conf, acting = taking_part(run), run.plan.effects, run.target.conf, run.deployed.acting
     stranded = (host for host in run.change.stopped if host not in hosts and host not in run.change.silent)
-    steps = {host: StartController("revive", care(run)) for host in stranded}
+    steps = {host: StartController("revive", care(run)) for host in stranded if not _retires(run, host)}
     for host in hosts:
         # A backup in standby takes no part in a reconfigure, and loses nothing by a restart.
         gentle = host == hosts[0] == acting and Effect.RESTART_CONTROLLER not in effects
@@ -68,22 +105,30 @@ def starts(run: Run, database_is_empty: bool) -> dict[str, StartController]:
         steps[host] = StartController(
             how=how if effects & BOTH or is_behind(run, host) else "nothing",
             care=care(run) if leads else Care(),
-            position=_position(run, host),
+            position=position(run, host),
             elsewhere=acting not in ("", host, *run.change.stopped),
             reexecutes=reexecutes(run, host),
             move=_state_move(run) if host == hosts[0] else None,
             forget_partitions=leads and "keeppartinfo" in conf.options("ReconfigFlags"),
             forget_id_in=conf.get("StateSaveLocation", "/var/spool") * connection.changes_database(run),
             forget_usage=host == hosts[0] and database_is_empty,
-            push=_position(run, host) == 0 and bool(run.deployed.unvisited_nodes(conf)),
+            push=position(run, host) == 0
+            and (bool(run.deployed.unvisited_nodes(conf)) or _old_gres_would_stay(run, host)),
+            watch=fold_sorted(run.change.watched.values()) if leads else "",
         )
-    return {host: steps[host] for host in run.controllers if host in steps}
+    return {host: steps[host] for host in run.every_controller if host in steps}
 
 
-def _position(run: Run, host: str) -> int:
+def _old_gres_would_stay(run: Run, host: str) -> bool:
+    """A restarted slurmctld keeps the devices of a node's first registration, which precedes its reload."""
+    early = Effect.STOP_FIRST in run.plan.effects
+    return run.plan.touches("gres.conf") and bool(run.deployed.live) and not early and reexecutes(run, host)
+
+
+def position(run: Run, host: str) -> int:
     names = [controller.name for controller in run.target.conf.controllers]
     own = run.cluster.hosts[host].network["hostname"]
-    return names.index(own) if own in names else run.controllers.index(host)
+    return names.index(own) if own in names else run.every_controller.index(host)
 
 
 def _state_move(run: Run) -> StateMove | None:
@@ -108,11 +153,15 @@ def reexecutes(run: Run, host: str) -> bool:
 
 def is_behind(run: Run, host: str) -> bool:
     """Its daemon may have loaded other files than the controller's, so the plan does not hold for it."""
+    if keys.must_restart(run, host):
+        return True
     if host in run.plan.differing:
         return bool(run.plan.differing[host])
     status = run.status[host]
     on_disk = status.files.get(f"{run.cluster.config_dir}/slurm.conf", "").partition(":")[0]
     own = on_disk or status.fetched.get("slurm.conf")
+    if status.stale:
+        return True
     if host == run.deployed.source:
         return not status.settled and not run.deployed.journal
     missed = status.identity != run.target.assignments[host].meta["identity"] and not run.plan.changes

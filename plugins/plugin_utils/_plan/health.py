@@ -5,10 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Collection
 
+from ...module_utils._config.hostlist import expand, fold_sorted
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._rehearsal.outcome import Outcome
 from ...module_utils._slurm.live import DRAIN_REASON, NodeStatus
 from ...module_utils._steps.verifying import Verified
+from .._change.hazards import NODE_RESHAPED
 from .._describe.faults import Faults, hostlist
 from .._plan import proof
 from .._run.run import Run
@@ -25,6 +27,13 @@ NODE_UNHEALTHY = Rule(
     "warning",
     "A node is down, drained or invalid, and not because of this run.",
     "It is left as it is: a node that someone or something else took out of service is never resumed.",
+)
+KEY_MISSES_NODES = Rule(
+    "key-misses-nodes",
+    "error",
+    "The cluster's key is to be replaced while jobs run on cloud or dynamic nodes.",
+    "No run visits those nodes, so they keep the old key until they get a new machine. With "
+    "slurm_drain_timeout the run drains them and waits. Idle ones are powered down, or else stay drained.",
 )
 
 
@@ -43,16 +52,34 @@ def already_down(run: Run, short_of_hardware: Collection[str]) -> set[str]:
 
 
 def healthy_before(run: Run) -> set[str]:
-    """An interrupted run's list counts too, since that run may have harmed them."""
+    """Also those that this run has drained, and an interrupted run's list, since it may have harmed them."""
     live = run.change.before or run.deployed.live
-    now = (name for name, node in live.nodes.items() if node.healthy) if live else ()
+    nodes = live.nodes.values() if live else ()
+    now = (node.name for node in nodes if node.healthy or node.reason == DRAIN_REASON)
     return {*now, *run.deployed.journal.get("healthy", ())}
+
+
+def with_old_key(run: Run) -> str:
+    """The cloud and dynamic nodes that were up when this run, or an interrupted one, replaced the key."""
+    return fold_sorted(
+        {*_endangered(run, KEY_MISSES_NODES), *expand(run.deployed.journal.get("old_key", ""))}
+    )
+
+
+def reshaped(run: Run) -> set[str]:
+    nodes = set() if run.change.restoring else _endangered(run, NODE_RESHAPED)
+    return {host for host, name in run.target.bundle.node_of.items() if name in nodes}
+
+
+def _endangered(run: Run, rule: Rule) -> set[str]:
+    return {name for hazard in run.plan.hazards if hazard.rule == rule.name for name in hazard.nodes}
 
 
 def awaited(run: Run) -> set[str]:
     """The nodes that must register."""
     node_of, conf = run.target.bundle.node_of, run.target.conf
-    names = (node_of.get(host) for host in run.taking_part if host not in run.plan.already_down)
+    hosts = {*run.taking_part, *run.change.watched} - run.change.missed - run.plan.already_down
+    names = map(node_of.get, hosts)
     return {
         name for name in names if name in conf.nodes and conf.nodes[name].get("State").upper() != "FUTURE"
     }
@@ -107,7 +134,9 @@ def losses(run: Run, reply: Verified) -> list[Finding]:
         return []
     node_of = run.target.bundle.node_of
     doubtful = frozenset(
-        node_of[host] for host in (*run.unreachable, *run.plan.already_down) if host in node_of
+        node_of[host]
+        for host in (*run.unreachable, *run.plan.already_down, *run.change.missed)
+        if host in node_of
     )
     rehearsed, seconds = run.plan.rehearsal or Outcome(), time.time() - run.change.held_at
     after, causes = reply.live, reply.causes
@@ -123,7 +152,7 @@ def of_untouched(run: Run) -> list[Finding]:
 
 
 def _worth_a_warning(node: NodeStatus) -> bool:
-    return not node.healthy and not node.asleep and node.reason != DRAIN_REASON
+    return not node.healthy and not node.asleep and node.reason != DRAIN_REASON and not node.in_maintenance
 
 
 def _is_just_resumed(run: Run, node: NodeStatus) -> bool:

@@ -86,6 +86,21 @@ def edit_lines(keep: Keep, live: Live, old: SlurmConf) -> list[str]:
     return lines
 
 
+def opened(conf: SlurmConf, live: Live) -> list[tuple[str, str]]:
+    """The partitions and nodes that the files take out of service and that are in it, each with its state."""
+    typed = states(conf).items()
+    found = [
+        (name, state)
+        for name, state in typed
+        if state != "UP" and name in live.partitions.keys() - live.closed
+    ]
+    nodes: dict[str, list[str]] = {}
+    for name, (state, _) in conf.out_of_service.items():
+        if state != "FUTURE" and name in live.nodes and live.nodes[name].healthy:
+            nodes.setdefault(state, []).append(name)
+    return [*found, *((fold_sorted(names), state) for state, names in nodes.items())]
+
+
 def overrides_files(new: SlurmConf, live: Live | None, outcome: Outcome | None) -> bool:
     """Whether ReconfigFlags would have slurmctld keep partitions that differ from the files."""
     if "keeppartinfo" not in new.options("ReconfigFlags"):

@@ -28,6 +28,8 @@ class Packaging:
         services = self._run.target.assignments[host.name].services
         more = (kind for kind, hosts in self._also.items() if host.name in hosts)
         kinds = dict.fromkeys(("client", *services, *more))
+        if self._run.plan.guessed:  # Not every release has it.
+            kinds.pop("sackd", None)
         return [kind for kind in kinds if kind in KINDS and not _has(host, kind)]
 
     def lacking_in_prefix(self, host: Host) -> list[str]:
@@ -53,6 +55,8 @@ def _has(host: Host, kind: str) -> bool:
     facts = host.installed
     if kind == "sql":
         return not {"mariadb", "mysql"}.isdisjoint(facts["programs"])
+    if kind == "mariadb" and "mariadb-server-core" in host.survey.packages:  # The program, but no unit.
+        return "mariadb-server" in host.survey.packages
     if kind == "jwt":
         # Plugins that lie where we don't look are left to the trial start.
         return "scontrol" in facts["programs"] if facts["plugins"] is None else "auth_jwt" in facts["plugins"]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...module_utils._config import slurm_conf, values
+from ...module_utils._config import values
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._store.files import HOOKS
 from .._change.effects import Effect
 from .._describe.faults import hostlist
+from .._run import parsed
 from .._run.run import Run
+from .keys import changes_key
 from .targets import target_of
 
 BEHIND = Rule(
@@ -26,6 +28,14 @@ SPLIT = Rule(
     "own slurm.conf, so one that lacks a new node, address, port or key breaks job launches for the others "
     "too. Hosts that are down do not count. --limit may leave out nodes that are out of service, and "
     "configless ones that only need the new files.",
+)
+SCRIPT_MISSES_NODES = Rule(
+    "script-misses-nodes",
+    "error",
+    "A new prolog or epilog cannot reach cloud, dynamic or image nodes that are up.",
+    "Slurm would drain each at its next job. The controller sends our scripts from Slurm 23.11, unless "
+    "SlurmdSpoolDir has %n or %h, and to cloud and dynamic nodes only with job temp. Otherwise a node has "
+    "those of its image or boot script.",
 )
 POSTPONED = Rule(
     "change-postponed",
@@ -47,10 +57,6 @@ def _changes_shared_files(run: Run) -> bool:
         run.deployed.config.get(name) != config.get(name) for name in {*config, *run.deployed.managed}
     )
     return bool(run.plan.changes and run.deployed.baselines()) and differs
-
-
-def _left_out(run: Run) -> list[str]:
-    return [host for host in run.absent if host not in run.unreachable]
 
 
 def catch_up_instead(run: Run) -> bool:
@@ -76,10 +82,16 @@ def catch_up_instead(run: Run) -> bool:
 
 def nodes_to_probe(run: Run) -> dict[str, tuple[str, int]]:
     """Where the slurmd of each absent node listens. Slurm takes minutes to notice that one is down."""
-    asked = run.absent if _needs_everyone(run) else _left_out(run) if _changes_shared_files(run) else []
+    asked = (
+        [*run.left_out, *run.unreachable]
+        if _needs_everyone(run)
+        else run.left_out
+        if _changes_shared_files(run)
+        else []
+    )
     if not asked:
         return {}
-    conf = slurm_conf.read(run.deployed.baselines()[0])
+    conf = parsed.read(run.deployed.baselines()[0])
     nodes = ((host, conf.nodes.get(run.target.bundle.node_of.get(host, ""))) for host in asked)
     return {
         host: (node.address, values.leading_integer(node.get("Port") or conf.get("SlurmdPort")) or 6818)
@@ -90,7 +102,7 @@ def nodes_to_probe(run: Run) -> dict[str, tuple[str, int]]:
 
 def check(run: Run) -> list[Finding]:
     findings = []
-    left_out = _left_out(run)
+    left_out = run.left_out
     if run.unreachable:
         cause = next(iter(run.unreachable.values())).rstrip(".")
         message = f"Could not be reached, so is behind any change: {cause}."
@@ -100,6 +112,9 @@ def check(run: Run) -> list[Finding]:
     if left_out and run.plan.changes:
         message = "Is outside --limit, so is behind: it keeps the old files."
         findings.append(BEHIND.finding(message, "Run `install` without --limit.", host=hostlist(left_out)))
+    new = {f"{HOOKS}/{kind}" for kind in ("prolog", "epilog", "task_prolog")} - run.deployed.config.keys()
+    if run.mode != "rollback" and (names := sorted(new & run.target.bundle.config.keys())):
+        findings += _missed(run, names[0])
     if stranded := _stranded(run, left_out):
         message = (
             "Would keep the old files and no longer work with the others, so jobs could not be launched. "
@@ -111,13 +126,20 @@ def check(run: Run) -> list[Finding]:
     return findings
 
 
+def _missed(run: Run, script: str) -> list[Finding]:
+    nodes = run.deployed.unvisited_nodes(run.target.conf)
+    message = f"No run visits it, and Slurm cannot send it the new {script}, so its next job would fail."
+    fix = "Drain it, run with this rule in slurm_ignore_rules, and boot it with the new scripts."
+    return [SCRIPT_MISSES_NODES.finding(message, fix, host=hostlist(nodes))] if nodes else []
+
+
 def _stranded(run: Run, left_out: list[str]) -> list[str]:
     bundle = run.target.bundle
     controllers = [host for host in left_out if host in run.controllers]
     if not run.deployed.baselines():
         return controllers if run.controllers[0] in controllers else []
     stopping = Effect.STOP_FIRST in run.plan.effects
-    served = frozenset() if stopping else bundle.configless
+    served = frozenset() if stopping or changes_key(run) else bundle.configless
     clients = [host for host in left_out if host not in bundle.node_of]
     if Effect.EVERYWHERE in run.plan.effects:
         return [host for host in (*clients, *run.plan.alive) if host not in served]

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...module_utils._config import slurm_conf
 from ...module_utils._findings import Finding, Rule
-from ...module_utils._host.auth import MUNGE, uses_munge
 from ...module_utils._rehearsal.outcome import Outcome
+from ...module_utils._slurm.configured import Difference
+from ...module_utils._steps.inspecting import FindEdits
 from ...module_utils._steps.trying import Tried, TryFiles
 from ...module_utils._store.files import DATABASE_CONF
+from ...module_utils._trial.rules import HOST_NOT_A_CONTROLLER
 from .._change import effects
 from .._change.effects import Effect
-from .._change.hazards import Hazard, Scope
+from .._change.hazards import Hazard
 from .._change.plan import compare
 from .._checks import fitness, state_guards, takeover, versions
 from .._checks.files import check_nodes
@@ -20,8 +21,9 @@ from .._database import connection, declarations, membership, peers
 from .._describe.faults import Faults, hostlist
 from .._describe.render import ignored_rules
 from .._describe.slurmdbd import conf_in
+from .._run import parsed
 from .._run.run import Run
-from . import controllers, health, partial, preparation, rehearsing
+from . import controllers, health, keeping, keys, partial, preparation, rehearsing
 from .packaging import Packaging
 
 EDITED = Rule(
@@ -35,14 +37,15 @@ NO_HISTORY = Rule(
     "error",
     "Nodes run Slurm, but the controller has no configuration.",
     "A new controller without the old one's saved state starts with an empty queue, and kills every job "
-    "that its nodes report. Restore StateSaveLocation first, or add the host as a backup on shared state.",
+    "that its nodes report. The playbook `restore` rebuilds it from a backup. To move a controller that "
+    "still exists, keep the old host in the inventory for that run, as in slurm_login.",
 )
-KEY_MISSES_NODES = Rule(
-    "key-misses-nodes",
+UPGRADING = Rule(
+    "upgrade-unfinished",
     "error",
-    "The munge key is to be replaced while jobs run on cloud or dynamic nodes.",
-    "No run visits those nodes, so they keep the old key until they get a new machine. With "
-    "slurm_drain_timeout the run drains them and waits.",
+    "An upgrade was interrupted while it replaced this host's Slurm.",
+    "Only `upgrade` knows whether its daemons may start. Once the controllers and this host are through, "
+    "`install` works, whichever release the other hosts have. This rule cannot be ignored.",
 )
 
 
@@ -54,22 +57,57 @@ def draft(run: Run) -> None:
         _compare(run, baselines)
     bundle, conf = run.target.bundle, run.target.conf
     deployed = (
-        slurm_conf.read(baselines[0])
-        if baselines and baselines[0] != run.deployed.after(bundle.config)
-        else None
+        parsed.read(baselines[0]) if baselines and baselines[0] != run.deployed.after(bundle.config) else None
     )
     findings, short = check_nodes(
-        run.cluster, bundle, conf, plan.version, deployed or (conf if baselines else None)
+        run.cluster, bundle, conf, plan.version, deployed or (conf if baselines else None), run.carried
     )
     unfit, damaged = fitness.check(run)
     plan.already_down = health.already_down(run, short) | damaged | _short_of_gpus(run)
     connection.extend_plan(run)
     plan.findings += [*connection.check(run), *declarations.check(run), *versions.check_order(run)]
     plan.findings += [*findings, *unfit, *_of_hosts(run, bool(baselines)), *preparation.check(run)]
-    plan.findings += [*takeover.check(run), *membership.check(run), *state_guards.check(run)]
+    plan.findings += [
+        *takeover.check(run),
+        *membership.check(run),
+        *state_guards.check(run),
+        *keys.check(run),
+    ]
+    _choose_hosts(run)
+
+
+def _choose_hosts(run: Run) -> None:
     if not run.failed:
         run.taking_part = [host for host in run.reached if _takes_part(run, host)]
-        plan.reloads = bool(baselines) and controllers.reloads(run)
+        run.plan.reloads = bool(run.deployed.baselines()) and controllers.reloads(run)
+
+
+def search_for_edits(run: Run) -> FindEdits | None:
+    """Only if slurmctld's values have moved, and no rehearsal is about to show how."""
+    deployed = run.deployed
+    if deployed.as_loaded or not (deployed.live and deployed.baselines()):
+        return None
+    if run.mode != "drift" and (run.plan.reloads or run.mode not in ("install", "preflight")):
+        return None
+    others = deployed.live.settings.get("HASH_VAL", "Match") != "Match"
+    others = others and deployed.settled and not deployed.edited and not takeover.is_hand_kept(run)
+    return FindEdits(deployed.loaded(), [extra.path for extra in run.target.bundle.extras], others)
+
+
+def note_edits(run: Run, step: FindEdits, reply: list[Difference] | str) -> None:
+    plan = run.plan
+    plan.others_loaded = step.others_loaded
+    plan.astray, plan.edits_unknown = ((), reply) if isinstance(reply, str) else (reply, "")
+
+
+def undo_edits(run: Run) -> None:
+    """A run that --limit narrows leaves them, since a reconfigure reaches every node."""
+    plan, live, whole = run.plan, run.deployed.live, run.limit >= run.cluster.hosts.keys()
+    if plan.reloads or not (live and run.deployed.confs and whole and run.mode in ("install", "preflight")):
+        return
+    if plan.astray or plan.others_loaded or keeping.opened(run.deployed.confs[0], live):
+        plan.extend([effects.RELOAD])
+        _choose_hosts(run)
 
 
 def trial(run: Run) -> TryFiles | None:
@@ -90,7 +128,7 @@ def trial(run: Run) -> TryFiles | None:
         renaming=any(hazard.key == "ClusterName" for hazard in plan.hazards),
         script=script,
         answers=deployed.live is not None,
-        ignored=ignored_rules(run.cluster),
+        ignored={*ignored_rules(run.cluster), *[HOST_NOT_A_CONTROLLER.name] * (source in run.former)},
         nodes=partial.nodes_to_probe(run),
         peers=peers.to_probe(run),
     )
@@ -131,20 +169,21 @@ def _compare(run: Run, baselines: list[dict[str, str]]) -> None:
         plan.add(f"installs a new cluster{f' of {hostlist(nodes)}' if nodes else ''}", effects.BOTH)
         return
     for baseline in baselines:
-        other = compare(baseline, run.deployed.after(bundle.config), plan.release)
+        files = run.deployed.after(bundle.config)
+        other = compare(baseline, files, plan.release, (parsed.read(baseline), parsed.read(files)))
         plan.changes = plan.changes or other.changes
         plan.effects |= other.effects
         plan.hazards += [each for each in other.hazards if each not in plan.hazards and _is_real(run, each)]
 
     takeover.add_to_plan(run, plan)
+    if run.former:
+        moving = f"moves slurmctld and its saved state from {hostlist(run.former)} to {run.controllers[0]}"
+        plan.add(moving, effects.COLD | effects.EVERYWHERE)
+        plan.hazards += [each for each in state_guards.of_new_address(run) if _is_real(run, each)]
+    if run.restoring_from and run.recovery.acts:
+        plan.add(f"restores {', '.join(run.recovery.acts)} from {run.recovery.backup.folder}", effects.GENTLE)
     earlier = deployed.current.bundle if deployed.current else None
-    key = earlier.key if earlier else deployed.key
-    if bundle.key != key and (key or uses_munge(run.target.conf.get("AuthType"))):
-        plan.add("replaces the munge key", effects.COLD | effects.EVERYWHERE, MUNGE.key)
-        if unvisited := deployed.unvisited_nodes(run.target.conf):
-            change = f"The new munge key does not reach {hostlist(unvisited)}"
-            harm = "They and their jobs would be cut off from the controller."
-            plan.hazards.append(Hazard(KEY_MISSES_NODES.name, change, harm, Scope.RUNNING, unvisited))
+    keys.add_to_plan(run)
     old, new = (
         {(extra.path, extra.file.fingerprint) for extra in each.extras}
         for each in (earlier or replace(bundle, extras=[]), bundle)
@@ -172,6 +211,9 @@ def _is_real(run: Run, hazard: Hazard) -> bool:
 def _of_hosts(run: Run, deployed: bool) -> list[Finding]:
     faults = Faults()
     for host in run.reached:
+        if version := run.status[host].upgrading:
+            fix = f"Run `upgrade` with slurm_upgrade_to={version} to finish it."
+            faults.report(UPGRADING, f"It is half-way to Slurm {version}.", fix, host)
         if edited := run.status[host].edited:
             message = f"{', '.join(edited)} changed by hand since the last run."
             fix = "Put the change into the inventory if it is to stay. A copy is kept in a generation."
@@ -179,7 +221,9 @@ def _of_hosts(run: Run, deployed: bool) -> list[Finding]:
         if not deployed and "slurmd" in run.status[host].running and run.status[host].identity:
             source = run.deployed.source
             message = f"slurmd runs here, but {source} has no slurm.conf. Starting it would kill all jobs."
-            fix = f"Restore the controller's state, then add {NO_HISTORY.name} to slurm_ignore_rules once."
+            fix = (
+                "Run `restore` if the controller is lost. If it is to move, keep the old one in slurm_login."
+            )
             faults.report(NO_HISTORY, message, fix, host)
     return faults.findings()
 
@@ -188,7 +232,8 @@ def _takes_part(run: Run, host: str) -> bool:
     status, wanted = run.status[host], run.target.assignments[host]
     return connection.needs_starting(run, host) or not (
         status.settled
-        and not (run.plan.effects & effects.BOTH and len(wanted.services) > 1)
+        and not status.stale
+        and not (run.plan.effects & effects.BOTH and wanted.daemons)
         and (status.identity, status.files) == (wanted.meta["identity"], wanted.fingerprints)
         and set(wanted.services) <= set(status.running) & set(status.enabled)
         and wanted.fetch.items() <= status.fetched.items()

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from ...module_utils._findings import Finding, Rule, Severity
-from ...module_utils._host.auth import MUNGE
+from ...module_utils._host.auth import MUNGE, SLURM
 from ...module_utils._host.platforms import PROTECTED
 from ...module_utils._steps.preparation import PlanPackages, Prepare
 from .._describe.cluster import Host
@@ -57,7 +57,9 @@ def _ids(run: Run) -> dict[str, dict[str, int]]:
     """Declared, else the controller's, else most hosts', else ours."""
     user, chosen = run.cluster.slurm_user, {}
     accounts = {} if user == "root" or user.isdigit() else {user: ("slurm_uid", 64030)}
-    for name, (variable, default) in {**accounts, MUNGE.account: ("slurm_munge_uid", MUNGE.uid)}.items():
+    if run.target.bundle.auth != SLURM:
+        accounts[MUNGE.account] = ("slurm_munge_uid", MUNGE.uid)
+    for name, (variable, default) in accounts.items():
         found = (run.cluster.hosts[host].installed["accounts"][name] for host in run.reached)
         usual = Counter((each["uid"], each["gid"]) for each in found if each).most_common(1)
         known = run.deployed.accounts.get(name)
@@ -115,18 +117,36 @@ def needs(run: Run) -> dict[str, Prepare]:
         build = delivery.archive if delivery else host.survey.build
         libraries = (each for each in (build.packages if build else ()) if each not in host.survey.packages)
         packages = [*packaging.packages(host), *libraries]
-        if packages or accounts or delivery:
+        if packages or accounts or delivery or to_hold(run, name):
             found[name] = (accounts, packages, delivery)
     return {
-        name: Prepare(*found[name], survey) for name, survey in surveying.surveys(run.cluster, found).items()
+        name: Prepare(*found[name], survey, run["slurm_hold_packages"])
+        for name, survey in surveying.surveys(run.cluster, found).items()
     }
+
+
+def to_hold(run: Run, host: str) -> bool:
+    """Whether its packages are not held as slurm_hold_packages says."""
+    holds = run.cluster.hosts[host].survey.holds
+    return bool(holds.free if run["slurm_hold_packages"] else holds.ours)
+
+
+def lines(run: Run, steps: Mapping[str, Prepare]) -> list[str]:
+    lacking = [host for host, step in steps.items() if not step.only_holds]
+    held = steps.keys() - lacking
+    verb = "holds" if run["slurm_hold_packages"] else "lets go of"
+    said = (("installs packages", lacking), (f"{verb} Slurm's packages", held))
+    return [f"{words} on {hostlist(hosts)}" for words, hosts in said if hosts]
 
 
 def unmet(step: Prepare) -> str:
     """What is wrong with a host that has been prepared, and would be asked this again."""
     if step.packages:
         return f"{', '.join(step.packages)} did not bring the programs that are needed"
-    return f"{', '.join(str(each['name']) for each in step.accounts) or 'the build'} is still missing"
+    missing = ", ".join(str(each["name"]) for each in step.accounts) or (
+        "the build" if step.build else "a hold"
+    )
+    return f"{missing} is still missing"
 
 
 def package_checks(run: Run, steps: Mapping[str, Prepare]) -> dict[str, PlanPackages]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ...module_utils._accounting import checks
@@ -16,7 +17,7 @@ from .._change.hazards import Hazard
 from .._checks import state_guards
 from .._describe.render import ignored_rules
 from .._run.run import Run
-from . import grace, keeping, policy, stakes
+from . import grace, keeping, policy, preemption, stakes
 
 
 def script(run: Run) -> Script | None:
@@ -66,7 +67,7 @@ def refusals(run: Run, live: Live | None, *, may_wait: bool = False) -> list[Fin
     known = run.plan.rehearsal.stranded if run.plan.rehearsal else {}
     barred, ended = _by_policy(run, seen, run.plan.rehearsal)
     ended.update(grace.withdrawn(seen, run.target.conf) if run.plan.reloads else ())
-    findings += [*stakes.lost(ended), *_of_rehearsal(run, seen)]
+    findings += [*stakes.lost(ended), *_of_rehearsal(run, seen), *_of_preemption(run, seen)]
     return [*findings, *stakes.stranded({job: why for job, why in barred.items() if job.id not in known})]
 
 
@@ -78,15 +79,29 @@ def _of_rehearsal(run: Run, live: Live) -> list[Finding]:
     return [*findings, *state_guards.of_saving(run)]
 
 
+def _records(run: Run) -> tuple[preemption.Records | None, preemption.Records | None]:
+    """The database's, as they are and as they will be."""
+    accounting = run.accounting
+    if not accounting or not accounting.found or accounting.afresh:
+        return None, None
+    return accounting.found.records, checks.outcome(accounting.wanted(accounting.declaring), accounting.found)
+
+
+def _of_preemption(run: Run, live: Live) -> Iterator[Finding]:
+    if live.jobs and run.target.conf.get("PreemptType"):
+        found, coming = _records(run)
+        rules = preemption.Rules
+        after = rules.typed(run.target.conf, coming) if run.plan.reloads else rules.live(live, coming)
+        yield from preemption.refusals(live.jobs, rules.live(live, found), after)
+
+
 def _by_policy(run: Run, live: Live, rehearsal: Outcome | None) -> tuple[dict[Job, str], dict[Job, str]]:
     """The jobs that accounts, QOS or limits would keep from starting, and those that they would end."""
-    accounting = run.accounting
-    found = accounting.found if accounting and not accounting.afresh else None
+    found, coming = _records(run) if live.jobs else (None, None)
     if not live.jobs or not (run.plan.reloads or found) or not run.deployed.confs:
         return {}, {}
-    coming = checks.outcome(accounting.wanted(accounting.declaring), found) if accounting and found else None
     old, inherits = run.deployed.confs[0], run.plan.release >= (23, 2)
-    before = policy.Policy.of(old, found.records if found else None, inherits, live.partitions)
+    before = policy.Policy.of(old, found, inherits, live.partitions)
     after = (
         policy.Policy.of(run.target.conf, coming, inherits)
         if run.plan.reloads

@@ -11,7 +11,7 @@ from ...module_utils._config.meaning import duration
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._rehearsal.outcome import Outcome, Stranded
-from ...module_utils._slurm.configured import NODE, PARTITION, SETTINGS
+from ...module_utils._slurm.configured import NODE, PARTITION, SETTINGS, Difference
 from ...module_utils._slurm.live import Job, Live, name_jobs
 from .._change.hazards import PARTITION_REMOVED, Hazard, Scope
 from .._describe.faults import hostlist
@@ -109,7 +109,7 @@ def live_partition_refusal(hazard: Hazard, live: Live) -> Finding:
         f'Add `{name}: {{Nodes: "{nodes}"}}` with its limits to slurm_partitions, or delete it with scontrol.'
     )
     return PARTITION_REMOVED.finding(
-        f"{hazard.change}.{stake}", _or_ignore(fix, PARTITION_REMOVED), severity="error"
+        f"{hazard.change}.{stake}", or_ignore(fix, PARTITION_REMOVED), severity="error", jobs=jobs
     )
 
 
@@ -127,10 +127,10 @@ def judge(outcome: Outcome, live: Live, new: SlurmConf, hazards: Sequence[Hazard
             f"neither starts. At stake: {name_jobs(contested)}."
         )
         fix = "Wait until those jobs have started."
-        findings.append(JOB_AT_RISK.finding(message, _or_ignore(fix, JOB_AT_RISK)))
+        findings.append(JOB_AT_RISK.finding(message, or_ignore(fix, JOB_AT_RISK), jobs=contested))
     for name, fate in outcome.reservations.items():
         message = f"The reservation {live.reservations.get(name, name)} would {fate}."
-        fix = _or_ignore("Move or delete it with scontrol first.", RESERVATION_LOST)
+        fix = or_ignore("Move or delete it with scontrol first.", RESERVATION_LOST)
         findings.append(RESERVATION_LOST.finding(message, fix))
     findings += of_plain_jobs(outcome)
     if outcome.fatal:
@@ -221,14 +221,14 @@ def minutes(text: str) -> float:
 def lost(fates: Mapping[Job, str]) -> Iterator[Finding]:
     for fate, jobs in _by_cause(fates):
         message = f"{_count(jobs)} would {fate}. At stake: {name_jobs(jobs)}."
-        yield JOB_LOST.finding(message, _or_ignore("Wait until those jobs have ended.", JOB_LOST))
+        yield JOB_LOST.finding(message, or_ignore("Wait until those jobs have ended.", JOB_LOST), jobs=jobs)
 
 
 def stranded(causes: Mapping[Job, str]) -> Iterator[Finding]:
     for cause, jobs in _by_cause(causes):
         message = f"{_count(jobs)} would {cause}. At stake: {name_jobs(jobs)}."
         fix = "Wait until those jobs have started, or change them with `scontrol update`."
-        yield JOB_STRANDED.finding(message, _or_ignore(fix, JOB_STRANDED))
+        yield JOB_STRANDED.finding(message, or_ignore(fix, JOB_STRANDED), jobs=jobs)
 
 
 def _said(stranding: Mapping[Job, Stranded], new: SlurmConf) -> dict[Job, str]:
@@ -270,23 +270,28 @@ def _count(jobs: Sequence[Job]) -> str:
     return f"{len(jobs)} job{'s' if jobs[1:] else ''} of {owners}"
 
 
-def _or_ignore(fix: str, rule: Rule) -> str:
+def or_ignore(fix: str, rule: Rule) -> str:
     return f"{fix} To go ahead regardless, add {rule.name} to slurm_ignore_rules."
 
 
 def edit_lines(outcome: Outcome) -> list[str]:
     """What was changed with scontrol, and goes back to the inventory's value."""
+    changes = (
+        f"{where} {key} {old} -> {new}" if key else f"{where} is made again"
+        for where, key, old, new in folded_edits(outcome.edits)
+    )
+    return [f"undoes a run-time edit: {change.strip()}" for change in changes]
+
+
+def folded_edits(edits: Iterable[Difference]) -> Iterator[Difference]:
+    """As people read them, with the nodes or partitions that have the same as one subject."""
     groups: dict[tuple[str, str, str, str], list[str]] = {}
-    for subject, key, old, new in outcome.edits:
+    for subject, key, old, new in edits:
         kind = next((each for each in (NODE, PARTITION) if subject.startswith(each)), "")
         groups.setdefault((kind, key, old, new), []).append(subject.removeprefix(kind or SETTINGS))
-    lines = []
     for (kind, key, old, new), names in groups.items():
         where = hostlist(names) if kind == NODE else ", ".join(names)
-        before, after = (_shown(key, each) for each in (old, new))
-        change = f"{key} {before} -> {after}" if key else "is made again"
-        lines.append(f"undoes a run-time edit: {f'{where} {change}'.strip()}")
-    return lines
+        yield Difference(where, key, _shown(key, old), _shown(key, new))
 
 
 def _shown(key: str, value: str) -> str:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-import secrets
+from collections.abc import Mapping
 from dataclasses import replace
 
-from ...module_utils._config import releases, slurm_conf
-from ...module_utils._findings import Finding, Rule, errors
+from ...module_utils._config import releases
+from ...module_utils._findings import Finding, Rule, errors, not_none
+from ...module_utils._store.files import HOOKS
 from .._checks import takeover, versions
 from .._checks.files import check_files
+from .._describe import hooks
 from .._describe.bundle import Bundle
 from .._describe.faults import Faults
-from .._describe.given_keys import KEY_SIZES, read_key
-from .._describe.render import render
+from .._describe.measurement import Measurement
+from .._describe.render import Rendered, render
 from .._describe.slurmdbd import conf_in
+from .._run import parsed
 from .._run.assignment import assign
 from .._run.deployed import as_found
-from .._run.run import Run, Target
+from .._run.run import Run, Target, WantedKey
+from . import keys
 
 GENERATION_MISSING = Rule(
     "generation-missing",
@@ -27,9 +31,13 @@ GENERATION_MISSING = Rule(
 
 
 def target_of(run: Run, bundle: Bundle, origin: str) -> Target:
-    conf = slurm_conf.read(run.deployed.beside(bundle.config))
+    conf = parsed.read(run.deployed.beside(bundle.config))
+    controllers = {*run.controllers, *bundle.services.get("slurmctld", frozenset()).intersection(run.former)}
     return Target(
-        bundle, conf, origin, assign(bundle, conf, run.reached, run.controllers, run.cluster.config_dir)
+        bundle,
+        conf,
+        origin,
+        assign(bundle, conf, [*run.reached, *run.carried], controllers, run.cluster.config_dir),
     )
 
 
@@ -39,9 +47,12 @@ def choose_target(run: Run) -> None:
     version = versions.choose(run.cluster, faults, run.deployed.version)
     # Bare hosts may not know yet which release they will get. Then only what every release refuses counts.
     candidates = [version] if version else [str(each) for each in reversed(releases.RELEASES)]
-    attempts = []
+    run.plan.guessed, attempts = not version, []
     for run.plan.version in candidates:
-        bundle, findings = _earlier(run) if run.mode == "rollback" else _rendered(run)
+        if run.rotating_to:
+            bundle, findings = _next_round(run, run.rotating_to)
+        else:
+            bundle, findings = _earlier(run) if run.mode == "rollback" else rendered(run)
         if bundle:
             findings += check_files(
                 run.cluster, {**run.deployed.after(bundle.config), **conf_in(bundle)}, run.plan.version
@@ -55,30 +66,50 @@ def choose_target(run: Run) -> None:
     run.plan.target, run.plan.findings = None, [*faults.findings(), *attempts[0]]
 
 
-def _rendered(run: Run) -> tuple[Bundle | None, list[Finding]]:
+def rendered(run: Run) -> tuple[Bundle | None, list[Finding]]:
     absent = {host: host.partition(".")[0] for host in run.absent}
     deployed = run.deployed.measured(absent)
     for host in absent.keys() & deployed.keys():
         run.cluster.hosts[host].facts = {}  # Cached facts may be older than what is deployed.
-    bundle, findings = render(run.cluster, run.plan.version, deployed)
+    bundle, findings = _render(run, deployed)
     faults = Faults()
     with faults.caught():
-        key, key_id = _munge_key(run)
-        bundle = bundle and takeover.adapt(run, replace(bundle, key=key, key_id=key_id))
+        bundle = bundle and takeover.adapt(run, keys.with_key(run, bundle))
+    if bundle:
+        bundle.departed = _departed(run, bundle)
     return bundle, [*findings, *faults.findings()]
 
 
-def _munge_key(run: Run) -> tuple[bytes, str]:
-    current = run.deployed.current.bundle if run.deployed.current else None
-    key_id = run["slurm_munge_key_id"] or (current.key_id if current else "")
-    if run["slurm_munge_key"] is not None:
-        return read_key("slurm_munge_key", run["slurm_munge_key"], 128), key_id
-    if run.accounting and (shared := run.accounting.munge_key(run)):
-        return shared, key_id
-    kept = current.key if current else run.deployed.key
-    if len(kept) < KEY_SIZES.start or (current and key_id != current.key_id):
-        kept = run.target.bundle.key if run.plan.target else secrets.token_bytes(128)
-    return kept, key_id
+def _departed(run: Run, new: Bundle) -> list[str]:
+    """Not a host that has gone to another cluster, or that only has another name in the inventory."""
+    if not run.deployed.current or (old := run.deployed.current.bundle).key != new.coming_key:
+        return []
+    placed = {*run.cluster.retired}.union(*run.cluster.inventory.values(), run.cluster.hosts)
+    machines = {each.hostname for each in new.measured.values()} - {None}
+    gone = (host for host, each in old.measured.items() if each.hostname not in machines)
+    return sorted({*gone, *old.departed} - placed)
+
+
+def _next_round(run: Run, wanted: WantedKey) -> tuple[Bundle | None, list[Finding]]:
+    return keys.towards(run, not_none(run.deployed.current).bundle, wanted), []
+
+
+def _render(run: Run, measured: Mapping[str, Measurement]) -> Rendered:
+    """Scripts go inside the one that Slurm sends when one of them first changes, and then stay there.
+
+    So slurm_visit can differ from run to run, and is never a change by itself.
+    """
+    cluster, current = run.cluster, run.deployed.current
+    present = current.bundle.config if current else {}
+    if cluster.sends_scripts is None and current:
+        cluster.sends_scripts = hooks.has_all_inside(present)
+    result = render(cluster, run.plan.version, measured)
+    if run["slurm_visit"] == "needed" and cluster.sends_scripts is False and result.bundle:
+        new = result.bundle.config
+        if any(name.startswith(f"{HOOKS}/") and present.get(name) != new[name] for name in new):
+            cluster.sends_scripts = True
+            return render(cluster, run.plan.version, measured)
+    return result
 
 
 def _earlier(run: Run) -> tuple[Bundle | None, list[Finding]]:
@@ -97,17 +128,28 @@ def _earlier(run: Run) -> tuple[Bundle | None, list[Finding]]:
     if number in deployed.generations:
         run.plan.generation = number
         bundle = deployed.generations[number].bundle
-        return (bundle if bundle.key else replace(bundle, key=deployed.key)), []
+        if not _has_controller(run, bundle):
+            message = f"Generation {number} is from before {deployed.source} became the controller."
+            return None, [
+                GENERATION_MISSING.finding(message, "Correct the inventory and run `install` instead.")
+            ]
+        return keys.towards(run, bundle, WantedKey(bundle.coming_key or deployed.key, bundle.key_id)), []
     kept = ", ".join(map(str, deployed.history)) or "none"
     what = "earlier generation" if number is None else f"generation {number}"
     message = f"{run.deployed.source} has no {what}. It keeps: {kept}."
     return None, [GENERATION_MISSING.finding(message, "Correct the inventory and run `install` instead.")]
 
 
+def _has_controller(run: Run, bundle: Bundle) -> bool:
+    return not bundle.services.get("slurmctld", frozenset()).isdisjoint(run.every_controller)
+
+
 def fallback(run: Run) -> Target | None:
     """What to restore if the change fails: what was in place, unless that is itself unsound."""
     deployed, new = run.deployed, run.target.bundle
     verified = deployed.verified
+    if run.restoring_from or (verified and not _has_controller(run, verified.bundle)):
+        return None
     if deployed.settled and "slurm.conf" in deployed.config and (deployed.edited or not verified):
         names = deployed.managed | new.config.keys()
         config = {name: text for name, text in deployed.config.items() if name in names}
@@ -115,6 +157,7 @@ def fallback(run: Run) -> Target | None:
             as_it_was = replace(verified.bundle, config=config)
         else:
             as_it_was = as_found(new, config, deployed.key or new.key)
+            as_it_was.services.update({"slurmctld": frozenset(run.former)} if run.former else {})
         if not verified or not errors(check_files(run.cluster, deployed.config, run.plan.version)):
             return target_of(run, as_it_was, "edited" if verified else "found")
     return target_of(run, verified.bundle, verified.origin) if verified else None

@@ -9,13 +9,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ...module_utils._accounting.records import Found, QueuedJob, Wanted
+from ...module_utils._accounting.unix_groups import with_members
 from ...module_utils._config import document
 from ...module_utils._config.keys import GLOBAL
 from ...module_utils._config.writer import RenderError, read_keys
+from ...module_utils._host.directory import Directory
 from ...module_utils._steps.database import Access, Consulted, Setup
 from ...module_utils._store.files import DATABASE_CONF, JWT_KEY
 from .._describe import sharing
-from .._describe.cluster import Database
+from .._describe.cluster import Cluster, Database
 
 if TYPE_CHECKING:
     from .run import Run
@@ -50,6 +52,8 @@ class Accounting:
     jwt_key: bytes = b""
     changes: list[str] = field(default_factory=list)
     """To the accounts, as they were planned."""
+    directories: dict[str, Directory] = field(default_factory=dict)
+    """By cluster, what its controller says of the users and groups."""
 
     @property
     def home(self) -> Run | None:
@@ -61,6 +65,13 @@ class Accounting:
     def will_answer(self) -> bool:
         """Whether slurmdbd runs, or the run is in a position to start it."""
         return bool(self.found or (self.home and self.setup))
+
+    @property
+    def being_restored(self) -> bool:
+        """Whether it holds, or will hold, a site's records that the run cannot ask for yet."""
+        return not self.found and any(
+            run.restoring_from and run.recovery.backup.database for run in self.runs
+        )
 
     @property
     def host(self) -> str:
@@ -84,21 +95,29 @@ class Accounting:
     @property
     def declaring(self) -> list[Run]:
         """A run that is limited to some nodes, or goes back to old files, leaves accounts alone."""
-        return [
-            run for run in self.runs if run.mode != "rollback" and not run.limit.isdisjoint(run.controllers)
-        ]
+        return [run for run in self.runs if run.declares]
 
     def wanted(self, runs: Sequence[Run]) -> Wanted:
-        wanted = sharing.merged([run.cluster for run in runs])
+        """With the members of the Unix groups in their place."""
+        wanted = sharing.merged(self._with_members(run.cluster) for run in runs)
         if len(runs) < len(self.database.clusters):
             # The other clusters may use any QOS, and declare further limits for it.
-            everyone = sharing.merged(self.database.clusters).records
+            everyone = sharing.merged(each.declared for each in self.database.clusters).records
             wanted.prune.pop("qos", None)
             for qos in [each for each in wanted.records if each.kind == "qos"]:
                 wanted.records[qos] = everyone[qos]
                 if everyone[qos] is None:
                     del wanted.records[qos]
         return wanted
+
+    @property
+    def found_or_new(self) -> Found:
+        return self.found or self.database.when_new()
+
+    def _with_members(self, cluster: Cluster) -> Wanted:
+        return with_members(
+            cluster.declared, self.directories.get(cluster.name, Directory()), self.found_or_new
+        )
 
     @property
     def access(self) -> Access:
@@ -146,14 +165,14 @@ class Accounting:
         database.new_password = secrets.token_urlsafe(32)
         self._level_uid()
 
-    def munge_key(self, run: Run) -> bytes:
+    def shared_key(self, run: Run) -> bytes:
         """The key that a cluster must take over from those that it is to work with, if any."""
         first, served = self.runs[0], self.key_in_use
         if not self.database.host or sharing.has_own_key(run.cluster):
             return b""
         if run.cluster is not self.database.home:
-            planned = first.cluster is self.database.home and first.plan.target
-            return first.target.bundle.key if planned else served
+            planned = first.cluster is self.database.home and first.plan.target and first.plan.wanted_key
+            return planned.key if planned else served
         running = (each.deployed.key for each in self.runs if "slurm.conf" in each.deployed.config)
         return b"" if "slurm.conf" in run.deployed.config else served or next(running, b"")
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import posixpath
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -13,10 +11,12 @@ from ...module_utils._canary.scripts import CONTEXTS
 from ...module_utils._config import document
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.syntax import Pair
-from ...module_utils._host.auth import MUNGE
+from ...module_utils._host.auth import MUNGE, SLURM, SLURM_KEY, SLURM_KEYS, key_set
 from ...module_utils._host.programs import controller_programs, node_programs
 from ...module_utils._rules.hardware import node_path
-from ...module_utils._store.files import DATABASE_CONF, HOOKS, File, fingerprints
+from ...module_utils._store.files import DATABASE_CONF, HOOKS, SERVED, File, fingerprints
+from ...module_utils._store.store import identity
+from .._describe import hooks
 from .._describe.bundle import Bundle
 from .._describe.secrets import as_files, settings_of
 from .._describe.slurmdbd import conf_in
@@ -38,6 +38,7 @@ _SERVED = frozenset(
         "topology",
     )
 ) | {"topology.yaml", "namespace.yaml", "cli_filter.lua"}
+_FOR_CONTROLLERS = ("burst_buffer.conf", "burst_buffer.lua", "job_submit.lua")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,15 @@ class Assignment:
     programs: list[Pair]
     scripts: list[str]
     """Those of its files that its daemons run."""
+    served: dict[str, File]
+    """The scripts that it fetches, or that travel inside one, at the places where a trial is to find them."""
     meta: dict[str, Any]
     """What is stored with the generation. Its `identity` stands for all of this."""
+
+    @property
+    def daemons(self) -> list[str]:
+        """Those of its services that are Slurm's own."""
+        return [name for name in self.services if name != MUNGE.service]
 
 
 def assign(
@@ -90,6 +98,13 @@ def _with_slurmds_paths(common: Assignment, user: str, spool: str, log: str) -> 
     return replace(common, folders=[*common.folders, *folders], logs={**common.logs, "slurmd": log})
 
 
+def _keys(bundle: Bundle, config_dir: str, user: str) -> dict[str, File]:
+    if bundle.auth != SLURM:
+        return {MUNGE.key: File(bundle.key, 0o600, MUNGE.account)}
+    contents = {SLURM_KEY: bundle.key, **({SLURM_KEYS: key_set(bundle.keys)} if bundle.rotating else {})}
+    return {f"{config_dir}/{name}": File(content, 0o600, user) for name, content in contents.items()}
+
+
 def _assignment(
     bundle: Bundle,
     conf: SlurmConf,
@@ -100,9 +115,14 @@ def _assignment(
     configless: bool,
     controller: bool,
 ) -> Assignment:
-    fetched = [name for name in config if configless and name in _SERVED]
-    files = {f"{config_dir}/{name}": file for name, file in config.items() if name not in fetched}
-    files[MUNGE.key] = File(bundle.key, 0o600, MUNGE.account)
+    sent = hooks.sent_by_slurm(conf, bundle.config) if configless else {}
+    fetched = [name for name in config if configless and (name in _SERVED or sent.get(name))]
+    spared = {*fetched, *sent, *(_FOR_CONTROLLERS if configless else ())}
+    files = {f"{config_dir}/{name}": file for name, file in config.items() if name not in spared}
+    served = {f"{config_dir}/{name}": config[name] for name in sent if "slurmd" in services}
+    if SERVED in sent and "slurmd" in services:
+        served.update(dict.fromkeys(hooks.cached_at(conf), config[SERVED]))
+    files.update(_keys(bundle, config_dir, conf.get("SlurmUser", "root")))
     files.update({bundle.extras[index].path: bundle.extras[index].file for index in extras})
 
     # A host that the site has made configless keeps what lies there. Only a slurm.conf would be read.
@@ -124,18 +144,18 @@ def _assignment(
     chained = [Pair(key, path, "slurm_conf", 0) for key, path in bundle.chained]
     programs = [*node_programs(conf.document), *chained] if "slurmd" in services else []
     named = [*programs, *(controller_programs(conf.document) if "slurmctld" in services else ())]
-    hooks = (
+    ours = (
         f"{config_dir}/{name}" for name in config if name.startswith(f"{HOOKS}/") and "slurmd" in services
     )
     bare = (pair.value for key in CONTEXTS for pair in conf.document.settings.get(key, ()))
-    served = (f"{config_dir}/{name}" for name in bare if "slurmd" in services)
-    scripts = sorted(files.keys() & {*hooks, *(each.value for each in named), *served})
+    beside = (f"{config_dir}/{name}" for name in bare if "slurmd" in services)
+    scripts = sorted(files.keys() & {*ours, *(each.value for each in named), *beside})
     prints = fingerprints(files)
     meta: dict[str, Any] = {
-        "services": [MUNGE.service, *services],
+        "services": [*[MUNGE.service] * (bundle.auth != SLURM), *services],
         **({"bundle": bundle.record()} if controller else {}),
     }
-    meta["identity"] = hashlib.sha256(json.dumps([prints, meta], sort_keys=True).encode()).hexdigest()
+    meta["identity"] = identity(prints, meta)
     return Assignment(
         files=files,
         fingerprints=prints,
@@ -147,5 +167,6 @@ def _assignment(
         logs=logs,
         programs=programs,
         scripts=scripts,
+        served=served,
         meta=meta,
     )

@@ -10,10 +10,13 @@ from functools import cached_property
 from typing import Any
 
 from ...module_utils._config import document, slurm_conf, values
+from ...module_utils._host.auth import SLURM
 from ...module_utils._slurm.live import Live
 from ...module_utils._steps.reading import Deployment, Stored
 from .._describe.bundle import Bundle
 from .._describe.measurement import Measurement
+from . import parsed
+from .visits import Visit, agreed
 
 CONFIGLESS_DROP_IN = "/slurmwright-configless.conf"
 
@@ -52,13 +55,16 @@ class Deployed:
     """The configuration folders of the other controllers that run."""
     saved: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
     """For each controller, the age of the saved state in each folder that might hold it."""
+    as_loaded: bool = True
+    visits: dict[str, Visit] = field(default_factory=dict)
+    read_at: float = field(default_factory=time.time)
 
     @classmethod
     def of(cls, replies: Mapping[str, Deployment]) -> Deployed:
         # A controller that was away has missed changes, and a new one has seen none.
         source = max(replies, key=lambda host: (replies[host].serial, "slurm.conf" in replies[host].config))
         reply, running = replies[source], {host: each for host, each in replies.items() if each.running}
-        generations = {number: _generation(number, each) for number, each in reply.generations.items()}
+        generations = {number: generation_of(number, each) for number, each in reply.generations.items()}
         acting = next(iter(running), "")
         return cls(
             source=source,
@@ -80,6 +86,8 @@ class Deployed:
                 each.config for each in running.values() if each is not reply and "slurm.conf" in each.config
             ],
             saved={host: each.saved for host, each in replies.items() if each.saved},
+            as_loaded=replies[acting or source].as_loaded,
+            visits=agreed(each.visits for each in replies.values()),
         )
 
     @property
@@ -95,7 +103,7 @@ class Deployed:
     @cached_property
     def conf(self) -> slurm_conf.SlurmConf | None:
         """The slurm.conf on disk."""
-        return slurm_conf.read(self.config) if "slurm.conf" in self.config else None
+        return parsed.read(self.config) if "slurm.conf" in self.config else None
 
     def secret(self, name: str) -> bytes:
         return self.current.bundle.secret(name) if self.current else b""
@@ -132,13 +140,15 @@ class Deployed:
         """`baselines` as they read, `loaded` first."""
         baselines = self.baselines()
         ordered = [self.loaded(), *(each for each in baselines if each != self.loaded())] if baselines else []
-        return [self.conf if self.conf and each is self.config else slurm_conf.read(each) for each in ordered]
+        return [parsed.read(each) for each in ordered]
 
     def unvisited_nodes(self, conf: slurm_conf.SlurmConf) -> frozenset[str]:
-        """The cloud and dynamic nodes that are up. They fetch their files, and take no part in a run."""
+        """The cloud, dynamic and image nodes that are up. They fetch their files, and no run visits them."""
         awake = (node for node in self.live.nodes.values() if not node.asleep) if self.live else ()
         cloud = {name for line in conf.node_lines if line.cloud for name in line.names}
-        return frozenset(node.name for node in awake if "DYNAMIC" in node.state or node.name in cloud)
+        imaged = conf.nodes.keys() - self.current.bundle.node_of.values() if self.current else set()
+        names = cloud | imaged
+        return frozenset(node.name for node in awake if "DYNAMIC" in node.state or node.name in names)
 
     def after(self, config: Mapping[str, str]) -> dict[str, str]:
         """All that the controller would read with these files, so none that only the old ones include."""
@@ -169,7 +179,7 @@ def _as_defined(node: slurm_conf.Node) -> Measurement:
         return place
 
 
-def _generation(number: int, stored: Stored) -> Generation:
+def generation_of(number: int, stored: Stored) -> Generation:
     manifest = stored.manifest
     # A host that was no controller when it stored a generation has no record of the other hosts.
     bundle = Bundle.restore(manifest.meta.get("bundle") or Bundle().record(), stored.config, stored.key)
@@ -184,4 +194,6 @@ def as_found(like: Bundle, config: Mapping[str, str], key: bytes) -> Bundle:
     services = {name: hosts for name, hosts in like.services.items() if name in ("slurmctld", "slurmd")}
     told = (each.hosts for each in like.extras if each.path.endswith(CONFIGLESS_DROP_IN))
     fetching = like.configless.difference(*told)
-    return Bundle(dict(config), services, [], fetching, like.node_of, like.measured, key)
+    if like.auth == SLURM:
+        services["sackd"] = like.services["sackd"]
+    return Bundle(dict(config), services, [], fetching, like.node_of, like.measured, key, auth=like.auth)

@@ -23,6 +23,8 @@ class Progress:
     tried_scripts: dict[str, dict[str, str]] = field(default_factory=dict)
     """Likewise for the staged scripts."""
 
+    kinds: list[list[str]] = field(default_factory=list)
+    """The nodes that are left to Slurm and could be a canary, by kind, the idle ones first."""
     before: Live | None = None
     """The cluster just before the switch."""
     held_at: float = 0
@@ -34,8 +36,18 @@ class Progress:
     """Whether a daemon has been told to stop, or a host to switch."""
     bystanders: list[str] = field(default_factory=list)
     """While some nodes go first: the other hosts, which have only staged."""
+    ahead: set[str] = field(default_factory=set)
+    """The nodes that have switched before slurmctld was stopped."""
+    recorded: set[str] = field(default_factory=set)
+    """The hosts that have recorded the change as they switched."""
+    watched: dict[str, str] = field(default_factory=dict)
+    """By host, the nodes for which the controller tells whether they have loaded the files."""
+    missed: set[str] = field(default_factory=set)
+    """The hosts that were left to Slurm, and have not."""
     stopped: list[str] = field(default_factory=list)
     """The controllers that the run has stopped."""
+    moved: bool = False
+    """Whether a new controller has been given the former one's state."""
     left: dict[str, Left] = field(default_factory=dict)
     silent: set[str] = field(default_factory=set)
     """Hosts that could not be reached for their latest step."""

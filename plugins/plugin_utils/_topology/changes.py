@@ -17,7 +17,7 @@ from ...module_utils._topology.model import (
     Unit,
     default_of,
 )
-from ...module_utils._topology.reading import read, read_files
+from ...module_utils._topology.reading import read
 from ...module_utils._topology.report import listed
 
 
@@ -25,16 +25,10 @@ def topology_changes(
     old_files: Mapping[str, str],
     new_files: Mapping[str, str],
     release: Release,
-    confs: Sequence[SlurmConf] = (),
+    confs: Sequence[SlurmConf | None],
 ) -> list[str]:
-    """A sentence for each difference. Comments, spelling of hostlists and the order of switches make none.
-
-    `confs` are the two slurm.conf, if they have been read already.
-    """
-    if confs:
-        old, new = read(old_files, release, confs[0]), read(new_files, release, confs[1])
-    else:
-        old, new = read_files(old_files, release), read_files(new_files, release)
+    """A sentence for each difference. Comments, spelling of hostlists and the order of switches make none."""
+    old, new = read(old_files, release, confs[0]), read(new_files, release, confs[1])
     if not all(each.complete and all(t.complete for t in each.topologies) for each in (old, new)):
         changed = [name for name in (CONF_FILE, YAML_FILE) if old_files.get(name) != new_files.get(name)]
         return [f"{name} changes, and one version of it cannot be read in full." for name in changed]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._config import keys, values
-from ...module_utils._config.document import Document, load
+from ...module_utils._config.document import Document
 from ...module_utils._config.hostlist import HostlistError, expand, natural_key
 from ...module_utils._config.releases import NEWEST
 from ...module_utils._config.writer import (
@@ -34,6 +34,7 @@ from ...module_utils._topology.model import (
 )
 from ...module_utils._topology.names import Names
 from ...module_utils._topology.tree import Tree
+from .._conversion.data import read_document
 
 _SIZES = "BlockSizes"
 
@@ -62,16 +63,12 @@ def to_topology_conf(data: object) -> str:
 
 def from_topology_conf(source: object) -> dict[str, Any]:
     """Read a text, or a mapping from file name to text in which its Includes are found."""
-    files: Mapping[str, Any] = source if isinstance(source, Mapping) else {CONF_FILE: source}
-    if CONF_FILE not in files or not all(isinstance(text, str) for text in files.values()):
-        message = f"This must be text, or texts by file name with {CONF_FILE} among them."
-        raise RenderError("the input", message, "Pass the file's text.")
-    document = load(files, CONF_FILE)
+    document = read_document(source, CONF_FILE)
     form = conf_file.form_of(document) or (BLOCK if document.settings else TREE)
     _require_readable(document, form)
     names = Names(None, NEWEST)
     topology = conf_file.read(document, form, names)
-    for problem in (*document.problems, *names.problems):
+    for problem in names.problems:
         raise RenderError(f"{problem.file}:{problem.line}", problem.message, problem.fix)
     units: dict[str, dict[str, object]] = {}
     for unit in topology.units:
@@ -86,8 +83,6 @@ def from_topology_conf(source: object) -> dict[str, Any]:
 
 def _require_readable(document: Document, form: Form) -> None:
     fix = "Run `slurmwright check` on the folder for the cause."
-    for statement in document.unread():
-        raise RenderError(f"{statement.file}:{statement.line}", "Slurm cannot read this line.", fix)
     allowed = (form.record, _SIZES, "BlockLevels") if form is BLOCK else (form.record,)
     for statement in document.statements:
         for index, pair in enumerate(statement.pairs):

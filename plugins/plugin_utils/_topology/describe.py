@@ -254,10 +254,10 @@ def _finish_tree(topology: Topology, path: str, release: Release) -> Topology:
         raise RenderError(f"{path}.{cycle[-2]}", message, "List each link once, from the upper switch.")
     for switch in topology.units:
         if lacking := [child for child in switch.children or () if child not in tree.switches]:
-            guess = keys.closest(lacking[0], [root for root in tree.roots[:1000] if root != switch.name])
+            roots = (root for root in tree.roots[:1000] if root != switch.name)
             fix = f"Set slurm_switch on its nodes, or add `{lacking[0]}:` to {path} if it is empty for now."
             message = f"No node is on {listed(lacking)}, and {path} does not define it."
-            raise RenderError(f"{path}.{switch.name}", message, f"Did you mean {guess}?" if guess else fix)
+            raise RenderError(f"{path}.{switch.name}", message, did_you_mean(lacking[0], roots, fix))
         if switch.nodes is None and switch.children is None and release < (25, 5):
             switch.nodes = []  # These releases accept an empty leaf only as Nodes="".
     return topology

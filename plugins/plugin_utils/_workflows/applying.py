@@ -4,29 +4,48 @@ from __future__ import annotations
 
 import posixpath
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from ...module_utils._canary.canary import SUBMISSION
+from ...module_utils._canary.canary import SUBMISSION, Faults
 from ...module_utils._config.hostlist import fold_sorted
 from ...module_utils._findings import Finding, Rule, errors
 from ...module_utils._host.programs import node_programs
 from ...module_utils._host.services import DAEMONS
-from ...module_utils._steps.controller import Care, Started
+from ...module_utils._steps.controller import Care, Started, StillController
 from ...module_utils._steps.database import Served
 from ...module_utils._steps.holding import ConfirmLock, Hold, Release
-from ...module_utils._steps.staging import Stage
+from ...module_utils._steps.staging import Stage, Staged
+from ...module_utils._steps.step import Step
 from ...module_utils._steps.switching import Reload, Settle, Switch
 from ...module_utils._steps.verifying import Verify
 from .._change.effects import BOTH, Effect
 from .._change.hazards import Scope
 from .._describe.faults import hostlist
 from .._engine.flow import Flow, Focus, meet
-from .._plan import canaries, controllers, health, proof, rehearsing
+from .._plan import approval, canaries, controllers, health, proof, pushing, rehearsing
 from .._plan.targets import fallback
+from .._plan.visiting import before_change
 from .._run.run import Ending, Run
-from .asking import LockLost, Phase, Stopped, each, folded, give_up, in_turn, keep_in_step, nothing, say
+from .._run.visits import pack
+from . import visiting
+from .asking import (
+    LockLost,
+    Phase,
+    Stopped,
+    each,
+    folded,
+    give_up,
+    in_turn,
+    keep_in_step,
+    nothing,
+    on,
+    say,
+    sparing,
+)
+from .report import entry_of
 
+_MOST_NAMED = 20
 STATE_NOT_SHARED = Rule(
     "state-not-shared",
     "error",
@@ -36,12 +55,13 @@ STATE_NOT_SHARED = Rule(
 )
 
 
-def stagings(run: Run) -> dict[str, Stage]:
+def stagings(run: Run, hosts: Sequence[str], *, only_trying: bool = False) -> dict[str, Stage]:
     known = {pair.value for conf in run.deployed.confs[:1] for pair in node_programs(conf.document)}
     assignments, steps = run.target.assignments, {}
-    for own in {assignments[host] for host in run.taking_part}:
-        files = {path: own.files[path] for path in own.scripts} if run.dry else own.files
+    for own in {assignments[host] for host in hosts}:
+        files = {path: own.files[path] for path in own.scripts} if run.dry or only_trying else own.files
         meta = {**own.meta, "serial": run.deployed.serial + 1}
+        meta.update({"continues": True} if run.rotating_to else {})
         steps[own] = Stage(files, list(own.files), own.remove, own.folders, run.target.origin, meta)
         if not run.change.restoring:
             steps[own] = replace(
@@ -50,37 +70,51 @@ def stagings(run: Run) -> dict[str, Stage]:
                 scripts=own.scripts,
                 foreign_scripts=sorted({pair.value for pair in own.programs} - known - own.files.keys()),
                 reserve="slurmctld" in own.services,
+                served=own.served,
+                only_tries=only_trying,
             )
-    return {host: steps[assignments[host]] for host in run.taking_part}
+    return {host: steps[assignments[host]] for host in hosts}
+
+
+def try_through_slurm(run: Run) -> Flow[Mapping[str, Staged]]:
+    run.change.kinds = canaries.kinds_left_to_slurm(run)
+    hosts = [host for kind in run.change.kinds for host in kind[: canaries.TRIES]]
+    steps = stagings(run, hosts, only_trying=True).items()
+    trials = {host: replace(step, canary=canaries.order(run, host, switched=False)) for host, step in steps}
+    return (yield from visiting.try_staged(run, trials)) if trials else {}
 
 
 def stage(run: Run) -> Flow[None]:
     yield from keep_in_step(run, Phase.PREPARED, _focus)
-    change, steps = run.change, stagings(run)
+    change, steps = run.change, stagings(run, run.taking_part)
+    change.recorded = set()
     if not change.restoring:
         change.meant = {host: run.target.assignments[host] for host in steps}
         change.canaries = canaries.choose(run)
         steps.update(
             {host: replace(steps[host], canary=one) for host, one in canaries.orders(run, switched=False)}
         )
+        for host in controllers.taking_part(run):
+            steps[host] = replace(steps[host], entry=entry_of(run, finished=False))
         folder, hosts = run.target.conf.get("StateSaveLocation", "/var/spool"), controllers.taking_part(run)
         for index, host in enumerate(hosts if hosts[1:] else ()):
             change.tokens[host] = posixpath.join(folder, f".slurmwright-{run.id}-{index}")
             steps[host] = replace(steps[host], token=change.tokens[host])
     replies = yield from each(run, steps)
-    change.staged, staged = list(replies.ok), replies.ok.items()
+    change.staged = list(replies.ok)
+    staged = {**replies.ok, **({} if change.restoring else (yield from try_through_slurm(run)))}.items()
     refused = run.note(folded({host: reply.findings for host, reply in staged})) or run.note(
         canaries.judge_staged(run, {host: reply.canary for host, reply in staged if reply.canary})
     )
     if kept := [host for host, reply in staged if reply.kept]:
         yield from say(run, f"keeps the files that it found on {hostlist(kept)} as a generation")
     _go_on_without(run, replies.failed)
-    if refused and not change.restoring:
+    if (refused or (run.carried and run.failed)) and not change.restoring:
         raise Stopped
 
 
 def _focus(runs: list[Run]) -> Flow[None]:
-    if not any(run.change.restoring for run in runs):
+    if not any(run.change.restoring or run.rotating_to for run in runs):
         yield Focus([host for run in runs for host in run.taking_part])
 
 
@@ -112,9 +146,12 @@ def hold(run: Run) -> Flow[None]:
         change.undo_since, change.database_answered = held.now, held.database_answers
         plan.rehearsal = held.rehearsal or plan.rehearsal
         findings += rehearsing.refusals(run, held.live)
+    announced, plan.edits = plan.edits, rehearsing.extend_plan(run)
+    if run.approved and held:
+        now = approval.consequences(run, held.live)
+        findings += approval.check_queue(run.approved.plans[run.cluster.name], now, plan.edits)
     if run.note(findings):
         raise Stopped
-    announced, plan.edits = plan.edits, rehearsing.extend_plan(run)
     yield from say(run, *(line for line in plan.edits if line not in announced))
     yield from keep_in_step(run, Phase.HELD)
 
@@ -127,6 +164,7 @@ def _holds(run: Run) -> dict[str, Hold]:
             "effects": sorted(effect.value for effect in plan.effects),
             "cleared": [hazard.change for hazard in plan.hazards],
             "healthy": sorted(health.healthy_before(run)),
+            "old_key": health.with_old_key(run),
             "returning_to": plan.generation,
         },
         acting=False,
@@ -137,12 +175,13 @@ def _holds(run: Run) -> dict[str, Hold]:
         database=canaries.needs_database(run),
         script=rehearsing.script(run) if rehearsal else None,
         rehearsed=rehearsal.fingerprint if rehearsal else "",
+        visits=pack(before_change(run) or None),
     )
     return {
         host: replace(
             step, acting=host == _acting(run), journal=step.journal if host in run.taking_part else None
         )
-        for host in run.controllers
+        for host in run.every_controller
         if host in run.taking_part or host == _acting(run)
     }
 
@@ -185,21 +224,43 @@ def go_first(run: Run) -> Flow[None]:
 
 
 def stop(run: Run) -> Flow[None]:
-    run.change.disturbed = True
+    run.change.disturbed, run.change.ahead = True, set(ahead := controllers.switching_ahead(run))
+    if ahead:
+        run.change.stopped.append(run.deployed.acting)
+        yield from on(run, run.deployed.acting, StillController(controllers.care(run)))
+        _go_on_without(run, (yield from each(run, _switches(run, ahead))).failed)
     for host, step in controllers.stops(run).items():  # A backup that has not stopped would take over.
         run.change.stopped += [host] * (host not in run.change.stopped)
         _go_on_without(run, (yield from in_turn(run, {host: step})).failed)
 
 
 def switch(run: Run) -> Flow[None]:
-    _go_on_without(run, (yield from each(run, _switches(run, run.taking_part))).failed)
+    # Some host must at all times have a controller's record of the cluster.
+    first = controllers.taking_part(run)[:1] if run.former else []
+    _go_on_without(run, (yield from in_turn(run, _switches(run, first))).failed)
+    others = (host for host in run.taking_part if host not in first and host not in run.change.ahead)
+    steps, keep = _switches(run, others), _generations(run)
+    steps.update(
+        {host: replace(step, keep=keep) for host, step in steps.items() if pushing.may_record(run, host)}
+    )
+    replies = yield from (sparing if run.change.ahead else each)(run, steps)
+    run.change.recorded = {host for host, recorded in replies.ok.items() if recorded}
+    _go_on_without(run, replies.failed)
+    pushing.choose(run)
+
+
+def _generations(run: Run) -> int:
+    return int(max(run["slurm_generations"], 2))
 
 
 def _switches(run: Run, hosts: Iterable[str]) -> dict[str, Switch]:
     early = Effect.STOP_FIRST in run.plan.effects and bool(controllers.taking_part(run))
     undo, assignments = run.change.restoring or run.mode == "rollback", run.target.assignments
-    owns = ((host, assignments[host]) for host in hosts)
-    return {host: Switch(own.remove, own.logs, early, undo, bool(own.fetch)) for host, own in owns}
+    owns, reshaped = ((host, assignments[host]) for host in hosts), health.reshaped(run)
+    return {
+        host: Switch(own.remove, own.logs, early, undo, bool(own.fetch), host in reshaped)
+        for host, own in owns
+    }
 
 
 def start(run: Run, database: Served) -> Flow[Mapping[str, Started]]:
@@ -215,11 +276,13 @@ def start(run: Run, database: Served) -> Flow[Mapping[str, Started]]:
     return replies.ok
 
 
-def _reloads(run: Run, *, requested: bool) -> dict[str, Reload]:
-    effects, steps = run.plan.effects, {}
+def _reloads(run: Run, *, requested: bool, lagging: Container[str] = ()) -> dict[str, Step[Faults]]:
+    effects, steps = run.plan.effects, dict[str, Reload]()
     for host in run.taking_part:
         own = run.target.assignments[host]
-        if any(DAEMONS[name].follows_controller for name in DAEMONS.keys() & own.services):
+        if host in run.change.recorded:
+            steps.update({host: visiting.reloading(run, host)} if host in lagging else {})
+        elif any(DAEMONS[name].follows_controller for name in DAEMONS.keys() & own.services):
             steps[host] = Reload(
                 restart=Effect.RESTART_NODES in effects or controllers.is_behind(run, host),
                 reload=bool(effects & BOTH),
@@ -227,20 +290,33 @@ def _reloads(run: Run, *, requested: bool) -> dict[str, Reload]:
                 reexecutes=controllers.reexecutes(run, host),
                 fetch=own.fetch,
             )
+    launches = {}
     for host, canary in canaries.orders(run, switched=True):
-        if host in steps or host != _verifier(run):
+        if host in run.change.recorded and host not in steps:
+            launches[host] = visiting.launching(run, host)
+        elif host in steps or host != _verifier(run):
             steps[host] = replace(steps.get(host, Reload()), canary=canary)
-    return steps
+    return {**steps, **launches}
 
 
 def reload(run: Run, started: Mapping[str, Started]) -> Flow[None]:
-    replies = yield from each(run, _reloads(run, requested=any(one.reconfigured for one in started.values())))
+    change, late = run.change, {name: node for one in started.values() for name, node in one.lagging.items()}
+    lagging = {host: late[name].heard_from for host, name in change.watched.items() if name in late}
+    steps = _reloads(run, requested=any(one.reconfigured for one in started.values()), lagging=lagging)
+    replies = yield from (sparing if change.recorded else each)(run, steps)
     _go_on_without(run, replies.failed)
-    yield from say(run, *canaries.launch_lines(replies.ok))
-    if _judge(run, canaries.judge(run, replies.ok)):
+    results, known = replies.ok, len(run.findings)
+    if run.carried:
+        left = {host: answers for host, answers in lagging.items() if host in run.carried}
+        yield from visiting.catch_up(run, left, _verifier(run))
+        results = {**results, **(yield from visiting.launch(run, _verifier(run)))}
+    yield from say(run, *canaries.launch_lines(results))
+    failed = bool(errors(run.heeded(run.findings[known:])))
+    if _judge(run, [*canaries.judge(run, results), *pushing.judge(run)]) or failed:
         if not run.change.restoring:
             raise Stopped
-        run.change.harmed.update(host for host, faults in replies.ok.items() if any(faults.values()))
+        run.change.harmed.update(host for host, faults in results.items() if any(faults.values()))
+        run.change.harmed |= change.missed & change.watched.keys()
 
 
 def _verifier(run: Run) -> str:
@@ -266,6 +342,7 @@ def verify(run: Run) -> Flow[None]:
         submit=host in change.canaries,
         database=change.database_answered,
         undo_since=change.undo_since if change.restoring else rolled_back,
+        reloaded=bool(controllers.lead(run)) and (run.plan.reloads or not run.deployed.baselines()),
     )
     unsound = lossy = True
     if reply := (yield from in_turn(run, {host: step}, patience=run["slurm_timeout"])).ok.get(host):
@@ -275,6 +352,11 @@ def verify(run: Run) -> Flow[None]:
             *canaries.judge(run, submitted),
             *canaries.judge_controller(run, reply),
         ]
+        if hit := list(dict.fromkeys(reply.undone)):
+            more = f" and {len(hit) - _MOST_NAMED} more" * (len(hit) > _MOST_NAMED)
+            run.plan.remarks.append(
+                f"resumes or releases what a script has hit: {', '.join(hit[:_MOST_NAMED])}{more}"
+            )
         unsound, lossy = _judge(run, findings), run.note(health.losses(run, reply))
     if not change.restoring:
         if unsound or lossy:
@@ -315,15 +397,20 @@ def turn_back(run: Run, failure: Exception) -> Flow[None]:
 def release(run: Run) -> Flow[None]:
     change = run.change
     acting = _verifier(run) if change.disturbed else _acting(run)
-    hosts = (host for host in run.controllers if host == acting or (change.tokens and host in change.staged))
-    steps = {host: Release(host == acting, list(change.tokens.values())) for host in hosts}
+    hosts = (
+        host for host in run.every_controller if host == acting or (change.tokens and host in change.staged)
+    )
+    old_key = health.with_old_key(run) if run.ending is Ending.VERIFIED else ""
+    steps = {host: Release(host == acting, list(change.tokens.values()), old_key) for host in hosts}
     if (yield from in_turn(run, steps)).failed:
         raise Stopped
     change.released = True
 
 
 def settle(run: Run) -> Flow[None]:
-    hosts = [*run.taking_part, *run.change.bystanders]
-    replies = yield from each(run, dict.fromkeys(hosts, Settle(max(run["slurm_generations"], 2))))
+    hosts = [host for host in (*run.taking_part, *run.change.bystanders) if host not in run.change.recorded]
+    steps = dict.fromkeys(hosts, Settle(_generations(run)))
+    replies = yield from (sparing if run.change.recorded else each)(run, steps)
     run.change.settled = not replies.failed
-    run.change.generation = next((replies.ok[host] for host in run.controllers if host in replies.ok), None)
+    recording = controllers.taking_part(run) if run.former and run.change.disturbed else run.locked
+    run.change.generation = next((replies.ok[host] for host in recording if host in replies.ok), None)

@@ -14,6 +14,7 @@ from .._engine.flow import Diff, Flow, Note, Replies, ask, meet
 from .._run.run import HOST_FAILED, Ending, Run
 
 _T = TypeVar("_T")
+_FEW, _MOST_IN_TURN, _SKIPS_A_TASK = 3, 32, 16
 Excuse = Callable[[Failure], bool]
 
 
@@ -28,7 +29,9 @@ class LockLost(Stopped):
 class Phase(IntEnum):
     """Where the clusters of one run wait for each other."""
 
+    CHOSEN = auto()
     READ = auto()
+    APPROVED = auto()
     PLANNED = auto()
     PREPARED = auto()
     STAGED = auto()
@@ -59,6 +62,20 @@ def in_turn(
     """On controllers, one after another, and even if --limit leaves them out."""
     replies = yield from ask(steps, context_of(run, patience), in_turn=True)
     return (yield from weigh(run, steps, replies, excuse))
+
+
+def sparing(run: Run, steps: Mapping[str, Step[_T]], excuse: Excuse | None = None) -> Flow[Replies[_T]]:
+    """For a step that most hosts of the play do not take, since even skipping a task costs Ansible time."""
+    few = len(steps) <= min(max(len(run.taking_part) // _SKIPS_A_TASK, _FEW), _MOST_IN_TURN)
+    return (yield from (in_turn if few else each)(run, steps, excuse))
+
+
+def on(run: Run, host: str, step: Step[_T], patience: float = 0) -> Flow[_T]:
+    """One step on one host, without which the run cannot go on."""
+    replies = yield from in_turn(run, {host: step}, patience=patience)
+    if replies.failed:
+        raise Stopped
+    return replies.ok[host]
 
 
 def weigh(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -14,7 +14,8 @@ from .._describe.inventory import GROUP_EMPTY, Source, read_inventory
 from .._describe.render import ignored_rules, typing_mistakes
 from .._doctor.inventory import read_clusters
 from .._engine.flow import Flow, Note, Report
-from .._run.run import Mode
+from .._run.author import Author
+from .._run.run import Mode, Run
 
 PLAY_UNSAFE = Rule(
     "play-unsafe",
@@ -23,7 +24,7 @@ PLAY_UNSAFE = Rule(
     "No host may switch before all have staged, and a failure on one restores them all. With `serial`, or a "
     "strategy such as `free`, some would change while others had not begun. This rule cannot be ignored.",
 )
-WITH_FINDINGS_FILE = ("install", "preflight", "rollback", "render")
+WITH_FINDINGS_FILE = ("install", "preflight", "drift", "rollback", "render", "upgrade")
 _IN_LOCKSTEP = ("linear", "debug")
 _SLOW_TO_READ = 2000
 
@@ -44,6 +45,9 @@ class Play:
     """That of ansible-playbook."""
     stray: Callable[[], Iterable[Finding]]
     say: Callable[[str], None]
+    sources: Sequence[str] = ()
+    """The inventory's files and folders."""
+    diff: bool = False
 
 
 def workflow(name: str, play: Play) -> Flow[Report]:
@@ -57,11 +61,35 @@ def workflow(name: str, play: Play) -> Flow[Report]:
         [*findings, *play.stray()], {rule for each in clusters for rule in ignored_rules(each)}
     )
     chosen = [cluster for cluster in clusters if not play.hosts.isdisjoint(cluster.hosts)]
-    if name in ("install", "preflight") and not errors(findings):
+    if name in ("install", "preflight", "drift") and not errors(findings):
         findings += [finding for cluster in chosen for finding in typing_mistakes(cluster)]
+    if name == "upgrade" and not errors(findings):
+        from .._upgrade.plan import check_goals
+
+        findings += check_goals(chosen)
     if clusters and not chosen and name != "render":
         findings.append(GROUP_EMPTY.finding("--limit leaves no host of any cluster.", "Widen it."))
-    return _refuse(name, findings) if errors(findings) else _run(name, play, chosen or clusters, findings)
+    if errors(findings):
+        return _refuse(name, _placed(findings, play))
+    return _run(name, play, chosen or clusters, findings)
+
+
+def _placed(findings: Sequence[Finding], play: Play) -> list[Finding]:
+    if not any(each.message.startswith("slurm_expect.") for each in findings):
+        return list(findings)
+    from .._annotations import at_their_entries
+
+    return at_their_entries(findings, "slurm_expect", play.sources)
+
+
+def _runs(name: str, play: Play, clusters: Sequence[Cluster]) -> list[Run]:
+    from .install import runs_of
+
+    dry, gone = play.check_mode or name in ("drift", "history"), play.hosts - play.remaining
+    runs, author = runs_of(clusters, cast(Mode, name), play.hosts, dry, gone), Author(play.sources)
+    for run in runs:
+        run.author, run.shows_diff = author, play.diff
+    return runs
 
 
 def _check_play(play: Play) -> Iterator[Finding]:
@@ -103,10 +131,36 @@ def _run(name: str, play: Play, clusters: list[Cluster], warnings: list[Finding]
         from .discover import discover_all
 
         report = yield from discover_all(clusters, play.groups, play.hosts, play.check_mode)
-    else:
-        from .install import install_all, runs_of
+    elif name == "upgrade":
+        from .upgrade import upgrade_all
 
-        runs = runs_of(clusters, cast(Mode, name), play.hosts, play.check_mode, play.hosts - play.remaining)
-        report = yield from install_all(runs, play.pid)
-    report.findings = [*warnings, *report.findings]
+        report = yield from upgrade_all(_runs(name, play, clusters), play.pid)
+    elif name == "backup":
+        from .backup import backup_all
+
+        report = yield from backup_all(_runs(name, play, clusters), play.pid)
+    elif name == "restore":
+        from .restore import choose, restore_all
+
+        backups, faults = choose(clusters)
+        chosen = [cluster for cluster in clusters if cluster.name in backups]
+        runs = _runs(name, play, chosen)
+        report = yield from _refuse(name, faults) if faults else restore_all(runs, backups, play.pid)
+    elif name == "maintain":
+        from .maintain import maintain_all
+
+        report = yield from maintain_all(_runs(name, play, clusters), play.groups.get(COMPUTE, ()))
+    elif name == "drift":
+        from .drift import drift_all
+
+        report = yield from drift_all(_runs(name, play, clusters), play.pid)
+    elif name == "history":
+        from .history import history_all
+
+        report = yield from history_all(_runs(name, play, clusters))
+    else:
+        from .install import install_all
+
+        report = yield from install_all(_runs(name, play, clusters), play.pid)
+    report.findings = _placed([*warnings, *report.findings], play)
     return report

@@ -7,10 +7,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
+from ...module_utils._accounting.unix_groups import groups_of, users_to_look_up
 from ...module_utils._steps.database import (
     Consulted,
     DeclareAccounts,
     ReadDatabase,
+    ReadDirectory,
     Served,
     Start,
     StartDatabase,
@@ -22,9 +24,10 @@ from .._database import membership
 from .._database.connection import NOT_REGISTERED, WOULD_CONVERT, is_on_accounting
 from .._describe.render import ignored_rules
 from .._engine.flow import Flow, Replies, ask, meet, together
+from .._plan.keys import has_missed_one
 from .._run.accounting import Accounting
 from .._run.run import HOST_FAILED, Ending, Run
-from .asking import Excuse, Phase, Stopped, context_of, keep_in_step, weigh
+from .asking import Excuse, Phase, Stopped, context_of, keep_in_step, nothing, on, weigh
 
 _T = TypeVar("_T")
 
@@ -62,6 +65,18 @@ def read_database(run: Run) -> Flow[None]:
         accounting.note(Consulted(trouble=failure.cause) if failure else replies.ok[accounting.host])
     kept = accounting.jwt_key if accounting else run.deployed.secret(JWT_KEY)
     run.cluster.jwt_key, run.cluster.stays_federated = kept or secrets.token_bytes(32), membership.stays(run)
+    conf = run.deployed.conf
+    run.cluster.enforces_limits = conf is not None and "limits" in conf.options("AccountingStorageEnforce")
+    if accounting and run in accounting.declaring and run.mode not in ("backup", "upgrade"):
+        yield from _read_directory(run, accounting)
+    yield from meet(Phase.READ, run, nothing)  # One cluster plans the accounts of all.
+
+
+def _read_directory(run: Run, accounting: Accounting) -> Flow[None]:
+    declared = run.cluster.declared
+    step = ReadDirectory(groups_of(declared), users_to_look_up(declared, accounting.found))
+    if step.groups or step.users:
+        accounting.directories[run.cluster.name] = yield from on(run, run.deployed.source, step)
 
 
 def _reading(accounting: Accounting, runs: list[Run]) -> ReadDatabase:
@@ -81,6 +96,7 @@ def _starting(accounting: Accounting, runs: list[Run]) -> StartDatabase | None:
     home, start = accounting.home, None
     if home and home in runs and accounting.host in home.taking_part:
         unsure = not home.status[accounting.host].settled or not accounting.found
+        unsure = unsure or has_missed_one(home, accounting.host)
         start = Start(
             restart=Effect.RESTART_DATABASE in home.plan.effects or unsure,
             mariadb=bool(home.target.bundle.secret(MARIADB_CONF)),

@@ -41,7 +41,14 @@ def diagnose_planned(run: Run) -> Flow[None]:
     run.note(
         (
             yield from diagnose(
-                Picture(run.cluster, run.limit, True, target.conf, dict(target.bundle.node_of), absent)
+                Picture(
+                    run.cluster,
+                    run.limit - run.carried,
+                    True,
+                    target.conf,
+                    dict(target.bundle.node_of),
+                    absent,
+                )
             )
         )
     )

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import getpass
 import os
-import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,10 +15,13 @@ from ...module_utils._steps.survey import Measured
 from ...module_utils._store.lock import Owner
 from .._describe.faults import hostlist
 from .._engine.flow import Flow, ask
+from .._plan import visiting
 from .._run import surveying
 from .._run.deployed import Deployed
 from .._run.run import Run
+from .._run.visits import pack
 from .asking import Stopped, context_of, each, in_turn, say, stop_if_failed
+from .report import entry_of
 
 LOCKED = Rule(
     "cluster-locked",
@@ -39,14 +40,16 @@ NO_CONTROLLER = Rule(
 )
 
 
-def take_lock(run: Run, playbook_pid: int) -> Flow[None]:
-    """By `playbook_pid` a later run can tell that this one is dead."""
+def take_lock(run: Run, playbook_pid: int, hosts: Sequence[str] = ()) -> Flow[None]:
+    """By `playbook_pid` a later run can tell that this one is dead. Without `hosts`, on the controllers."""
     machine, processes = _this_machine()
-    who = f"{getpass.getuser()} on {socket.gethostname()}"
+    who = f"{run.author.account} on {run.author.control_node}"
     owner = Owner(run.id, who, machine, processes.get(playbook_pid, ""), run["slurm_lock_timeout"])
     step = TakeLock(owner, list(processes.values()), run["slurm_break_lock"])
-    replies = yield from in_turn(run, dict.fromkeys(run.controllers, step), lambda one: one.unreachable)
-    run.locked = list(replies.ok)
+    replies = yield from in_turn(
+        run, dict.fromkeys(hosts or run.controllers, step), lambda one: one.unreachable
+    )
+    run.locked = [*replies.ok, *run.locked]
     away = {host: failure.cause for host, failure in replies.failed.items() if failure.unreachable}
     run.unreachable.update(away)
     if rival := next(filter(None, replies.ok.values()), None):
@@ -56,7 +59,7 @@ def take_lock(run: Run, playbook_pid: int) -> Flow[None]:
             f"or take over now with -e slurm_break_lock={rival.owner.run}."
         )
         run.note([LOCKED.finding(message, fix, severity="warning" if run.dry else None)])
-    if len(away) == len(run.controllers):
+    if len(away) == len(hosts or run.controllers):
         message = f"No controller can be reached: {next(iter(away.values())).rstrip('.')}."
         run.note(
             [NO_CONTROLLER.finding(message, "Check that `ansible -m ping` reaches one.", host=hostlist(away))]
@@ -64,9 +67,12 @@ def take_lock(run: Run, playbook_pid: int) -> Flow[None]:
     stop_if_failed(run)
 
 
-def release_lock(run: Run) -> Flow[None]:
-    """A lock that stays behind is stale as soon as the playbook has ended."""
-    yield from ask(dict.fromkeys(() if run.dry else run.locked, ReleaseLock()), context_of(run), in_turn=True)
+def release_lock(run: Run, did: Sequence[str] = ()) -> Flow[None]:
+    """A lock that stays behind is stale as soon as the playbook has ended. `did` is for the history."""
+    if not run.dry:
+        kept_out = any(each.rule == LOCKED.name for each in run.findings)
+        step = ReleaseLock(None if kept_out else entry_of(run, did), pack(visiting.after_run(run)))
+        yield from ask(dict.fromkeys(run.locked, step), context_of(run), in_turn=True)
 
 
 def _this_machine() -> tuple[str, dict[int, str]]:
@@ -85,10 +91,10 @@ def _this_machine() -> tuple[str, dict[int, str]]:
     return machine, processes
 
 
-def measure(run: Run, steps: Mapping[str, Step[Measured]] | None = None) -> Flow[None]:
+def measure(run: Run, steps: Mapping[str, Step[Measured]] | None = None, *, few: bool = False) -> Flow[None]:
     wanted = (host for host in run.cluster.hosts if host in run.limit and host not in run.unreachable)
-    replies = yield from each(
-        run, steps or surveying.surveys(run.cluster, wanted), lambda one: one.unreachable
+    replies = yield from (in_turn if few else each)(
+        run, surveying.surveys(run.cluster, wanted) if steps is None else steps, lambda one: one.unreachable
     )
     for host, reply in replies.ok.items():
         run.cluster.hosts[host].facts, run.cluster.hosts[host].survey = reply.facts, reply.surroundings
@@ -97,17 +103,19 @@ def measure(run: Run, steps: Mapping[str, Step[Measured]] | None = None) -> Flow
         if failure.unreachable:
             run.unreachable[host] = failure.cause
             run.status.pop(host, None)
-    if run.unreachable:
+    if run.unreachable and (replies.failed or len(run.status) == len(replies.ok)):
         yield from say(run, f"cannot reach {hostlist(run.unreachable)}")
     stop_if_failed(run)
 
 
-def read_deployment(run: Run) -> Flow[None]:
-    undo, folder = run.mode == "rollback", surveying.typed_path(run.cluster, "StateSaveLocation")
+def read_deployment(run: Run, hosts: Sequence[str] = ()) -> Flow[None]:
+    """Without `hosts`, from the controllers that are locked."""
+    undo = run.mode == "rollback" and not run.rotating_to
+    folder = surveying.typed_path(run.cluster, "StateSaveLocation")
     step = ReadDeployment(
         surveying.file_names(run.cluster), folder, undo, run["slurm_rollback_to"] if undo else None
     )
-    replies = yield from in_turn(run, dict.fromkeys(run.locked, step))
+    replies = yield from in_turn(run, dict.fromkeys(hosts or run.locked, step))
     if replies.failed:
         raise Stopped
     run.deployed = Deployed.of(replies.ok)

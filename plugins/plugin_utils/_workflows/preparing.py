@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from ...module_utils._findings import without
 from ...module_utils._host.packages import UPGRADE_FIX
 from ...module_utils._steps.preparation import HOSTS_FILE, KeepHostsFile, Prepare
 from ...module_utils._steps.step import Failure
@@ -9,20 +12,24 @@ from .._database import declarations
 from .._describe import hosts_file
 from .._describe.faults import hostlist
 from .._engine.flow import Flow, Note
-from .._plan import health, planning, preparation, rehearsing, wording
+from .._plan import expecting, health, planning, preparation, rehearsing, wording
 from .._plan.builds import Builds
 from .._plan.targets import choose_target
 from .._run.run import Ending, Run
-from .applying import stagings
-from .asking import Phase, Stopped, blame, each, folded, in_turn, keep_in_step, say, stop_if_failed
+from .applying import stagings, try_through_slurm
+from .asking import Phase, Stopped, blame, each, folded, in_turn, keep_in_step, on, say, stop_if_failed
 from .opening import measure
+from .reserving import plan_reservations
+from .visiting import measure_due
 
 
 def plan(run: Run) -> Flow[None]:
-    choose_target(run)
-    if run.failed or not run.plan.target:
-        raise Stopped
-    planning.draft(run)
+    _draft(run)
+    while run.carried and not run.failed and (yield from measure_due(run)):
+        _draft(run)
+    if not run.failed:
+        yield from find_edits(run)
+        planning.undo_edits(run)
     if not run.failed and (step := planning.trial(run)):
         if step.nodes:
             yield from say(
@@ -30,7 +37,7 @@ def plan(run: Run) -> Flow[None]:
                 f"waits to hear whether slurmd answers on {hostlist(step.nodes)}, which this run leaves out",
             )
         for host, reply in (yield from in_turn(run, {run.deployed.source: step})).ok.items():
-            if not run.note(folded({host: reply.findings})):
+            if not run.note(folded({host: without(reply.findings, step.ignored)})):
                 planning.note_trial(run, step, reply)
     planning.refuse(run)
     stop_if_failed(run)
@@ -44,7 +51,21 @@ def plan(run: Run) -> Flow[None]:
         run.note(
             folded({host: [upgrade(f"{one.harm}.", f"{UPGRADE_FIX}.")] for host, one in plans if one.harm})
         )
+    if not run.failed and (expect := expecting.step(run)):
+        run.plan.findings += expecting.judge(run, (yield from on(run, run.deployed.source, expect)))
     stop_if_failed(run)
+
+
+def _draft(run: Run) -> None:
+    choose_target(run)
+    if run.failed or not run.plan.target:
+        raise Stopped
+    planning.draft(run)
+
+
+def find_edits(run: Run) -> Flow[None]:
+    if step := planning.search_for_edits(run):
+        planning.note_edits(run, step, (yield from on(run, run.deployed.acting or run.deployed.source, step)))
 
 
 def prepare(run: Run) -> Flow[None]:
@@ -57,15 +78,27 @@ def prepare(run: Run) -> Flow[None]:
         raise Stopped
     needs = run.plan.prepared = preparation.needs(run)
     yield from measure(run, needs)
+    if run.plan.guessed:  # Some packages depend on the release, which is known only now.
+        choose_target(run)
+        if run.plan.target and (further := preparation.needs(run)):
+            yield from measure(run, further)
+
+
+def settle_plan(run: Run) -> tuple[list[str], list[dict[str, str]]]:
+    """Add what the live cluster takes. Returns the lines and the diff of the accounts and reservations."""
+    run.plan.edits = rehearsing.extend_plan(run)
+    (accounts, of_accounts), (reserved, of_reserved) = declarations.plan_accounts(run), plan_reservations(run)
+    return [*accounts, *reserved], [*of_accounts, *of_reserved]
 
 
 def announce(run: Run) -> Flow[None]:
-    own = run.plan
-    own.edits = rehearsing.extend_plan(run)
-    accounts, accounts_diff = declarations.plan_accounts(run)
+    own, (accounts, accounts_diff) = run.plan, settle_plan(run)
     before = [*preparation.build_lines(run), *wording.remarks(run)]
     own.remarks = [*before, *accounts]
-    diff = [] if run.mode == "preflight" else [*wording.diff(run), *accounts_diff]
+    diff = [*wording.diff(run), *accounts_diff]
+    if run.mode == "preflight":
+        yield Note(wording.as_text(diff) if run.shows_diff else ())
+        diff = []
     yield from say(run, *before, *wording.headline(run), *own.edits, *accounts, diff=diff)
     if run.dry or not run.taking_part:
         run.note(health.of_untouched(run))
@@ -73,10 +106,11 @@ def announce(run: Run) -> Flow[None]:
 
 def keep_hosts_file(run: Run) -> Flow[None]:
     """A failure is a warning. The run's own checks decide whether Slurm can do without the names."""
-    if run["slurm_hosts_file"] is None or run.mode == "preflight":
+    if run["slurm_hosts_file"] is None:
         return
     entries = hosts_file.entries(run.cluster, run.target.bundle, run.target.conf)
     step = KeepHostsFile(*entries) if run["slurm_hosts_file"] else KeepHostsFile([], [])
+    step = replace(step, only_looks=run.mode in ("preflight", "drift"))
     replies = yield from each(run, dict.fromkeys(run.reached, step), lambda failure: True)
     run.plan.renamed = hostlist([host for host, texts in replies.ok.items() if texts])
     if run.plan.renamed:
@@ -86,7 +120,9 @@ def keep_hosts_file(run: Run) -> Flow[None]:
         warnings=[
             f"{host}: {HOSTS_FILE} was not updated: {one.cause}" for host, one in replies.failed.items()
         ],
-        diff=wording.diff_files({"hosts": texts[0]}, {"hosts": texts[1]}, "/etc") if texts else (),
+        diff=wording.diff_files({"hosts": texts[0]}, {"hosts": texts[1]}, "/etc")
+        if texts and not step.only_looks
+        else (),
     )
 
 
@@ -94,7 +130,7 @@ def check_scripts(run: Run) -> Flow[None]:
     """As much of the staging as changes nothing."""
     if run.taking_part:
         yield from keep_in_step(run, Phase.PREPARED)
-    replies = yield from each(
-        run, {host: one for host, one in stagings(run).items() if one.programs or one.scripts}
-    )
-    run.note(folded({host: reply.findings for host, reply in replies.ok.items()}))
+    steps = stagings(run, run.taking_part)
+    replies = yield from each(run, {host: one for host, one in steps.items() if one.programs or one.scripts})
+    staged = {**replies.ok, **(yield from try_through_slurm(run))}
+    run.note(folded({host: reply.findings for host, reply in staged.items()}))

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...module_utils._config import releases, slurm_conf
+from ...module_utils._config import releases
 from ...module_utils._config.folder import CONFIG_FILES, read_text
 from ...module_utils._config.writer import RenderError
 from ...module_utils._findings import Finding, Rule, errors, without
@@ -19,13 +19,14 @@ from .._checks.files import check_files, check_nodes
 from .._database.declarations import check_offline
 from .._describe.bundle import Bundle
 from .._describe.cluster import Cluster
-from .._describe.faults import Faults
+from .._describe.faults import VALUE_INVALID, Faults
 from .._describe.render import ignored_rules, render
 from .._describe.secrets import as_files
 from .._describe.slurmdbd import conf_in
 from .._engine.flow import Flow, Note, Report
 from .._plan.wording import diff_files
 from .._rendered import LISTING, listed, listing
+from .._run import facts_file, parsed
 
 VERSION_ASSUMED = Rule(
     "version-assumed",
@@ -55,19 +56,38 @@ def render_all(clusters: Sequence[Cluster], dry: bool) -> Flow[Report]:
 
 def _checked(cluster: Cluster) -> tuple[Mapping[str, str], list[Finding]]:
     faults = Faults()
-    version = versions.choose(cluster, faults)
+    saved = _saved(cluster, faults)
+    if faults.has(VALUE_INVALID):
+        return {}, faults.findings()
+    version = versions.choose(cluster, faults, saved.version if saved else "")
     if version is None:
         version = str(releases.NEWEST)
         if cluster.variables["slurm_version"] is None:
             message = f"The files of {cluster.name} are written for Slurm {version}, the newest that we know."
             faults.add(VERSION_ASSUMED.finding(message, "Set slurm_version."))
-    bundle, findings = render(cluster, version, offline=True)
+    bundle, findings = render(cluster, version, saved.measured if saved else None, offline=True)
     if bundle:
         bundle.config.update(_shown_database(bundle))
         findings += [*check_files(cluster, bundle.config, version), *check_offline(cluster, bundle.config)]
         if any(host.facts for host in cluster.hosts.values()):
-            findings += check_nodes(cluster, bundle, slurm_conf.read(bundle.config), version)[0]
+            findings += check_nodes(cluster, bundle, parsed.read(bundle.config), version)[0]
     return bundle.config if bundle else {}, [*faults.findings(), *findings]
+
+
+def _saved(cluster: Cluster, faults: Faults) -> facts_file.Saved | None:
+    with faults.caught():
+        if file := cluster.variables["slurm_facts_file"]:
+            saved = facts_file.read(file, cluster)
+            if database := cluster.database:
+                database.address, database.os_family = (
+                    saved.database.get(key, "") for key in ("address", "os_family")
+                )
+            cluster.variables = {
+                **cluster.variables,
+                "slurm_config_dir": cluster.variables["slurm_config_dir"] or saved.config_dir,
+            }
+            return saved
+    return None
 
 
 def _shown_database(bundle: Bundle) -> dict[str, str]:

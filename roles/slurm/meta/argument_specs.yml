@@ -57,11 +57,22 @@ argument_specs:
         description: Where C(render) writes a folder per cluster.
         type: raw
       slurm_findings_file:
-        description: A file on the control node for the findings of C(render), C(preflight), C(install) or C(rollback),
-          each at its line of the inventory. Give it with C(-e).
+        description: A file on the control node for the findings of C(render), C(preflight), C(drift), C(install)
+          or C(rollback), each at its line of the inventory. Give it with C(-e).
         type: raw
       slurm_findings_format:
         description: 'That file''s format: text, json, sarif, junit, gitlab or github.'
+        type: raw
+      slurm_facts_file:
+        description: A file on the control node in which C(preflight) and C(install) save what they have measured,
+          and from which C(render) reads it.
+        type: raw
+      slurm_plan_file:
+        description: A file on the control node to which C(preflight) writes its plan as JSON, with Markdown beside
+          it.
+        type: raw
+      slurm_approved_plan:
+        description: Such a file. C(install) then does what it says, or nothing.
         type: raw
       slurm_package_set:
         description: 'Whose package names to use: C(distribution), C(schedmd) or C(openhpc). Unset: those that the
@@ -70,6 +81,13 @@ argument_specs:
       slurm_package_names:
         description: A site's own package, or a list of them, for any of the kinds client, munge, slurmdbd, slurmctld,
           slurmd, sackd, slurmrestd, mariadb, jwt, pam, sql.
+        type: raw
+      slurm_hold_packages:
+        description: Hold Slurm's packages, so that only C(upgrade) replaces them. False lifts the holds that we
+          have set.
+        type: raw
+      slurm_upgrade_to:
+        description: 'What C(upgrade) goes to: a release such as C("26.05"), or a whole version such as C("24.11.6").'
         type: raw
       slurm_prefix:
         description: 'The folder with Slurm''s C(bin) and C(sbin), in place of packages. With a tarball: /opt/slurm.'
@@ -100,6 +118,10 @@ argument_specs:
         description: 'Nodes that are not in the inventory and that Slurm powers up on demand: node keys by hostlist,
           with at least CPUs and RealMemory. C(DEFAULT) holds keys for all.'
         type: raw
+      slurm_image_nodes:
+        description: Nodes that are not in the inventory and that boot from an image of the role C(node_image),
+          given like slurm_cloud_nodes.
+        type: raw
       slurm_resume_program:
         description: Starts the cloud nodes of a hostlist. Its text, starting with C(#!), or a file on the control
           node. It is installed on the controllers.
@@ -116,6 +138,20 @@ argument_specs:
         type: raw
       slurm_configless:
         description: Compute hosts, and from Slurm 23.11 login hosts, fetch their configuration from the controller.
+        type: raw
+      slurm_visit:
+        description: With C(needed), a run on a configless cluster contacts only the controllers, the database host
+          and the hosts that need what Slurm cannot bring them.
+        type: raw
+      slurm_auth:
+        description: 'How hosts prove who they are: C(munge), or from Slurm 23.11 C(slurm), which needs no munge.'
+        type: raw
+      slurm_auth_key:
+        description: 'With C(slurm_auth: slurm), the key in base64, best from a vault. Without it the controller''s
+          is kept, or one is made.'
+        type: raw
+      slurm_auth_key_id:
+        description: 'Any label. With C(slurm_auth: slurm), setting a new one rotates to a newly generated key.'
         type: raw
       slurm_gres:
         description: The node's lines of gres.conf, each as its keys. They also give its C(Gres), unless it is declared.
@@ -235,8 +271,8 @@ argument_specs:
         description: QOS by name, with sacctmgr's keys. They are shared by all clusters of a database.
         type: raw
       slurm_accounts:
-        description: The cluster's accounts by name, with sacctmgr's keys and C(users). C(root) holds its overall
-          limits.
+        description: The cluster's accounts by name, with sacctmgr's keys, C(users) and C(unix_groups). C(root)
+          holds its overall limits.
         type: raw
       slurm_users:
         description: The cluster's users by name, with sacctmgr's keys and C(accounts). Once any user is declared,
@@ -251,6 +287,10 @@ argument_specs:
         type: raw
       slurm_cluster_features:
         description: The features by which C(--cluster-constraint) selects the cluster in its federation.
+        type: raw
+      slurm_reservations:
+        description: 'Reservations by name, with scontrol''s keys. Others are left alone, and C(state: absent) deletes
+          one.'
         type: raw
       slurm_restd:
         description: Runs slurmrestd on the host, for users with a token.
@@ -293,6 +333,10 @@ argument_specs:
       slurm_firewall_sources:
         description: The networks that may use those ports. Without any, all may.
         type: raw
+      slurm_expect:
+        description: Jobs by name, each with C(user), C(sbatch) and a C(result) of C(accepted) or C(refused). C(preflight)
+          and C(install) try them in a sandbox, and stop if one fares otherwise.
+        type: raw
       slurm_packages:
         description: More packages to install, such as an MPI or a plugin.
         type: raw
@@ -327,11 +371,42 @@ argument_specs:
         description: The controller's generation that C(rollback) returns to. Without it, the one before the last
           change.
         type: raw
+      slurm_history_diff:
+        description: Two generations whose difference C(history) shows. One alone is compared with the one in force.
+        type: raw
+      slurm_backup_dir:
+        description: A folder on the control node in which C(backup) writes CLUSTER/NAME/. It holds keys and passwords.
+        type: raw
+      slurm_restore_from:
+        description: 'The backup that C(restore) takes: a folder on the control node, such as C(backups/alpha/NAME).'
+        type: raw
       slurm_lock_timeout:
         description: Seconds after which the lock of a run that gives no sign of life is stale.
         type: raw
       slurm_break_lock:
         description: The ID of a run whose lock is to be taken over now.
+        type: raw
+      slurm_maintenance_nodes:
+        description: 'The nodes that C(maintain) takes, as a hostlist or a list. Unset: all that are in the inventory.'
+        type: raw
+      slurm_maintenance_script:
+        description: 'What it runs as root on each empty node: text that starts with C(#!), or a file on the control
+          node.'
+        type: raw
+      slurm_maintenance_reboot:
+        description: Whether it reboots each node after that script.
+        type: raw
+      slurm_maintenance_max_out:
+        description: 'How many of those nodes may be out of service for it at once: a count, or a share of them.'
+        type: raw
+      slurm_maintenance_wait:
+        description: Seconds that one run of C(maintain) stays. A later one goes on.
+        type: raw
+      slurm_maintenance_id:
+        description: Any label. With a new one, nodes that have had the same script or reboot get it again.
+        type: raw
+      slurm_maintenance_cancel:
+        description: True has C(maintain) end its roll-out, and return the nodes to service. Give it with C(-e).
         type: raw
       slurm_hosts_file:
         description: True keeps a block with the cluster's hosts in each host's /etc/hosts, and false removes it.

@@ -248,7 +248,11 @@ def test_a_user_with_a_job_stays_with_its_accounts_and_the_other_deletions_go_th
 
     steps = script(changes.changes(wanted, found), wanted, found, load_changes=True)
 
-    assert steps.closing == [["delete", "user", "where", "name=u"]]
+    assert list(map(" ".join, steps.closing)) == [
+        'modify user where name=v cluster=c account=sub partition="" set '
+        "GrpSubmitJobs=0 GrpJobsAccrue=987654321",
+        "delete user where name=u",
+    ]
     assert [each.message for each in checks.leaving(wanted, found)] == [
         "The user v in sub on c is not deleted yet, since it has jobs, such as 7."
     ]
@@ -259,6 +263,22 @@ def test_a_job_holds_only_its_own_association():
     found.jobs = [QueuedJob("7", "c", "top", "u", "batch"), QueuedJob("8", "other", "sub", "u", "batch")]
 
     assert told(found, users={"u": {"state": "absent"}}) == [
+        "changes user u in top on c: GrpSubmitJobs unset -> 0, GrpJobsAccrue unset -> 987654321",
         "changes user u on c: DefaultAccount sub -> top",
         "deletes user u in sub on c",
+    ]
+
+
+def test_our_bar_is_set_once_and_goes_when_the_user_is_declared_again_but_a_sites_own_stays():
+    found = database(**SITE)
+    found.jobs = [QueuedJob("7", "c", "sub", "v", "batch")]
+    limits = found.records[Subject("association", "sub", "c", "v")]
+    limits["GrpSubmitJobs"] = "0"
+    assert told(found, **SITE) == []
+
+    limits["GrpJobsAccrue"] = "987654321"
+
+    assert told(found, users={"v": {"state": "absent"}}) == []
+    assert told(found, **SITE) == [
+        "changes user v in sub on c: GrpSubmitJobs 0 -> unset, GrpJobsAccrue 987654321 -> unset"
     ]

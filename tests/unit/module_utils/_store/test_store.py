@@ -6,7 +6,6 @@ import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy.state_moves import carry_state
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.shell import HostError
-from ansible_collections.slurmwright.cluster.plugins.module_utils._store import files
 from ansible_collections.slurmwright.cluster.plugins.module_utils._store.files import (
     File,
     put_files,
@@ -147,17 +146,15 @@ def test_saved_state_moves_but_never_over_another_clusters(tmp_path, name_there,
     assert (old / "job_state").exists()
 
 
-@pytest.mark.parametrize("selinux", [True, False])
-def test_files_and_new_folders_are_labelled_under_their_final_names(tmp_path, monkeypatch, selinux):
+def test_files_and_new_folders_are_labelled_under_their_final_names(tmp_path, monkeypatch):
     stand_in = tmp_path / "restorecon"
     stand_in.write_text(f'#!/bin/sh\nls -d "$@" >>{tmp_path}/labelled\n')
     stand_in.chmod(0o755)
     (tmp_path / "labelled").touch()
     (tmp_path / "etc").mkdir()
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    monkeypatch.setattr(files, "SELINUX", str(stand_in if selinux else tmp_path / "absent"))
 
     put_files(tmp_path, {CONF: file("a")})
 
-    expected = [f"{tmp_path}/etc/slurm", f"{tmp_path}{CONF}"] if selinux else []
+    expected = [f"{tmp_path}/etc/slurm", f"{tmp_path}{CONF}"]
     assert (tmp_path / "labelled").read_text().split() == expected

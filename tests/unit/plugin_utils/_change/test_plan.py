@@ -164,7 +164,7 @@ JOBS = [
         (("", "StateSaveLocation=/new"), "state-location-changed", "1234"),
         (("", "SlurmdSpoolDir=/new"), "spool-dir-changed", "1234"),
         (("cons_tres", "linear"), "select-type-changed", "1234"),
-        (("", "AuthType=auth/slurm"), "auth-type-changed", "1234"),
+        (("", "AuthType=auth/slurm"), "auth-type-changed", "14"),
     ],
 )
 def test_hazards_know_the_jobs_at_stake(edit, rule, at_stake):

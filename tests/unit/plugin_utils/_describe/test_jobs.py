@@ -294,6 +294,16 @@ def test_a_container_plugin_that_a_host_has_counts_while_that_host_is_away():
     assert "TaskProlog" not in first.config["slurm.conf"] + second.config["slurm.conf"]
 
 
+def test_only_a_configless_host_with_options_of_its_own_has_them_joined_with_ours():
+    (cluster,), _ = read({"n1": facts("n1"), "n2": facts("n2")}, slurm_configless=True)
+    cluster.hosts["n1"].survey = Surroundings(own_options=True)
+
+    extras = [each for each in render(cluster, "24.11").bundle.extras if "configless" in each.path]
+
+    joined = {host: b"=$SLURMD_OPTIONS $OUR" in each.file.content for each in extras for host in each.hosts}
+    assert joined == {"n1": True, "n2": False}
+
+
 @pytest.mark.parametrize(("common", "other"), [({}, ""), ({"AllocNodes": "ctl1"}, "ctl1")])
 def test_a_partition_that_takes_jobs_from_all_hosts_names_none(common, other):
     partitions = {

@@ -149,6 +149,22 @@ def test_a_focus_ends_the_play_only_where_another_can_follow(can_focus):
     assert session.focus() == (["a", "c"] if can_focus else ["a"])
 
 
+@pytest.mark.parametrize(("hosts", "last_play"), [("bc", []), ("bcdefgh", list("abcdefgh"))])
+def test_hosts_outside_an_early_focus_take_their_step_in_turn_or_get_the_last_play(hosts, last_play):
+    def flow():
+        yield Focus(["b"], early=True)
+        yield from ask({"b": RenewLock()}, Context())
+        yield from ask(dict.fromkeys(hosts, RenewLock()), Context())
+
+    session = Session(flow(), "a", can_focus=True)
+    assert session.focus(early=True) == ["a", "b"]
+    assert not session.turn("1", "b").alone
+
+    assert session.turn("", "a").leaves_play == bool(last_play)
+    assert (sorted(set(session.focus())) if last_play else []) == last_play
+    assert session.turn("2", "b").alone != bool(last_play)
+
+
 def test_after_a_heartbeat_has_lost_the_lock_only_steps_that_need_none_are_sent():
     lost, context, seen = Failure("lost", lock_lost=True), Context("run-1", locked=["a"]), []
 

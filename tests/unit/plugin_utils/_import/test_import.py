@@ -458,3 +458,33 @@ VALUES = st.one_of(
 )
 def test_any_text_is_read_back_as_that_text(data):
     assert yaml.load(text.dump({"top": data}), Loader) == {"top": data}
+
+
+def test_one_kind_of_hardware_is_said_once_however_many_racks_have_it(imported):
+    racks = "".join(
+        f"NodeName=r{rack}n[1-8] CPUs=64 RealMemory=250000 Features=rome,rack{rack}\n" for rack in (1, 2, 3)
+    )
+
+    found = imported(f"{HEAD}{racks}PartitionName=p Nodes=ALL Default=YES\n")
+
+    ((name, keys),) = found["all"]["vars"]["slurm_node_groups"].items()
+    assert keys == {"CPUs": 64, "RealMemory": 250000, "Features": ["rome"]}
+    assert found["slurm_compute"]["children"][name]["hosts"] == {
+        f"r{rack}n[1:8]": {"slurm_node": {"Features": [f"rack{rack}"]}} for rack in (1, 2, 3)
+    }
+
+
+def test_names_that_count_in_two_places_fold_in_both():
+    names = [f"r{rack}n{node:02}{half}" for rack in (1, 2) for node in (1, 2, 3) for half in "ab"]
+
+    assert host_ranges(names) == ["r[1:2]n[01:03][a:b]"]
+
+
+@pytest.mark.parametrize(("keys", "auth"), [({}, "slurm"), ({"slurm.jwks": "{}"}, None)])
+def test_slurms_own_authentication_is_adopted_unless_the_site_has_a_key_set(folder, keys, auth):
+    files = folder({"slurm.conf": f"{BASE}AuthType=auth/slurm\nCredType=cred/slurm\n", **keys})
+
+    result = import_folder(files, "24.11")
+
+    assert {each.rule for each in result.findings} <= {"import-file-left"}
+    assert yaml.load(result.text, Loader)["all"]["vars"].get("slurm_auth") == auth

@@ -1,5 +1,6 @@
 import pytest
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils._config import slurm_conf
 from ansible_collections.slurmwright.cluster.plugins.module_utils._config.releases import NEWEST
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._topology.changes import topology_changes
 
@@ -53,4 +54,7 @@ def files(text):
     ],
 )
 def test_changes_are_by_meaning(old, new, expected):
-    assert topology_changes(files(old), files(new), NEWEST) == expected
+    sides = [files(old), files(new)]
+    confs = [slurm_conf.read(side) if "slurm.conf" in side else None for side in sides]
+
+    assert topology_changes(*sides, NEWEST, confs) == expected

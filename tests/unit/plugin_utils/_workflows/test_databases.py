@@ -11,6 +11,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting.re
     Found,
     Subject,
 )
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.directory import Directory
 from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Live, NodeStatus
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.database import (
     Consulted,
@@ -20,6 +21,7 @@ from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.databas
 )
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.trying import Tried
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine.session import Session
+from ansible_collections.slurmwright.cluster.plugins.plugin_utils._plan import health
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.install import (
     install_all,
     runs_of,
@@ -27,6 +29,7 @@ from ansible_collections.slurmwright.cluster.plugins.plugin_utils._workflows.ins
 from tests import inventories, playing
 from tests.benchmarks import rehearsal, site
 
+HARMED = health.NODE_HARMED.finding("It is down.", "Mend it.")
 CLUSTER_OF = {"a": "alpha", "a1": "alpha", "b": "beta", "b1": "beta"}
 DAEMONS = ("slurmdbd", "mariadbd", "mysql")
 
@@ -85,6 +88,9 @@ class Hosts(rehearsal.Hosts):
         )
         return Consulted(replace(setup, **self.on_db), self.database if conf or self.on_db else None)
 
+    def read_directory(self, host, step):
+        return Directory()
+
     def start_database(self, host, step):
         return Served(empty=self.empty)
 
@@ -137,6 +143,27 @@ def test_a_rerun_only_reads_the_database(hosts):
     assert (hosts.steps["db"], hosts.switched, len(hosts.keys)) == (["survey", "read_database"], set(), 1)
 
 
+def test_clusters_of_one_database_leave_munge_and_rotate_their_key_together(hosts):
+    def keys():
+        return {
+            (path, file.content)
+            for each in hosts.current.values()
+            for path, file in each.files.items()
+            if path.endswith((".key", ".jwks"))
+        }
+
+    own, alpha = {"slurm_auth": "slurm"}, ["a", "a1", "db"]
+    assert "error auth-change-unsafe" in hosts.install(alpha, **own)["alpha"]
+    assert hosts.install(**own) == {}
+    (old,) = keys()
+
+    assert hosts.install(alpha, **own, slurm_auth_key_id="2") == {"alpha": ["error database-key-differs"]}
+    assert hosts.install(**own, slurm_auth_key_id="2") == {}
+
+    assert {steps.count("switch") for steps in hosts.steps.values()} == {3}
+    assert len(keys() - {old}) == len(keys()) == 1
+
+
 def test_the_key_is_replaced_for_all_clusters_or_for_none(hosts):
     (old,) = hosts.keys
 
@@ -175,6 +202,13 @@ def test_an_upgraded_slurmdbd_is_not_restarted_but_the_old_one_may_go_on(hosts):
     assert hosts.install(slurm_dbd_conf={"CommitDelay": 1}) == {"alpha": ["error database-would-convert"]}
     assert hosts.switched == set()
     assert hosts.install(slurm_conf={"KillWait": 9}) == {}
+
+
+def test_install_leaves_a_database_alone_that_is_loaded_in_part(hosts):
+    hosts.on_db = {"half_loaded": True}
+
+    assert hosts.install(slurm_conf={"KillWait": 9})["alpha"] == ["error database-unavailable"]
+    assert hosts.switched == set()
 
 
 def test_clusters_are_changed_while_their_database_host_is_down(hosts):
@@ -255,6 +289,13 @@ def test_a_slurmdbd_from_before_is_not_moved_to_an_empty_database_by_default(bar
     assert bare.install(slurm_dbd_conf={"CommitDelay": 1}) == {"alpha": ["error database-would-move"]}
 
 
+def test_a_wiped_database_host_is_not_given_an_empty_database_unasked(hosts):
+    del hosts.current["db"]
+
+    assert hosts.install()["alpha"] == ["error database-missing"]
+    assert not hosts.switched
+
+
 @pytest.mark.parametrize(
     ("limit", "conf"),
     [
@@ -286,7 +327,13 @@ def test_controllers_register_anew_with_a_new_database(hosts, rebuilt):
     if rebuilt:
         del hosts.current["db"]
 
-    assert hosts.install(slurm_dbd_conf={} if rebuilt else {"StorageLoc": "other"}) == {}
+    asked = (
+        {"slurm_ignore_rules": ["database-missing"]}
+        if rebuilt
+        else {"slurm_dbd_conf": {"StorageLoc": "other"}}
+    )
+
+    assert hosts.install(**asked) == {}
 
     assert hosts.orders["db", "start_database"].wanted
     assert (
@@ -324,6 +371,16 @@ def test_a_controller_that_dies_of_a_change_to_the_accounts_fails_the_run(hosts)
     assert hosts.install(slurm_qos={"q": {}}) == {"beta": ["error host-failed"]}
 
 
+@pytest.mark.parametrize("down", [True, False])
+def test_a_restore_keeps_the_clusters_id_while_slurmdbd_is_away(hosts, monkeypatch, down):
+    hosts.down = {"db"} if down else set()
+    monkeypatch.setattr(health, "judge", lambda run, reply: [] if run.change.restoring else [HARMED])
+
+    hosts.install(slurm_conf={"KillWait": 77})
+
+    assert bool(hosts.orders["b", "start_controller"].forget_id_in) is not down
+
+
 def test_a_limited_run_deletes_no_qos(hosts):
     assert hosts.install(slurm_qos={"q": {}}) == {}
 
@@ -341,6 +398,15 @@ def test_a_cluster_that_names_another_host_than_its_own_database_is_refused(bare
     found = bare.install(["a", "a1", "db"], slurm_conf={"AccountingStorageHost": "central"})
 
     assert found == {"alpha": ["error database-host-not-named"]}
+
+
+@pytest.mark.parametrize("users", [["alice"], []], ids=["enforced", "never-enforced"])
+def test_deleting_the_last_user_leaves_enforcement_as_it_was(bare, users):
+    bare.install(slurm_accounts={"science": {"users": users}})
+
+    assert bare.install(slurm_users={"alice": {"state": "absent"}}) == {}
+
+    assert ("AccountingStorageEnforce" in bare.current["b"].config["slurm.conf"]) == bool(users)
 
 
 def displays_federation(hosts):
@@ -374,10 +440,11 @@ def test_a_cluster_that_was_taken_out_by_hand_loses_them(bare):
     [{"mode": "rollback", "slurm_federation": "f"}, {"slurm_conf": {"AccountingStorageType": None}}],
     ids=["rollback", "accounting-off"],
 )
-def test_files_that_no_longer_provide_for_the_federation_are_warned_of(hosts, undoing):
+def test_files_that_no_longer_provide_for_the_federation_are_refused(hosts, undoing):
     assert hosts.install(slurm_federation="f") == {}
 
-    assert hosts.install(**undoing)["beta"] == ["warning federation-not-declared"]
+    assert hosts.install(**undoing)["beta"] == ["error federation-not-declared"]
+    assert displays_federation(hosts)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import Job, NodeStatus
+from ansible_collections.slurmwright.cluster.plugins.module_utils._config.hostlist import expand
+from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm.live import (
+    DRAIN_REASON,
+    Job,
+    NodeStatus,
+)
+from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.holding import Held
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.step import Answer, Failure, Left
 from ansible_collections.slurmwright.cluster.plugins.module_utils._steps.verifying import Verified
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._engine import courier
@@ -122,6 +128,34 @@ def test_the_munge_key_stays_while_a_dynamic_node_has_a_job(cluster):
 
     assert finding.rule == "key-misses-nodes"
     assert "At stake: job 9999 (bob, running)." in finding.message
+
+
+@pytest.mark.parametrize(
+    ("faults", "left"), [([], "dyn1"), ([Failure("it died")], "")], ids=["done", "restored"]
+)
+def test_an_idle_dynamic_node_is_resumed_only_if_its_key_is_still_good(cluster, faults, left):
+    live = cluster.hosts.live(site.CONTROLLER)
+    live.nodes["dyn1"] = NodeStatus("dyn1", "IDLE+DYNAMIC_NORM", True)
+    cluster.hosts.live = lambda host: live
+    cluster.hosts.faults.update(start_controller=faults)
+
+    cluster.play(slurm_munge_key_id="second")
+
+    assert (cluster.hosts.orders["hold"].drain, cluster.hosts.orders["release"].old_key) == ("dyn1", left)
+
+
+def test_a_restore_mends_a_node_that_the_run_itself_had_drained(cluster):
+    live = cluster.hosts.live(site.CONTROLLER)
+    drained = {
+        "n000001": NodeStatus("n000001", "IDLE+DRAIN", True, DRAIN_REASON),
+        "n000002": NodeStatus("n000002", "IDLE+DRAIN", True, "a fan"),
+    }
+    held = Held(live=replace(live, nodes={**live.nodes, **drained}))
+    cluster.hosts.faults.update(hold=[held], start_controller=[Failure("it died")])
+
+    cluster.play(**CHANGE)
+
+    assert drained.keys() & expand(cluster.hosts.orders["verify"].mend) == {"n000001"}
 
 
 def test_a_job_that_the_restore_costs_is_named_and_nothing_is_called_verified(cluster):

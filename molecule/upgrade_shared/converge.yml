@@ -1,0 +1,3 @@
+---
+- name: Install the cluster
+  ansible.builtin.import_playbook: slurmwright.cluster.install

@@ -1,3 +1,0 @@
----
-- {name: Look ahead, ansible.builtin.import_tasks: look_ahead.yml}
-- {name: Step, ansible.builtin.import_tasks: ../../roles/slurm/tasks/step.yml}

@@ -1,0 +1,5 @@
+---
+- {name: Steps, ansible.builtin.import_tasks: next_steps.yml}
+- {name: Steps, ansible.builtin.import_tasks: next_steps.yml}
+- {name: Steps, ansible.builtin.import_tasks: next_steps.yml}
+- {name: Steps, ansible.builtin.import_tasks: next_steps.yml}

@@ -1,0 +1,5 @@
+---
+galaxy_info:
+  description: Create the system accounts of Slurm's daemons with given IDs
+  standalone: false
+dependencies: []

@@ -1,0 +1,36 @@
+import pytest
+
+from ansible_collections.slurmwright.cluster.plugins.module_utils._host.shell import HostError
+from ansible_collections.slurmwright.cluster.plugins.module_utils._slurm import live
+
+BUSY = "slurm_load_ctl_conf error: Socket timed out on send/recv operation"
+
+
+@pytest.fixture
+def failures(monkeypatch):
+    ahead = []
+
+    def run(argv, **options):
+        if ahead:
+            raise HostError(ahead.pop())
+        return "KillWait = 30 sec\n"
+
+    monkeypatch.setattr(live, "run", run)
+    monkeypatch.setattr(live.time, "sleep", lambda seconds: None)
+    return ahead
+
+
+def test_a_patient_client_asks_a_busy_controller_again(failures):
+    failures += [BUSY, BUSY]
+
+    assert live.Client(patience=60).settings() == {"KillWait": "30 sec"}
+
+
+@pytest.mark.parametrize(
+    ("patience", "said", "command"), [(0, BUSY, "show"), (60, "Access denied", "show"), (60, BUSY, "create")]
+)
+def test_nothing_else_is_repeated(failures, patience, said, command):
+    failures.append(said)
+
+    with pytest.raises(HostError, match=said):
+        live.Client(patience=patience).scontrol(command)
