@@ -101,6 +101,13 @@ def without(findings: Iterable[Finding], ignored: Collection[str]) -> list[Findi
     return [finding for finding in findings if finding.rule not in ignored]
 
 
+def at_most(count: int, items: Iterable[object], between: str = ", ") -> str:
+    """The first ones for a message, and how many more there are."""
+    every = list(items)
+    more = f"{between.strip(', ')} and {len(every) - count} more" * (len(every) > count)
+    return between.join(map(str, every[:count])) + more
+
+
 def not_none(value: _T | None) -> _T:
     """In place of `assert`, which Ansible's conventions forbid because `python -O` drops it."""
     if value is None:

@@ -1,6 +1,7 @@
 """What keeps a run from doing harm: the lock, refusals, the order of stops and the way back."""
 
 import os
+import time
 
 import pytest
 
@@ -341,6 +342,23 @@ def test_a_bare_login_host_gets_sackd_only_with_a_release_that_has_it(tmp_path, 
 
     assert ("stage", "ctl") in site.steps
     assert ("sackd" in site.machines["login"].packages) == wanted
+
+
+@pytest.mark.parametrize(("seconds", "refused"), [(100, False), (200, True)])
+def test_a_new_port_is_refused_where_configless_nodes_would_restart_too_late(site, slurm, seconds, refused):
+    slurm.jobs["1"] = Job("n1", state="PENDING")
+
+    report = change(
+        site,
+        {**OLD, "SlurmdPort": 7001},
+        slurm_configless=True,
+        before=once_at("stage", "n1", lambda: time.sleep(seconds)),
+    )
+
+    assert ("restart-outlasts-timeout" in rules(report), ("switch", "n1") in site.steps) == (
+        refused,
+        not refused,
+    )
 
 
 @pytest.fixture(scope="module")

@@ -57,7 +57,11 @@ def back_up(run):
 
 
 class Upgrading(Site):
+    waiting = ()
+    """The hosts on which an srun waits."""
+
     def also_played(self, machine):
+        yield replacing.processes, "waiting_sruns", lambda: machine.name in self.waiting
         machine.place("/var/tmp").mkdir(parents=True, exist_ok=True)
         yield replacing, "manager_in", lambda folder: Manager(machine)
         yield replacing, "outlive_the_run", lambda: None
@@ -240,6 +244,26 @@ def test_the_files_must_suit_the_upgrade(again, conf, said):
     report = site.upgrade(check=True)
 
     assert [each.message.startswith(said) for each in report.findings] == [True]
+
+
+def test_a_waiting_srun_on_a_controller_refuses_the_upgrade_unless_its_end_is_accepted(again):
+    site = again()
+    site.waiting = {"ctl2"}
+
+    assert rules(site.upgrade()) == ["upgrade-ends-srun"]
+    assert set(site.versions.values()) == {VERSION}
+    assert outcome(site.upgrade(slurm_ignore_rules=["upgrade-ends-srun"])) == VERIFIED
+
+
+def test_a_login_host_keeps_its_slurm_until_no_srun_waits_there(again):
+    site = again()
+    site.waiting = {"login"}
+
+    assert "an srun is waiting" in str(site.upgrade().findings[-1])
+    assert [host for host, version in site.versions.items() if version != NEW] == ["login"]
+    site.waiting = ()
+    site.upgrade()
+    assert_all_on(site, NEW)
 
 
 def test_a_rehearsal_changes_nothing_and_a_second_upgrade_has_nothing_to_do(again):

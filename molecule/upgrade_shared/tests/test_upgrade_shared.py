@@ -28,7 +28,8 @@ def queues(cluster):
 
 
 def recorded(cluster, host):
-    return sorted(cluster.run(host, "sacct -aXnP -S now-1day -o jobname,state").split())
+    listing = cluster.run(host, "sacct -aXnP -S now-1day -o jobname,state")
+    return sorted(line for line in listing.splitlines() if not line.startswith("doomed"))
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +44,17 @@ def variables(cluster, tmp_path_factory):
     return {"slurm_upgrade_to": "26.05", "slurm_backup_dir": str(tmp_path_factory.mktemp("backups"))}
 
 
+def test_an_srun_that_waits_on_a_controller_refuses_the_upgrade(cluster, variables):
+    cluster.run("a", "setsid --fork srun --hold -J doomed true >/dev/null 2>&1", user="alice")
+    wait_until(lambda: "doomed=PENDING" in queues(cluster)[0])
+
+    result = cluster.play("upgrade", variables=variables, fails=True)
+
+    cluster.run("a", "scancel --name doomed")
+    assert "[upgrade-ends-srun]" in result.output, result.output
+    assert running(cluster) == {"24.11"}
+
+
 def test_a_controller_that_does_not_start_takes_both_clusters_back(cluster, variables):
     upgrades.spoil(cluster, "b", "slurmctld")
 
@@ -55,9 +67,12 @@ def test_a_controller_that_does_not_start_takes_both_clusters_back(cluster, vari
 
 
 def test_both_clusters_are_upgraded_and_every_job_completes(cluster, variables):
+    mode = cluster.run("a1", "stat -c %a /etc/munge/munge.key")
+
     cluster.play("upgrade", variables=variables)
 
     assert running(cluster) == {"26.05"}
+    assert cluster.run("a1", "stat -c %a /etc/munge/munge.key") == mode
     assert queues(cluster) == [["long=RUNNING", "waiting=PENDING"]] * 2
     (cluster.lab.shared / "go").touch()
     wanted = [f"{name}|COMPLETED" for name in ("early", "late", "long", "waiting")]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from .._config import values
 from .._config.slurm_conf import SlurmConf
 from .._config.writer import did_you_mean
-from .._findings import Finding, Rule
+from .._findings import Finding, Rule, at_most
 from . import fields
 from .changes import deletions, parents, resets, with_founding, with_jobs
 from .records import LEAVING, ROOT, Found, Settings, Subject, Wanted
@@ -43,7 +43,6 @@ POSTPONED = Rule(
     "and then fail.",
 )
 MOST_MEMBERS = 63
-_NAMED = 5
 _QOS_KEYS = ("QOS", "AllowQos", "DenyQos")
 
 
@@ -101,7 +100,7 @@ def check(wanted: Wanted, found: Found, coming_tres: Collection[str] = ()) -> li
             if fields.BY_KIND[subject.kind][key].type == "tres":
                 untracked.update(fields.tres(value).keys() - {*found.tres, *coming_tres})
     findings = [
-        unknown(name, _some(users), records)
+        unknown(name, at_most(5, users), records)
         for name, users in missing.items()
         if Subject("cluster", name.cluster) not in missing
     ]
@@ -117,11 +116,6 @@ def check(wanted: Wanted, found: Found, coming_tres: Collection[str] = ()) -> li
 def _has_unix_groups(wanted: Wanted) -> bool:
     """Until those are looked up, any user may turn out to be a member."""
     return any(each.unix_group for each in wanted.records)
-
-
-def _some(subjects: Collection[Subject]) -> str:
-    more = f" and {len(subjects) - _NAMED} more" if len(subjects) > _NAMED else ""
-    return ", ".join(map(str, list(subjects)[:_NAMED])) + more
 
 
 def _references(subject: Subject, settings: Settings | None) -> Iterator[Subject]:
@@ -167,9 +161,12 @@ def _of_defaults(found: Found, records: dict[Subject, Settings]) -> Iterator[tup
     for default, subjects in barred.items():
         if Subject("qos", default) in records:
             fix = "Add that to its QOS, or give it another DefaultQOS than its own or inherited one."
-            yield f"The {_some(subjects)} may not use its DefaultQOS {default}.", fix
+            yield f"The {at_most(5, subjects)} may not use its DefaultQOS {default}.", fix
         else:
-            yield f"The QOS {default} is to go, but is the default of {_some(subjects)}.", "Give another."
+            yield (
+                f"The QOS {default} is to go, but is the default of {at_most(5, subjects)}.",
+                "Give another.",
+            )
 
 
 def _barred(records: dict[Subject, Settings]) -> dict[Subject, str]:
@@ -225,14 +222,18 @@ def _of_users(wanted: Wanted, found: Found, records: dict[Subject, Settings]) ->
     members = {each: own for each, own in wanted.records.items() if each.kind == "member" and own is not None}
     homeless = [member for member in members if member not in accounts]
     if homeless and not _has_unix_groups(wanted):
-        yield f"No account is given for {_some(homeless)}.", "Name one in `accounts`, or set state to absent."
+        yield (
+            f"No account is given for {at_most(5, homeless)}.",
+            "Name one in `accounts`, or set state to absent.",
+        )
     for member, settings in members.items():
         if member in accounts and settings and settings["DefaultAccount"] not in accounts[member]:
             yield f"The {member} is not in its DefaultAccount.", "Add that to its `accounts`."
     if capitals := [
         member for member in members if not found.keeps_case and member.name != member.name.lower()
     ]:
-        message = f"Slurm would store the name of {_some(capitals)} in lower case, which is another login."
+        names = at_most(5, capitals)
+        message = f"Slurm would store the name of {names} in lower case, which is another login."
         yield message, "Write it in lower case, or add PreserveCaseUser to slurmdbd's Parameters."
 
 
@@ -245,7 +246,10 @@ def _of_clusters(wanted: Wanted, found: Found, records: dict[Subject, Settings])
             continue
         members = [each for each, own in found.records.items() if own.get("Federation") == subject.name]
         if subject.kind == "federation" and members:
-            yield f"The {subject} still holds {_some(members)}.", "Let them leave first, so that they drain."
+            yield (
+                f"The {subject} still holds {at_most(5, members)}.",
+                "Let them leave first, so that they drain.",
+            )
         if subject.kind == "cluster" and found.cluster(subject.name).get("ControlHost"):
             yield (
                 f"The {subject} is to be deleted with its history, but it runs.",

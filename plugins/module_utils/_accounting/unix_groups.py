@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
-from .._findings import Finding, Rule
+from .._findings import Finding, Rule, at_most
 from .._host.directory import Directory
 from . import fields
 from .records import Found, Settings, Subject, Wanted
@@ -26,7 +26,6 @@ USER_UNKNOWN = Rule(
     "slurmdbd stores any name, so a misspelt one leaves the real user without an association. A declared "
     "user is added all the same, since the login may come later. A group's member is left as it is.",
 )
-_NAMED = 10
 
 
 def groups_of(wanted: Wanted) -> list[str]:
@@ -96,26 +95,26 @@ def _logins(group: str, directory: Directory, found: Found) -> dict[str, str]:
 
 def check(wanted: Wanted, directory: Directory, found: Found, host: str) -> Iterator[Finding]:
     """`host` is where the directory was asked."""
-    groups, why = groups_of(wanted), f", where {directory.trouble}" * bool(directory.trouble)
+    groups, where = groups_of(wanted), host + f", where {directory.trouble}" * bool(directory.trouble)
     logins = {group: _logins(group, directory, found) for group in groups if group in directory.members}
     if missing := [group for group in groups if group not in logins]:
-        message = f"The Unix group {_some(missing)} is not known on {host}{why}. No user is pruned meanwhile."
+        message = (
+            f"The Unix group {at_most(10, missing)} is not known on {where}. No user is pruned meanwhile."
+        )
         yield GROUP_SILENT.finding(message, "Correct the name, or see that `getent group` finds it there.")
     if empty := [group for group, own in logins.items() if not any(own.values())]:
-        message = f"The Unix group {_some(empty)} has no member on {host}{why}. Its account keeps its users."
+        message = (
+            f"The Unix group {at_most(10, empty)} has no member on {where}. Its account keeps its users."
+        )
         yield GROUP_SILENT.finding(message, "If it is meant to be empty, take it out of unix_groups.")
     if unknown := [name for name in dict.fromkeys(_declared_users(wanted)) if name in directory.unknown]:
         guess = directory.unknown[unknown[0]]
         fix = f"Did you mean {guess} for {unknown[0]}?" if guess else "Correct the name, or make the login."
-        yield USER_UNKNOWN.finding(f"The declared user {_some(unknown)} does not exist on {host}{why}.", fix)
-    if unfit := {name: None for own in logins.values() for name, login in own.items() if not login}:
-        message = (
-            f"A Unix group lists {_some(map(repr, unfit))}, which on {host} is no login that Slurm can use."
+        yield USER_UNKNOWN.finding(
+            f"The declared user {at_most(10, unknown)} does not exist on {where}.", fix
         )
+    if unfit := {name: None for own in logins.values() for name, login in own.items() if not login}:
+        names = at_most(10, map(repr, unfit))
+        message = f"A Unix group lists {names}, which on {host} is no login that Slurm can use."
         fix = "Take it out of the group. If it has capitals, add PreserveCaseUser to slurmdbd's Parameters."
         yield USER_UNKNOWN.finding(message, fix)
-
-
-def _some(names: Iterable[str]) -> str:
-    every = list(names)
-    return ", ".join(every[:_NAMED]) + f" and {len(every) - _NAMED} more" * (len(every) > _NAMED)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from .._config.hostlist import expand, fold_sorted
 from .._config.values import leading_integer
+from .._findings import at_most
 from .._host.shell import HostError, run
 
 DRAIN_REASON = "slurmwright: configuration change"
@@ -38,7 +39,6 @@ _FROM_CONFIGURATION = re.compile(
 _ON_NODES = frozenset({"RUNNING", "SUSPENDED", "STOPPED", "CONFIGURING", "COMPLETING", "SIGNALING"})
 _WAITING = frozenset({"PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT"})
 _DECIDED = frozenset({"DOWN", "DRAIN", "FAIL", "REBOOT_REQUESTED"})
-_NAMED_JOBS = 20
 _SETTING = re.compile(r"^(\w+(?:\[\d+\])?) += (.*)$", re.MULTILINE)
 _BUSY = re.compile("timed out|no answer within|Zero Bytes|temporarily unavailable")
 _PAIR = re.compile(r"(\w+)=(\S*)")
@@ -143,8 +143,7 @@ class Job(NamedTuple):
 
 def name_jobs(jobs: Iterable[Job]) -> str:
     ordered = sorted(jobs, key=lambda job: (not job.on_nodes, len(job.id), job.id))
-    more = f" and {len(ordered) - _NAMED_JOBS} more" if len(ordered) > _NAMED_JOBS else ""
-    return f"job{'s' if ordered[1:] else ''} {', '.join(map(str, ordered[:_NAMED_JOBS]))}{more}"
+    return f"job{'s' if ordered[1:] else ''} {at_most(20, ordered)}"
 
 
 class Reservation(NamedTuple):

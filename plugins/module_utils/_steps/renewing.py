@@ -22,8 +22,6 @@ from .._upgrade import replacing
 from .._upgrade.replacing import Goal, conf_here
 from .step import Context, Step
 
-_SRUN_RETRY = 180
-
 
 @dataclass(frozen=True)
 class FetchSoftware(Step["Faults"]):
@@ -58,18 +56,6 @@ class FetchSoftware(Step["Faults"]):
         return self.canary.after_switch(context.timeout) if self.canary else {}
 
 
-def _await_steps(seconds: float) -> None:
-    """An srun that began while slurmctld was away tries again only after minutes.
-
-    If its packages were replaced meanwhile, it would die of the new plugins, and leave its job hanging.
-    """
-    if not wait_for(lambda: not processes.waiting_sruns(), seconds + _SRUN_RETRY):
-        raise HostError(
-            "an srun is waiting for its step there, and would not survive the exchange of its plugins. "
-            "The node keeps the old Slurm until that job has no step waiting"
-        )
-
-
 @dataclass
 class Renewed:
     faults: Faults = field(default_factory=dict)
@@ -93,13 +79,14 @@ class Renew(Step[Renewed]):
     canary: Canary | None
     failed_before: Sequence[str]
     hold: bool
+    spares_sruns: bool
 
     def run(self, context: Context) -> Renewed:
         replacing.outlive_the_run()
         record, reply = Record.read(), Renewed()
         with fenced(Client(), self.node):
-            if self.node and not (self.replaced or record.under_way or here.prefix):
-                _await_steps(context.timeout)
+            if self.spares_sruns and not (self.replaced or record.under_way):
+                replacing.await_sruns(context.timeout)
             try:
                 self._forward(record, reply, context.timeout)
             except HostError as error:

@@ -35,11 +35,14 @@ class CloseController(Step[None]):
     care: Care
     partitions: Collection[str]
     """Those that the plan knew of. A conversion may have taken hours since."""
+    spares_sruns: bool
 
     def run(self, context: Context) -> None:
         replacing.outlive_the_run()
         record, store = Record.read(), Store()
         if not record.under_way:
+            if self.spares_sruns:
+                replacing.await_sruns(context.timeout)
             if self.care.keep and (client := answering_client(store)):
                 if unknown := client.partitions().keys() - {*self.partitions, *self.care.keep.typed}:
                     raise HostError(f"the partition {min(unknown)} was made meanwhile, and would be lost")

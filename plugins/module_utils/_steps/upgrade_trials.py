@@ -54,6 +54,7 @@ class Standing:
     free: Mapping[str, int] | None = None
     """The bytes that are free in some folders."""
     database_size: int = 0
+    sruns_wait: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class LookAtSoftware(Step[Standing]):
         )
         if not self.goal or record.under_way or not found.version:
             return found
+        found = replace(found, sruns_wait=replacing.sruns_wait(2))
         try:
             with replacing.scratch() as folder:
                 manager = replacing.manager_in(folder)

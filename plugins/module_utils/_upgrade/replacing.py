@@ -15,12 +15,12 @@ from .._config import slurm_conf
 from .._config.folder import read_folder
 from .._deploy import building, holds
 from .._deploy.daemons import PROBES, Daemon, mark
-from .._host import packages, systemd
+from .._host import packages, processes, systemd
 from .._host.auth import MUNGE, SLURM
 from .._host.installation import current as here
 from .._host.installed import find_programs, installed_version
 from .._host.services import DAEMONS
-from .._host.shell import HostError
+from .._host.shell import HostError, wait_for
 from .._host.spank import plugin_files
 from .._store import upgrading
 from .._store.upgrading import Record
@@ -29,6 +29,9 @@ from . import prefixes
 from .apt import Apt
 from .dnf import Dnf
 from .offer import Manager, Offer
+
+_SRUN_RETRY = 180
+"""An srun that began while slurmctld was away tries again only after minutes."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,19 @@ def stop(names: Sequence[str], seconds: float) -> None:
         systemd.systemctl("stop", name, timeout=seconds + 90)
 
 
+def sruns_wait(seconds: float) -> bool:
+    """Whether an srun of these packages goes on waiting here. It would die of the new packages' plugins."""
+    return not here.prefix and not wait_for(lambda: not processes.waiting_sruns(), seconds)
+
+
+def await_sruns(seconds: float) -> None:
+    if sruns_wait(seconds + _SRUN_RETRY):
+        raise HostError(
+            "an srun is waiting for its job or step there, and would die of the new plugins. Run `upgrade` "
+            "again once it has started, or accept that by adding upgrade-ends-srun to slurm_ignore_rules"
+        )
+
+
 def is_stale(unit: systemd.Unit) -> bool:
     """Whether its program has been replaced since it started."""
     with suppress(OSError):
@@ -111,7 +127,7 @@ def exchanged(record: Record, seconds: float, *, old: bool = False) -> Iterator[
     So libraries and munge come before, and the packages' scripts after the block, which may start them.
     """
     files = sorted((upgrading.folder() / ("old" if old else "new")).iterdir())
-    with scratch() as folder:
+    with scratch() as folder, _keeping_mode(here.place(MUNGE.key)):
         manager = manager_in(folder)
         manager.await_turn()
         ahead = [] if old or not running() else _ahead(manager, files, record.new, seconds)
@@ -128,6 +144,15 @@ def exchanged(record: Record, seconds: float, *, old: bool = False) -> Iterator[
         if rest:
             manager.install(rest)
             systemd.systemctl("daemon-reload")
+
+
+@contextmanager
+def _keeping_mode(path: Path) -> Iterator[None]:
+    """munge's package gives its key a mode of its own, which `drift` would report."""
+    mode = path.stat().st_mode if path.exists() else None
+    yield
+    if mode is not None:
+        path.chmod(mode)
 
 
 def _ahead(manager: Manager, files: Sequence[Path], version: str, seconds: float) -> list[Path]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ...module_utils._config import releases
-from ...module_utils._findings import Finding, Rule
+from ...module_utils._findings import Finding, Rule, at_most
 from ...module_utils._slurm.live import name_jobs
 from .._change.hazards import Hazard, Scope
 from .._describe.faults import hostlist
@@ -42,7 +42,6 @@ OF_A_START = (STATE_MISSING, CONTROLLER_MOVED)
 
 _CHECKPOINT = 360
 """Seconds within which a running slurmctld has saved, however quiet the cluster is."""
-_NAMED_JOBS = 20
 _FIX = (
     f"Mount the state, or run `restore`. To begin without it, add {STATE_MISSING.name} to slurm_ignore_rules."
 )
@@ -128,8 +127,7 @@ def of_new_address(run: Run) -> Iterator[Hazard]:
 
 def name_ids(jobs: Iterable[str]) -> str:
     ordered = sorted(jobs, key=int)
-    more = f" and {len(ordered) - _NAMED_JOBS} more" * (len(ordered) > _NAMED_JOBS)
-    return f"job{'s' * (len(ordered) > 1)} {', '.join(ordered[:_NAMED_JOBS])}{more}"
+    return f"job{'s' * (len(ordered) > 1)} {at_most(20, ordered)}"
 
 
 def _was_controller(run: Run, host: str) -> bool:

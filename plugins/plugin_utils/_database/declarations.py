@@ -9,7 +9,7 @@ from ...module_utils._accounting.records import Found, Subject, Wanted
 from ...module_utils._config import slurm_conf
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._config.writer import did_you_mean
-from ...module_utils._findings import Finding, Rule
+from ...module_utils._findings import Finding, Rule, at_most
 from ...module_utils._slurm.live import name_jobs
 from .._describe import sharing, slurmdbd
 from .._describe.cluster import Cluster, Database
@@ -151,7 +151,7 @@ def _of_associations(cluster: Cluster, conf: SlurmConf) -> Iterator[Finding]:
         if settings is not None and subject.partition not in known:
             users.setdefault(subject.partition, []).append(subject.user)
     for partition, names in users.items():
-        who = names[0] + f" and {len(names) - 1} more" * (len(names) > 1)
+        who = at_most(1, names)
         message = f"{cluster.name} has no partition {partition}, which is declared for the user {who}."
         yield NO_PARTITION.finding(
             message, did_you_mean(partition, conf.partitions, "Add it, or correct it.")

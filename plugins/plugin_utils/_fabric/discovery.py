@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...module_utils._config.hostlist import natural_key
 from ...module_utils._fabric.model import Fabric, Node
-from ...module_utils._findings import Finding, Rule
+from ...module_utils._findings import Finding, Rule, at_most
 from ...module_utils._topology.model import Topology
 from ...module_utils._topology.report import hostlist, listed
 from ...module_utils._topology.tree import Tree
@@ -130,12 +130,11 @@ def _account(
             f"No adapter was found for {listed(missing)}.", fix, host=hostlist(missing)
         )
     if nameless := sorted(cabling.nameless, key=lambda each: natural_key(f"{each.switch} {each.port}")):
-        examples = "; ".join(
-            f"{each.label} on {each.switch} port {each.port}" for each in nameless[:_MAX_EXAMPLES]
+        examples = at_most(
+            _MAX_EXAMPLES, (f"{each.label} on {each.switch} port {each.port}" for each in nameless), "; "
         )
-        more = f"; and {len(nameless) - _MAX_EXAMPLES} more" if len(nameless) > _MAX_EXAMPLES else ""
         fix = "Let the discover playbook match them by GUID, or start rdma-ndd on their hosts."
-        yield NAMELESS.finding(f"{len(nameless)} adapter(s) match no host: {examples}{more}.", fix)
+        yield NAMELESS.finding(f"{len(nameless)} adapter(s) match no host: {examples}.", fix)
     if cabling.foreign:
         message = f"These hosts are on the fabric but are not nodes: {listed(cabling.foreign)}."
         yield LEFT_OUT.finding(message, "Nothing, unless one of them is a node under another name.")

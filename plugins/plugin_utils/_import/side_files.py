@@ -17,6 +17,7 @@ from ...module_utils._config.folder import CONFIG_FILES, OTHER_FILES
 from ...module_utils._config.hostlist import HostlistError, expand, fold
 from ...module_utils._config.plugin_files import INCLUDE, named_programs
 from ...module_utils._config.writer import RenderError
+from ...module_utils._findings import at_most
 from ...module_utils._rules.secrets import quote
 from .._describe.gres import read_line
 from .._describe.site_files import is_plain_name
@@ -110,8 +111,7 @@ def whole_files(site: Site, described: Collection[str]) -> Data:
         elif name in outcomes or not _NOT_WORTH_A_WORD.fullmatch(name):
             left.setdefault(reason, []).append(name)
     for reason, names in left.items():
-        more = f" and {len(names) - 20} more" if names[20:] else ""
-        message = f"Left where it is, as {reason}: {', '.join(map(quote, names[:20]))}{more}."
+        message = f"Left where it is, as {reason}: {at_most(20, map(quote, names))}."
         site.report(FILE_LEFT.finding(message, "If new hosts need it, give it to them, as slurm_files can."))
     return found
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...module_utils._accounting.checks import POSTPONED
 from ...module_utils._config.hostlist import expand, fold_sorted
-from ...module_utils._findings import Finding, Rule
+from ...module_utils._findings import Finding, Rule, at_most
 from ...module_utils._reservations.checks import POSTPONED as IN_USE
 from ...module_utils._slurm.live import Live
 from ...module_utils._store.files import File
@@ -41,7 +41,6 @@ _CONSEQUENT = (
 )
 """Warnings that a reviewer has to have seen."""
 _UNCOMPARED = "makes the reservations as declared, which cannot be compared before slurmctld runs"
-_MOST_LINES = 8
 
 
 def proposal(run: Run, key: bytes | None = None) -> Proposal:
@@ -204,8 +203,7 @@ def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 
 
 def _listed(lines: Sequence[str]) -> str:
-    more = f"; and {len(lines) - _MOST_LINES} more" * (len(lines) > _MOST_LINES)
-    return "; ".join(lines[:_MOST_LINES]) + more
+    return at_most(8, lines, "; ")
 
 
 def _void(cause: str) -> Finding:

@@ -151,8 +151,6 @@ def order(run: Run, host: str, *, switched: bool, whole: bool = True) -> Canary:
 
 def of_host(run: Run, conf: SlurmConf, node: str, services: Iterable[str]) -> Canary:
     """A job's whole path, on a host that runs with these files."""
-    # An epilog may well end all processes of the job's user.
-    shielded = run.cluster.slurm_user in ("root", "0") or {"slurmctld", "slurmdbd"} & {*services}
     return Canary(
         node=node,
         whole=True,
@@ -160,13 +158,19 @@ def of_host(run: Run, conf: SlurmConf, node: str, services: Iterable[str]) -> Ca
         old={},
         new=_programs(conf),
         tried=None,
-        user="nobody" if shielded else run.cluster.slurm_user,
+        user=user(run, services),
         slurm_user=conf.get("SlurmUser", "root"),
         environment={
             "SLURM_CLUSTER_NAME": conf.get("ClusterName"),
             "SLURM_JOB_PARTITION": next(iter(conf.partitions), ""),
         },
     )
+
+
+def user(run: Run, services: Iterable[str] = ()) -> str:
+    """An epilog may well end all processes of the job's user."""
+    shielded = run.cluster.slurm_user in ("root", "0") or {"slurmctld", "slurmdbd"} & {*services}
+    return "nobody" if shielded else run.cluster.slurm_user
 
 
 def _programs(conf: SlurmConf) -> dict[str, list[str]]:

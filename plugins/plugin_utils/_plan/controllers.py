@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from ...module_utils._config import releases, slurm_conf
 from ...module_utils._config.hostlist import fold_sorted
+from ...module_utils._config.values import leading_integer
+from ...module_utils._findings import Finding, Rule
 from ...module_utils._host.services import DAEMONS
 from ...module_utils._steps.controller import Care, How, StartController, StateMove, StopController
 from .._change.effects import BOTH, Effect
@@ -13,6 +15,13 @@ from .._describe.render import ignored_rules
 from .._run.run import Run
 from . import health, keys, rehearsing
 
+OUTLASTS = Rule(
+    "restart-outlasts-timeout",
+    "error",
+    "Configless nodes could be out of the controller's reach for longer than SlurmdTimeout.",
+    "After a change of SlurmdPort or SlurmUser, they restart only once slurmctld is back, and in Ansible's "
+    "own time. Slurm ends the jobs of a node that is silent for longer than SlurmdTimeout.",
+)
 _MANY = 5
 
 
@@ -73,6 +82,20 @@ def switching_ahead(run: Run) -> list[str]:
         and not run.cluster.hosts[host].survey.existing.shared
     ]
     return hosts if len(hosts) >= _MANY else []
+
+
+def outlasting_timeout(run: Run, seconds: float) -> list[Finding]:
+    """`seconds` is what one task on all hosts has taken. Restarting them may take twice that."""
+    new, old, live = run.target.conf, run.deployed.conf, run.deployed.live
+    limit = leading_integer(new.get("SlurmdTimeout", "300"))
+    if not (old and live and live.jobs and 0 < limit < 2 * seconds) or run.change.restoring:
+        return []
+    cut_off = any(old.get(key) != new.get(key) for key in ("SlurmdPort", "SlurmUser"))
+    if not (cut_off and any(run.target.assignments[host].fetch for host in run.taking_part)):
+        return []
+    message = f"One task on all hosts took {seconds:.0f} s, and SlurmdTimeout is {limit} s."
+    fix = f"Raise SlurmdTimeout to {3 * seconds:.0f} or more with this change, or raise Ansible's forks."
+    return [OUTLASTS.finding(message, fix)]
 
 
 def _rank(run: Run, host: str) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ...module_utils._config.hostlist import expand
 from ...module_utils._config.values import leading_integer
-from ...module_utils._findings import Finding, Rule
+from ...module_utils._findings import Finding, Rule, at_most
 from ...module_utils._rehearsal import losses
 from ...module_utils._rehearsal.outcome import Outcome
 from ...module_utils._slurm.live import Job, Live, name_jobs
@@ -35,7 +35,6 @@ NOT_APPLIED = Rule(
 LOSSES = (JOB_LOST.name, RESERVATION_LOST.name)
 
 _FIRST_FEDERATED_ID = 2**26
-_MOST_VALUES = 10
 
 
 def lost(
@@ -92,6 +91,5 @@ def not_applied(unmet: Iterable[Sequence[str]]) -> Iterator[Finding]:
         for subject, key, has, typed in unmet
     ]
     if said:
-        more = f"; and {len(said) - _MOST_VALUES} more" * (len(said) > _MOST_VALUES)
-        message = f"slurmctld has not taken the files' values: {'; '.join(said[:_MOST_VALUES])}{more}."
+        message = f"slurmctld has not taken the files' values: {at_most(10, said, '; ')}."
         yield NOT_APPLIED.finding(message, "Look in slurmctld's log for what overrules them.")

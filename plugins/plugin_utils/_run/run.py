@@ -247,5 +247,9 @@ class Run:
         self.findings += (new := list(findings))
         return bool(errors(self.heeded(new)))
 
+    def failed_since(self, count: int) -> bool:
+        """Whether an error has been noted after so many findings."""
+        return bool(errors(self.heeded(self.findings[count:])))
+
     def heeded(self, findings: Iterable[Finding]) -> list[Finding]:
         return without(findings, ignored_rules(self.cluster) - _UNIGNORABLE)

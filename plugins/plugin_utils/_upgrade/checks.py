@@ -63,6 +63,14 @@ LEFT_BEHIND = Rule(
     "They go on working with the new controller. A later run upgrades those of the inventory, and cloud and "
     "dynamic nodes get Slurm from their image.",
 )
+ENDS_SRUN = Rule(
+    "upgrade-ends-srun",
+    "error",
+    "An srun is waiting on a host whose packages are to be replaced.",
+    "It loads further plugins when its job or step starts, and dies of the new release's. On a controller or "
+    "the database's host that refuses the upgrade. Any other host waits for it, and otherwise keeps the old "
+    "Slurm until the next run. If this rule is ignored, no host waits.",
+)
 
 _DECISIVE_DEFAULTS = ("SelectType", "PriorityType")
 _LEAST_TIMEOUT = 120
@@ -178,6 +186,20 @@ def of_hosts(up: Upgrade, part: Part) -> Iterator[Finding]:
     ):
         message = "Its slurmctld is not in charge, or does not answer."
         yield IMPOSSIBLE.finding(message, "Run `install` to start it.", host=part.primary)
+
+
+def spares_sruns(part: Part) -> bool:
+    return ENDS_SRUN.name not in ignored_rules(part.run.cluster)
+
+
+def of_sruns(up: Upgrade, part: Part) -> Iterator[Finding]:
+    waiting, heads = [host for host in part.due if part.standing[host].sruns_wait], up.heads(part)
+    message = "An srun is waiting for its job or step here, and would die of the new plugins."
+    if first := [host for host in waiting if host in heads]:
+        yield ENDS_SRUN.finding(message, "Let it start, or have it cancelled.", host=hostlist(first))
+    if later := [host for host in waiting if host not in heads]:
+        fix = "The run waits for it at this host's turn, and stops there if it has not started."
+        yield replace(ENDS_SRUN.finding(message, fix, host=hostlist(later)), severity="warning")
 
 
 def of_files(up: Upgrade, part: Part) -> Iterator[Finding]:

@@ -4,30 +4,22 @@ from __future__ import annotations
 
 import posixpath
 import time
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from ...module_utils._canary.canary import SUBMISSION, Faults
+from ...module_utils._canary.canary import SUBMISSION
 from ...module_utils._config.hostlist import fold_sorted
-from ...module_utils._findings import Finding, Rule, errors
-from ...module_utils._host.programs import node_programs
-from ...module_utils._host.services import DAEMONS
+from ...module_utils._findings import Finding, Rule, at_most, errors
 from ...module_utils._steps.controller import Care, Started, StillController
 from ...module_utils._steps.database import Served
-from ...module_utils._steps.holding import ConfirmLock, Hold, Release
-from ...module_utils._steps.staging import Stage, Staged
-from ...module_utils._steps.step import Step
-from ...module_utils._steps.switching import Reload, Settle, Switch
+from ...module_utils._steps.holding import ConfirmLock, Release
+from ...module_utils._steps.switching import Settle
 from ...module_utils._steps.verifying import Verify
-from .._change.effects import BOTH, Effect
-from .._change.hazards import Scope
 from .._describe.faults import hostlist
 from .._engine.flow import Flow, Focus, meet
-from .._plan import approval, canaries, controllers, health, proof, pushing, rehearsing
+from .._plan import approval, canaries, controllers, health, orders, proof, pushing, rehearsing
 from .._plan.targets import fallback
-from .._plan.visiting import before_change
 from .._run.run import Ending, Run
-from .._run.visits import pack
 from . import visiting
 from .asking import (
     LockLost,
@@ -45,7 +37,6 @@ from .asking import (
 )
 from .report import entry_of
 
-_MOST_NAMED = 20
 STATE_NOT_SHARED = Rule(
     "state-not-shared",
     "error",
@@ -55,38 +46,9 @@ STATE_NOT_SHARED = Rule(
 )
 
 
-def stagings(run: Run, hosts: Sequence[str], *, only_trying: bool = False) -> dict[str, Stage]:
-    known = {pair.value for conf in run.deployed.confs[:1] for pair in node_programs(conf.document)}
-    assignments, steps = run.target.assignments, {}
-    for own in {assignments[host] for host in hosts}:
-        files = {path: own.files[path] for path in own.scripts} if run.dry or only_trying else own.files
-        meta = {**own.meta, "serial": run.deployed.serial + 1}
-        meta.update({"continues": True} if run.rotating_to else {})
-        steps[own] = Stage(files, list(own.files), own.remove, own.folders, run.target.origin, meta)
-        if not run.change.restoring:
-            steps[own] = replace(
-                steps[own],
-                programs=own.programs,
-                scripts=own.scripts,
-                foreign_scripts=sorted({pair.value for pair in own.programs} - known - own.files.keys()),
-                reserve="slurmctld" in own.services,
-                served=own.served,
-                only_tries=only_trying,
-            )
-    return {host: steps[assignments[host]] for host in hosts}
-
-
-def try_through_slurm(run: Run) -> Flow[Mapping[str, Staged]]:
-    run.change.kinds = canaries.kinds_left_to_slurm(run)
-    hosts = [host for kind in run.change.kinds for host in kind[: canaries.TRIES]]
-    steps = stagings(run, hosts, only_trying=True).items()
-    trials = {host: replace(step, canary=canaries.order(run, host, switched=False)) for host, step in steps}
-    return (yield from visiting.try_staged(run, trials)) if trials else {}
-
-
 def stage(run: Run) -> Flow[None]:
     yield from keep_in_step(run, Phase.PREPARED, _focus)
-    change, steps = run.change, stagings(run, run.taking_part)
+    change, steps = run.change, orders.stagings(run, run.taking_part)
     change.recorded = set()
     if not change.restoring:
         change.meant = {host: run.target.assignments[host] for host in steps}
@@ -100,16 +62,17 @@ def stage(run: Run) -> Flow[None]:
         for index, host in enumerate(hosts if hosts[1:] else ()):
             change.tokens[host] = posixpath.join(folder, f".slurmwright-{run.id}-{index}")
             steps[host] = replace(steps[host], token=change.tokens[host])
+    began = time.monotonic()
     replies = yield from each(run, steps)
-    change.staged = list(replies.ok)
-    staged = {**replies.ok, **({} if change.restoring else (yield from try_through_slurm(run)))}.items()
-    refused = run.note(folded({host: reply.findings for host, reply in staged})) or run.note(
-        canaries.judge_staged(run, {host: reply.canary for host, reply in staged if reply.canary})
-    )
+    change.staged, known = list(replies.ok), len(run.findings)
+    run.note(controllers.outlasting_timeout(run, time.monotonic() - began))
+    staged = {**replies.ok, **({} if change.restoring else (yield from visiting.try_staged(run)))}.items()
+    if not run.note(folded({host: reply.findings for host, reply in staged})):
+        run.note(canaries.judge_staged(run, {host: reply.canary for host, reply in staged if reply.canary}))
     if kept := [host for host, reply in staged if reply.kept]:
         yield from say(run, f"keeps the files that it found on {hostlist(kept)} as a generation")
     _go_on_without(run, replies.failed)
-    if (refused or (run.carried and run.failed)) and not change.restoring:
+    if run.failed_since(known) and not change.restoring:
         raise Stopped
 
 
@@ -133,7 +96,7 @@ def hold(run: Run) -> Flow[None]:
         return
     yield from keep_in_step(run, Phase.STAGED)
     plan, change = run.plan, run.change
-    replies = yield from in_turn(run, _holds(run), patience=run["slurm_drain_timeout"])
+    replies = yield from in_turn(run, orders.holds(run), patience=run["slurm_drain_timeout"])
     if replies.failed:
         raise Stopped
     findings = []
@@ -154,40 +117,6 @@ def hold(run: Run) -> Flow[None]:
         raise Stopped
     yield from say(run, *(line for line in plan.edits if line not in announced))
     yield from keep_in_step(run, Phase.HELD)
-
-
-def _holds(run: Run) -> dict[str, Hold]:
-    plan, hazards = run.plan, rehearsing.hazards(run)
-    rehearsal = plan.rehearsal if plan.reloads and plan.rehearsal and not plan.rehearsal.skipped else None
-    step = Hold(
-        journal={
-            "effects": sorted(effect.value for effect in plan.effects),
-            "cleared": [hazard.change for hazard in plan.hazards],
-            "healthy": sorted(health.healthy_before(run)),
-            "old_key": health.with_old_key(run),
-            "returning_to": plan.generation,
-        },
-        acting=False,
-        tokens=list(run.change.tokens.values()),
-        drain=fold_sorted(name for hazard in hazards for name in hazard.nodes),
-        close=[hazard.partition for hazard in hazards if hazard.partition],
-        close_all=any(hazard.scope is Scope.ALL for hazard in hazards),
-        database=canaries.needs_database(run),
-        script=rehearsing.script(run) if rehearsal else None,
-        rehearsed=rehearsal.fingerprint if rehearsal else "",
-        visits=pack(before_change(run) or None),
-    )
-    return {
-        host: replace(
-            step, acting=host == _acting(run), journal=step.journal if host in run.taking_part else None
-        )
-        for host in run.every_controller
-        if host in run.taking_part or host == _acting(run)
-    }
-
-
-def _acting(run: Run) -> str:
-    return run.deployed.acting if run.deployed.live else ""
 
 
 def _confirm_way_back(run: Run) -> Flow[None]:
@@ -215,8 +144,8 @@ def go_first(run: Run) -> Flow[None]:
         # After an interrupted run, a restore must reach them all.
         run.change.bystanders = others if all(run.status[host].settled for host in others) else []
         yield from say(run, f"{hostlist(hosts)} loads the change before any other host has it")
-        _go_on_without(run, (yield from in_turn(run, _switches(run, hosts))).failed)
-        reloads = _reloads(run, requested=False)
+        _go_on_without(run, (yield from in_turn(run, orders.switches(run, hosts))).failed)
+        reloads = orders.reloads(run, requested=False)
         replies = yield from in_turn(run, {host: reloads[host] for host in hosts})
         if replies.failed or run.note(errors(canaries.judge(run, replies.ok))):
             raise Stopped
@@ -228,7 +157,7 @@ def stop(run: Run) -> Flow[None]:
     if ahead:
         run.change.stopped.append(run.deployed.acting)
         yield from on(run, run.deployed.acting, StillController(controllers.care(run)))
-        _go_on_without(run, (yield from each(run, _switches(run, ahead))).failed)
+        _go_on_without(run, (yield from each(run, orders.switches(run, ahead))).failed)
     for host, step in controllers.stops(run).items():  # A backup that has not stopped would take over.
         run.change.stopped += [host] * (host not in run.change.stopped)
         _go_on_without(run, (yield from in_turn(run, {host: step})).failed)
@@ -237,9 +166,9 @@ def stop(run: Run) -> Flow[None]:
 def switch(run: Run) -> Flow[None]:
     # Some host must at all times have a controller's record of the cluster.
     first = controllers.taking_part(run)[:1] if run.former else []
-    _go_on_without(run, (yield from in_turn(run, _switches(run, first))).failed)
+    _go_on_without(run, (yield from in_turn(run, orders.switches(run, first))).failed)
     others = (host for host in run.taking_part if host not in first and host not in run.change.ahead)
-    steps, keep = _switches(run, others), _generations(run)
+    steps, keep = orders.switches(run, others), orders.generations(run)
     steps.update(
         {host: replace(step, keep=keep) for host, step in steps.items() if pushing.may_record(run, host)}
     )
@@ -247,20 +176,6 @@ def switch(run: Run) -> Flow[None]:
     run.change.recorded = {host for host, recorded in replies.ok.items() if recorded}
     _go_on_without(run, replies.failed)
     pushing.choose(run)
-
-
-def _generations(run: Run) -> int:
-    return int(max(run["slurm_generations"], 2))
-
-
-def _switches(run: Run, hosts: Iterable[str]) -> dict[str, Switch]:
-    early = Effect.STOP_FIRST in run.plan.effects and bool(controllers.taking_part(run))
-    undo, assignments = run.change.restoring or run.mode == "rollback", run.target.assignments
-    owns, reshaped = ((host, assignments[host]) for host in hosts), health.reshaped(run)
-    return {
-        host: Switch(own.remove, own.logs, early, undo, bool(own.fetch), host in reshaped)
-        for host, own in owns
-    }
 
 
 def start(run: Run, database: Served) -> Flow[Mapping[str, Started]]:
@@ -276,51 +191,24 @@ def start(run: Run, database: Served) -> Flow[Mapping[str, Started]]:
     return replies.ok
 
 
-def _reloads(run: Run, *, requested: bool, lagging: Container[str] = ()) -> dict[str, Step[Faults]]:
-    effects, steps = run.plan.effects, dict[str, Reload]()
-    for host in run.taking_part:
-        own = run.target.assignments[host]
-        if host in run.change.recorded:
-            steps.update({host: visiting.reloading(run, host)} if host in lagging else {})
-        elif any(DAEMONS[name].follows_controller for name in DAEMONS.keys() & own.services):
-            steps[host] = Reload(
-                restart=Effect.RESTART_NODES in effects or controllers.is_behind(run, host),
-                reload=bool(effects & BOTH),
-                requested=requested,
-                reexecutes=controllers.reexecutes(run, host),
-                fetch=own.fetch,
-            )
-    launches = {}
-    for host, canary in canaries.orders(run, switched=True):
-        if host in run.change.recorded and host not in steps:
-            launches[host] = visiting.launching(run, host)
-        elif host in steps or host != _verifier(run):
-            steps[host] = replace(steps.get(host, Reload()), canary=canary)
-    return {**steps, **launches}
-
-
 def reload(run: Run, started: Mapping[str, Started]) -> Flow[None]:
     change, late = run.change, {name: node for one in started.values() for name, node in one.lagging.items()}
     lagging = {host: late[name].heard_from for host, name in change.watched.items() if name in late}
-    steps = _reloads(run, requested=any(one.reconfigured for one in started.values()), lagging=lagging)
+    steps = orders.reloads(run, requested=any(one.reconfigured for one in started.values()), lagging=lagging)
     replies = yield from (sparing if change.recorded else each)(run, steps)
     _go_on_without(run, replies.failed)
     results, known = replies.ok, len(run.findings)
     if run.carried:
         left = {host: answers for host, answers in lagging.items() if host in run.carried}
-        yield from visiting.catch_up(run, left, _verifier(run))
-        results = {**results, **(yield from visiting.launch(run, _verifier(run)))}
+        yield from visiting.catch_up(run, left, orders.verifier(run))
+        results = {**results, **(yield from visiting.launch(run, orders.verifier(run)))}
     yield from say(run, *canaries.launch_lines(results))
-    failed = bool(errors(run.heeded(run.findings[known:])))
-    if _judge(run, [*canaries.judge(run, results), *pushing.judge(run)]) or failed:
+    _judge(run, [*canaries.judge(run, results), *pushing.judge(run)])
+    if run.failed_since(known):
         if not run.change.restoring:
             raise Stopped
         run.change.harmed.update(host for host, faults in results.items() if any(faults.values()))
         run.change.harmed |= change.missed & change.watched.keys()
-
-
-def _verifier(run: Run) -> str:
-    return next(iter(controllers.taking_part(run)), run.deployed.acting or run.deployed.source)
 
 
 def _judge(run: Run, findings: Iterable[Finding]) -> bool:
@@ -330,7 +218,7 @@ def _judge(run: Run, findings: Iterable[Finding]) -> bool:
 
 
 def verify(run: Run) -> Flow[None]:
-    change, host, current = run.change, _verifier(run), run.deployed.current
+    change, host, current = run.change, orders.verifier(run), run.deployed.current
     care = controllers.care(run) if controllers.lead(run) else Care()
     rolled_back = current.created if current and run.mode == "rollback" and run.plan.changes else 0
     step = Verify(
@@ -353,10 +241,7 @@ def verify(run: Run) -> Flow[None]:
             *canaries.judge_controller(run, reply),
         ]
         if hit := list(dict.fromkeys(reply.undone)):
-            more = f" and {len(hit) - _MOST_NAMED} more" * (len(hit) > _MOST_NAMED)
-            run.plan.remarks.append(
-                f"resumes or releases what a script has hit: {', '.join(hit[:_MOST_NAMED])}{more}"
-            )
+            run.plan.remarks.append(f"resumes or releases what a script has hit: {at_most(20, hit)}")
         unsound, lossy = _judge(run, findings), run.note(health.losses(run, reply))
     if not change.restoring:
         if unsound or lossy:
@@ -396,7 +281,7 @@ def turn_back(run: Run, failure: Exception) -> Flow[None]:
 
 def release(run: Run) -> Flow[None]:
     change = run.change
-    acting = _verifier(run) if change.disturbed else _acting(run)
+    acting = orders.verifier(run) if change.disturbed else orders.acting(run)
     hosts = (
         host for host in run.every_controller if host == acting or (change.tokens and host in change.staged)
     )
@@ -409,7 +294,7 @@ def release(run: Run) -> Flow[None]:
 
 def settle(run: Run) -> Flow[None]:
     hosts = [host for host in (*run.taking_part, *run.change.bystanders) if host not in run.change.recorded]
-    steps = dict.fromkeys(hosts, Settle(_generations(run)))
+    steps = dict.fromkeys(hosts, Settle(orders.generations(run)))
     replies = yield from (sparing if run.change.recorded else each)(run, steps)
     run.change.settled = not replies.failed
     recording = controllers.taking_part(run) if run.former and run.change.disturbed else run.locked

@@ -40,7 +40,7 @@ def drift_all(runs: Sequence[Run], playbook_pid: int) -> Flow[Report]:
 def _compare(run: Run, playbook_pid: int) -> Flow[list[Finding] | None]:
     try:
         yield from take_lock(run, playbook_pid)  # A dry run only looks at it.
-        yield from measure(run)
+        yield from measure(run, run.cluster.hosts)
         yield from read_deployment(run)
         yield from read_database(run)
         yield from read_reservations(run)

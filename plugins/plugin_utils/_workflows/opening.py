@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -91,11 +91,17 @@ def _this_machine() -> tuple[str, dict[int, str]]:
     return machine, processes
 
 
-def measure(run: Run, steps: Mapping[str, Step[Measured]] | None = None, *, few: bool = False) -> Flow[None]:
-    wanted = (host for host in run.cluster.hosts if host in run.limit and host not in run.unreachable)
-    replies = yield from (in_turn if few else each)(
-        run, surveying.surveys(run.cluster, wanted) if steps is None else steps, lambda one: one.unreachable
+def measure(run: Run, hosts: Iterable[str], *, few: bool = False) -> Flow[None]:
+    """Those of them that the run may touch, and has not tried yet."""
+    new = (
+        host for host in hosts if host in run.limit and not (host in run.status or host in run.unreachable)
     )
+    if steps := surveying.surveys(run.cluster, new):
+        yield from take_measure(run, steps, few=few)
+
+
+def take_measure(run: Run, steps: Mapping[str, Step[Measured]], *, few: bool = False) -> Flow[None]:
+    replies = yield from (in_turn if few else each)(run, steps, lambda one: one.unreachable)
     for host, reply in replies.ok.items():
         run.cluster.hosts[host].facts, run.cluster.hosts[host].survey = reply.facts, reply.surroundings
         run.status[host] = reply.status

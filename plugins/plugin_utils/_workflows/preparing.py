@@ -12,15 +12,14 @@ from .._database import declarations
 from .._describe import hosts_file
 from .._describe.faults import hostlist
 from .._engine.flow import Flow, Note
-from .._plan import expecting, health, planning, preparation, rehearsing, wording
+from .._plan import expecting, health, orders, planning, preparation, rehearsing, wording
 from .._plan.builds import Builds
 from .._plan.targets import choose_target
 from .._run.run import Ending, Run
-from .applying import stagings, try_through_slurm
 from .asking import Phase, Stopped, blame, each, folded, in_turn, keep_in_step, on, say, stop_if_failed
-from .opening import measure
+from .opening import take_measure
 from .reserving import plan_reservations
-from .visiting import measure_due
+from .visiting import measure_due, try_staged
 
 
 def plan(run: Run) -> Flow[None]:
@@ -77,11 +76,11 @@ def prepare(run: Run) -> Flow[None]:
         run.ending = Ending.NOT_BUILT
         raise Stopped
     needs = run.plan.prepared = preparation.needs(run)
-    yield from measure(run, needs)
+    yield from take_measure(run, needs)
     if run.plan.guessed:  # Some packages depend on the release, which is known only now.
         choose_target(run)
         if run.plan.target and (further := preparation.needs(run)):
-            yield from measure(run, further)
+            yield from take_measure(run, further)
 
 
 def settle_plan(run: Run) -> tuple[list[str], list[dict[str, str]]]:
@@ -130,7 +129,7 @@ def check_scripts(run: Run) -> Flow[None]:
     """As much of the staging as changes nothing."""
     if run.taking_part:
         yield from keep_in_step(run, Phase.PREPARED)
-    steps = stagings(run, run.taking_part)
+    steps = orders.stagings(run, run.taking_part)
     replies = yield from each(run, {host: one for host, one in steps.items() if one.programs or one.scripts})
-    staged = {**replies.ok, **(yield from try_through_slurm(run))}
+    staged = {**replies.ok, **(yield from try_staged(run))}
     run.note(folded({host: reply.findings for host, reply in staged.items()}))

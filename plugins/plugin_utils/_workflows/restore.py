@@ -32,7 +32,7 @@ from .report import report
 def restore(run: Run, playbook_pid: int) -> Flow[None]:
     try:
         yield from take_lock(run, playbook_pid)
-        yield from measure(run)
+        yield from measure(run, run.cluster.hosts)
         yield from read_deployment(run)
         recovery.adopt(run)
         yield from read_database(run)

@@ -27,7 +27,7 @@ def open_runs(up: Upgrade, playbook_pid: int) -> Flow[None]:
     def read(run: Run) -> Flow[None]:
         try:
             yield from take_lock(run, playbook_pid)
-            yield from measure(run)
+            yield from measure(run, run.cluster.hosts)
             run.cluster.upgrading = True
             yield from read_deployment(run)
             yield from read_database(run)
@@ -70,7 +70,7 @@ def check(up: Upgrade) -> Flow[None]:
             host for host, name in run.target.bundle.node_of.items() if _is_out(part, host, name)
         }
         if not run.note(checks.of_window(up, part)) and not run.note(checks.of_hosts(up, part)):
-            run.note(checks.of_left_behind(part))
+            run.note([*checks.of_left_behind(part), *checks.of_sruns(up, part)])
             run.note(checks.of_files(up, part) if part.due else ())
             run.note(preparation.check(run) if part.goal.prefix and part.due else ())
     stop_if_any_failed(up)

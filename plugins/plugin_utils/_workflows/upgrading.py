@@ -21,6 +21,7 @@ from ...module_utils._steps.verifying import Verify
 from .._describe.faults import hostlist
 from .._engine.flow import Flow, ask
 from .._plan import canaries, controllers, health, proof
+from .._upgrade.checks import spares_sruns
 from .._upgrade.plan import Outcome, Part, Upgrade
 from .asking import LockLost, Stopped, blame, context_of, each, give_up, in_turn, on, say, stop_if_failed
 from .backup import back_up
@@ -94,7 +95,7 @@ def close_controllers(up: Upgrade, parts: Iterable[Part]) -> Flow[None]:
         known = list(part.run.deployed.live.partitions) if part.run.deployed.live else []
         for host in reversed(part.run.controllers):  # A backup that has not stopped would take over.
             part.run.change.stopped.append(host)
-            yield from on(part.run, host, CloseController(_care(part, host), known))
+            yield from on(part.run, host, CloseController(_care(part, host), known, spares_sruns(part)))
 
 
 def _care(part: Part, host: str) -> Care:
@@ -179,6 +180,7 @@ def _renew(up: Upgrade, part: Part, hosts: Sequence[str], *, replaced: bool) -> 
             canary=tries.get(host),
             failed_before=broken,
             hold=run["slurm_hold_packages"],
+            spares_sruns=spares_sruns(part),
         )
         for host in hosts
     }
@@ -193,7 +195,7 @@ def _renew(up: Upgrade, part: Part, hosts: Sequence[str], *, replaced: bool) -> 
     if away := [replies[host].away for host in done if host in node_of and not replaced]:
         part.figures["slurmd_away_seconds"] = round(max(*away, part.figures.get("slurmd_away_seconds", 0)), 1)
     yield from _verify(part)
-    if back or run.note(run.findings[known:]):
+    if back or run.failed_since(known):
         raise Stopped
     if done:
         launched = canaries.launch_lines({host: replies[host].faults for host in done})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -13,15 +13,13 @@ from typing import TypeVar
 from ...module_utils._canary.canary import LAUNCH, Baseline, Faults
 from ...module_utils._config.slurm_conf import SlurmConf
 from ...module_utils._steps.relaying import Errand, Relay
-from ...module_utils._steps.staging import Stage, Staged
+from ...module_utils._steps.staging import Staged
 from ...module_utils._steps.step import Step
-from ...module_utils._steps.switching import Launch, Reload
 from .._describe import hooks
 from .._describe.cluster import DATABASE
 from .._describe.faults import hostlist
 from .._engine.flow import Flow, Focus, Replies, meet
-from .._plan import canaries, visiting
-from .._run import surveying
+from .._plan import canaries, orders, visiting
 from .._run.run import Run
 from .asking import Phase, blame, each, in_turn, say
 from .opening import measure
@@ -35,7 +33,7 @@ def measure_first(run: Run) -> Flow[None]:
     """Everyone, unless the controllers may know better."""
     if visiting.is_sparing(run) and run.limit >= run.cluster.hosts.keys():
         servers = dict.fromkeys((*run.controllers, *run.cluster.role(DATABASE)))
-        yield from measure(run, surveying.surveys(run.cluster, _unseen(run, servers)), few=True)
+        yield from measure(run, servers, few=True)
         if any("slurmctld" in run.status[host].running for host in run.controllers if host in run.status):
             return
     yield from _measure_rest(run)
@@ -63,15 +61,8 @@ def measure_due(run: Run) -> Flow[bool]:
     return bool(due)
 
 
-def _unseen(run: Run, hosts: Iterable[str]) -> list[str]:
-    return [
-        host for host in hosts if host in run.limit and not (host in run.status or host in run.unreachable)
-    ]
-
-
 def _measure_rest(run: Run) -> Flow[None]:
-    if hosts := [host for host in _unseen(run, run.cluster.hosts) if host not in run.carried]:
-        yield from measure(run, surveying.surveys(run.cluster, hosts))
+    yield from measure(run, (host for host in run.cluster.hosts if host not in run.carried))
 
 
 @cache
@@ -93,7 +84,7 @@ def _relay(run: Run, groups: Sequence[Mapping[str, Step[_T]]], via: str) -> Flow
     conf, files = (run.target.conf, run.target.bundle.config) if disturbed else _present(run)
     epilogs = [] if hooks.spares_relays(conf, files) else conf.settings.get("Epilog", ())
     errands = [[Errand(node_of[host], step) for host, step in group.items()] for group in groups]
-    step = Relay(errands, _code(), list(filter(None, epilogs)), canaries.of_host(run, conf, "", ()).user)
+    step = Relay(errands, _code(), list(filter(None, epilogs)), canaries.user(run))
     by_node = (yield from in_turn(run, {via: step})).ok.get(via, {})
     answers = {host: by_node[node_of[host]] for group in groups for host in group if node_of[host] in by_node}
     replies: Replies[_T] = Replies.of(answers)
@@ -106,12 +97,12 @@ def _present(run: Run) -> tuple[SlurmConf, Mapping[str, str]]:
     return run.deployed.confs[0], run.deployed.loaded()
 
 
-def try_staged(run: Run, trial_of: Mapping[str, Stage]) -> Flow[Mapping[str, Staged]]:
-    """On one node of each kind that is left to Slurm. `trial_of` has the step for each candidate."""
-    if run.dry and not hooks.spares_relays(*_present(run)):  # The site's prolog would run.
+def try_staged(run: Run) -> Flow[Mapping[str, Staged]]:
+    """On one node of each kind that is left to Slurm."""
+    kinds = run.change.kinds = canaries.kinds_left_to_slurm(run)
+    if not kinds or (run.dry and not hooks.spares_relays(*_present(run))):  # The site's prolog would run.
         return {}
-    kinds = run.change.kinds
-    groups = [{host: trial_of[host] for host in kind[: canaries.TRIES]} for kind in kinds]
+    groups = [orders.trials(run, kind[: canaries.TRIES]) for kind in kinds]
     replies = yield from _relay(run, groups, run.deployed.acting)
     tried = dict(replies.ok)
     for kind in (kind for kind in kinds if replies.ok.keys().isdisjoint(kind) and kind[0] in replies.failed):
@@ -122,7 +113,7 @@ def try_staged(run: Run, trial_of: Mapping[str, Stage]) -> Flow[Mapping[str, Sta
 
 def catch_up(run: Run, lagging: Mapping[str, bool], via: str) -> Flow[None]:
     """`lagging` are the hosts that have not loaded the files, each with whether its slurmd answers."""
-    steps = {host: reloading(run, host) for host in list(lagging)[:_LATE_VISITS]}
+    steps = {host: orders.reloading(run, host) for host in list(lagging)[:_LATE_VISITS]}
     if lagging:
         yield from say(run, f"{hostlist(lagging)} has not loaded the files that the controller sent")
     own = {host: step for host, step in steps.items() if host in run.limit}
@@ -138,7 +129,7 @@ def launch(run: Run, via: str) -> Flow[dict[str, Faults]]:
     for kind in change.kinds:
         loaded = (host for host in kind if host not in change.missed)
         hosts = sorted(loaded, key=lambda host: host not in change.tried_scripts)[: canaries.TRIES]
-        groups.append({host: launching(run, host) for host in hosts})
+        groups.append({host: orders.launching(run, host) for host in hosts})
     replies = yield from _relay(run, groups, via)
     results = dict(replies.ok)
     for kind, group in zip(change.kinds, groups):
@@ -147,13 +138,3 @@ def launch(run: Run, via: str) -> Flow[dict[str, Faults]]:
             failure = replies.failed.get(host)
             results[host] = {LAUNCH: failure.cause if failure else "finds no such node with the files"}
     return results
-
-
-def reloading(run: Run, host: str) -> Reload:
-    """For a node that has missed the reconfigure, and has no change of its own under way."""
-    own = run.target.assignments[host]
-    return Reload(reload=True, reexecutes=True, fetch=own.fetch, logs=own.logs)
-
-
-def launching(run: Run, host: str) -> Launch:
-    return Launch(canaries.order(run, host, switched=True), run.target.assignments[host].fetch)
