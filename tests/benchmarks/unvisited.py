@@ -27,7 +27,9 @@ AWAIT_RELOAD = """
 started() { scontrol show nodes | grep -o 'SlurmdStartTime=.*'; }
 before=$(started | sort | tail -n 1); sleep 1; began=$(date +%s.%N)
 scontrol reconfigure
-while started | awk -v was="$before" '$0 <= was || /None/ { late = 1 } END { exit !late }'; do sleep 0.5; done
+# A controller that is too busy to answer lists no node.
+all_anew() { awk -v was="$before" '$0 <= was || /None/ { late = 1 } END { exit late || !NR }'; }
+until started | all_anew; do sleep 0.5; done
 awk "BEGIN { print $(date +%s.%N) - $began }"
 """
 

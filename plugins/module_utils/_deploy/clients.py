@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
+from .._host import systemd
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
-from .._host.shell import HostError, attempt
+from .._host.shell import HostError, attempt, wait_for
 from .._slurm.live import Client, Live
 from .._store.files import under
 from .._store.store import Store
@@ -16,16 +18,23 @@ _LIVE_SETTINGS = """AuthType ClusterName HASH_VAL JobContainerType MinJobAge Nam
     SwitchType"""
 
 
-def answering_client(store: Store) -> Client | None:
+def answering_client(store: Store, patience: float = 0) -> Client | None:
     """Clients parse slurm.conf too. If the one in place is broken or not loaded yet, use a verified one."""
     kept = [str(under(store.place(number), here.slurm_conf)) for number in reversed(store.state.history[-2:])]
     confs = (here.slurm_conf, *kept, f"{CONFIGLESS_CACHE}/slurm.conf")
-    clients = (Client(conf) for conf in confs if under(store.root, conf).exists())
-    return next((client for client in clients if any(client.controllers_up())), None)
+    clients = [Client(conf, patience) for conf in confs if under(store.root, conf).exists()]
+    found: list[Client] = []
+
+    def settled() -> bool:
+        found.extend(islice((client for client in clients if any(client.controllers_up())), 1))
+        return bool(found or not patience or not systemd.unit("slurmctld").running)
+
+    wait_for(settled, patience)
+    return found[0] if found else None
 
 
-def working_client(store: Store) -> Client:
-    if not (client := answering_client(store)):
+def working_client(store: Store, patience: float = 0) -> Client:
+    if not (client := answering_client(store, patience)):
         raise HostError("no controller answers")
     return client
 

@@ -183,9 +183,12 @@ def fenced(client: Client, node: str) -> Iterator[None]:
 
 
 def lift_fences(client: Client, *prefixes: str) -> None:
-    for each in client.reservations():
-        if each.name.startswith(prefixes or (_OF_NEW_NODES, _OF_RELOAD)):
-            client.scontrol("delete", f"ReservationName={each.name}")
+    """A busy controller may have done what its client has given up on."""
+    wanted = prefixes or (_OF_NEW_NODES, _OF_RELOAD)
+    for name in (each.name for each in client.reservations() if each.name.startswith(wanted)):
+        command = ("delete", f"ReservationName={name}")
+        if not client.answers(*command) and any(each.name == name for each in client.reservations()):
+            client.scontrol(*command)
 
 
 def saving_if_possible(save: Callable[[], None]) -> Callable[[], None]:

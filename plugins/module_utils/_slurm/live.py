@@ -12,6 +12,7 @@ from typing import NamedTuple
 from .._config.hostlist import expand, fold_sorted
 from .._config.values import leading_integer
 from .._findings import at_most
+from .._host import systemd
 from .._host.shell import HostError, run
 
 DRAIN_REASON = "slurmwright: configuration change"
@@ -40,7 +41,10 @@ _ON_NODES = frozenset({"RUNNING", "SUSPENDED", "STOPPED", "CONFIGURING", "COMPLE
 _WAITING = frozenset({"PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT"})
 _DECIDED = frozenset({"DOWN", "DRAIN", "FAIL", "REBOOT_REQUESTED"})
 _SETTING = re.compile(r"^(\w+(?:\[\d+\])?) += (.*)$", re.MULTILINE)
-_BUSY = re.compile("timed out|no answer within|Zero Bytes|temporarily unavailable")
+_BUSY = re.compile(
+    "timed out|no answer within|Zero Bytes|temporarily unavailable|Unexpected m|Connection reset|"
+    "(send|receive) failure"
+)
 _PAIR = re.compile(r"(\w+)=(\S*)")
 
 
@@ -260,6 +264,13 @@ def _job(row: Mapping[str, str]) -> Job:
     )
 
 
+def _worth_repeating(argv: Sequence[str], failure: str) -> bool:
+    """A slurmctld that runs takes no connection while its backlog is full. The command has not reached it."""
+    if "connect failure" in failure or ("config" in argv and " is DOWN" in failure):  # That ends with a ping.
+        return systemd.unit("slurmctld").running
+    return bool(_BUSY.search(failure)) and not {"squeue", "show", "update"}.isdisjoint(argv)
+
+
 class Client:
     """Slurm's clients, pointed at one slurm.conf, or at the host's own."""
 
@@ -270,9 +281,7 @@ class Client:
 
     def scontrol(self, *arguments: str, timeout: float = 120) -> str:
         # With fed_display, it would otherwise show the whole federation's nodes as this cluster's.
-        argv = ["scontrol", "--local", *arguments]
-        repeatable = not {"show", "update"}.isdisjoint(arguments)
-        return self._ask(argv, self.env, timeout) if repeatable else run(argv, env=self.env, timeout=timeout)
+        return self._ask(["scontrol", "--local", *arguments], self.env, timeout)
 
     def _ask(self, argv: Sequence[str], env: Mapping[str, str], timeout: float = 120) -> str:
         deadline = time.monotonic() + self._patience
@@ -280,7 +289,7 @@ class Client:
             try:
                 return run(argv, env=env, timeout=timeout)
             except HostError as error:
-                if time.monotonic() >= deadline or not _BUSY.search(str(error)):
+                if time.monotonic() >= deadline or not _worth_repeating(argv, str(error)):
                     raise
                 time.sleep(1)
 

@@ -40,9 +40,9 @@ class Care:
     needs_state: bool = False
     expected: configured.Values = field(default_factory=dict)
 
-    def protect(self, store: Store) -> bool:
+    def protect(self, store: Store, patience: float = 0) -> bool:
         """Whether a controller answers, and now keeps closed partitions from scheduling whatever it loads."""
-        if not self.keep or not (client := answering_client(store)):
+        if not self.keep or not (client := answering_client(store, patience)):
             return False
         if self.must_save:
             settings = client.settings()
@@ -167,9 +167,9 @@ class StartController(Step[Started]):
             self.care.require_state()
             daemon.restart()
         else:
-            reply = self._load(
-                store, daemon, context, (running or self.elsewhere) and self.care.protect(store)
-            )
+            patience = context.timeout * (self.how == "reconfigure")  # Only a restart can do without.
+            protected = (running or self.elsewhere) and self.care.protect(store, patience)
+            reply = self._load(store, daemon, context, protected)
         if keep and (self.how != "nothing" or not running or Keeper.of(store, keep).note):
             for name in keep.forced:
                 store.state.journal.get("held", {}).pop(name, None)

@@ -69,7 +69,7 @@ class Hold(Step[Held]):
         reply = Held(all(map(os.path.exists, self.tokens)))
         if not self.acting:
             return reply
-        client = working_client(store)
+        client = working_client(store, context.timeout)
         reply.waiting_for = self._drain(client, store, context.patience) if self.drain else ""
         if not reply.waiting_for and (self.close or self.close_all):
             self._close(client, store)
@@ -135,7 +135,7 @@ class Release(Step[None]):
             token.unlink(missing_ok=True)
         if not self.acting:
             return
-        client = working_client(store)
+        client = working_client(store, context.timeout)
         ours = [
             node for node in client.nodes() if node.reason.startswith(DRAIN_REASON) and "DRAIN" in node.flags
         ]

@@ -1,3 +1,6 @@
+from contextlib import nullcontext
+from types import SimpleNamespace
+
 import pytest
 
 from ansible_collections.slurmwright.cluster.plugins.module_utils._host.shell import HostError
@@ -34,3 +37,21 @@ def test_nothing_else_is_repeated(failures, patience, said, command):
 
     with pytest.raises(HostError, match=said):
         live.Client(patience=patience).scontrol(command)
+
+
+@pytest.mark.parametrize("running", [True, False])
+@pytest.mark.parametrize(
+    ("said", "command"),
+    [
+        ("Unable to contact slurm controller (connect failure)", "reconfigure"),
+        ("SlurmdPort = 6818\nSlurmctld(primary) at ctl is DOWN", "show config"),
+    ],
+)
+def test_a_controller_out_of_reach_is_asked_again_only_while_it_runs(
+    failures, monkeypatch, running, said, command
+):
+    monkeypatch.setattr(live.systemd, "unit", lambda name: SimpleNamespace(running=running))
+    failures.append(said)
+
+    with nullcontext() if running else pytest.raises(HostError):
+        live.Client(patience=60).scontrol(*command.split())
