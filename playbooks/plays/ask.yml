@@ -3,7 +3,7 @@
   # Ansible sets up the first host's connection even for a task on the control node, so ours come first.
   hosts: ["~^slurm_(controller|compute|login|database)$", localhost, all]
   gather_facts: false
-  strategy: linear
+  strategy: "{{ lookup('slurmwright.cluster._turn', want='strategy') }}"
   # Ansible walks each host through every section of a play, so this one starts in the first and ends there.
   pre_tasks:
     - name: Read the inventory
@@ -17,7 +17,7 @@
 - name: Ask the hosts
   hosts: "{{ lookup('slurmwright.cluster._turn', want='focus') }}"
   gather_facts: false
-  strategy: linear
+  strategy: "{{ lookup('slurmwright.cluster._turn', want='strategy') }}"
   tasks:
     - {name: Steps, ansible.builtin.import_tasks: ../tasks/all_steps.yml}
 

@@ -2,7 +2,7 @@
 - name: Measure and plan
   hosts: ["~^slurm_controller$", "~^slurm_(controller|compute|login|database)$"]
   gather_facts: false
-  strategy: linear
+  strategy: "{{ lookup('slurmwright.cluster._turn', want='strategy') }}"
   tasks:
     - name: Read the inventory
       slurmwright.cluster._workflow:
@@ -15,7 +15,7 @@
 - name: Plan with the hosts that need a visit
   hosts: "{{ lookup('slurmwright.cluster._turn', want='early') }}"
   gather_facts: false
-  strategy: linear
+  strategy: "{{ lookup('slurmwright.cluster._turn', want='strategy') }}"
   tasks:
     - {name: Steps, ansible.builtin.import_tasks: ../tasks/next_steps.yml}
     - {name: Steps, ansible.builtin.import_tasks: ../tasks/next_steps.yml}
@@ -25,7 +25,7 @@
 - name: Change the hosts that need it
   hosts: "{{ lookup('slurmwright.cluster._turn', want='focus') }}"
   gather_facts: false
-  strategy: linear
+  strategy: "{{ lookup('slurmwright.cluster._turn', want='strategy') }}"
   tasks:
     - {name: Steps, ansible.builtin.import_tasks: ../../roles/slurm/tasks/four_steps.yml}
     - {name: Look ahead, ansible.builtin.import_tasks: ../tasks/look_ahead.yml}

@@ -41,6 +41,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             result["step_failed"] = True
         elif not order.context.dry and (heartbeat := order.step.heartbeat(answer.reply)):
             beat = Order(heartbeat[0], order.context.holding(host))
+            self._connection.close()  # Mitogen's has threads, which a fork would lack.
             process.repeat(lambda: self._beat(courier, host, beat), os.getppid(), heartbeat[1])
 
     def _beat(self, courier: Courier, host: str, order: Order) -> bool:

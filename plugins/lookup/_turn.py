@@ -13,8 +13,9 @@ options:
   _terms:
     description: The turn of the task that asks, or none to look ahead. For a file, the batch before.
   want:
-    description: A task's keywords, the hosts of a play of steps or of the report, or a file of tasks.
-    choices: [task, early, focus, lead, file]
+    description:
+      - A task's keywords, the hosts of a play of steps or of the report, a file of tasks, or a strategy.
+    choices: [task, early, focus, lead, file, strategy]
     default: task
 """
 
@@ -39,6 +40,8 @@ _NOBODY = ["!all"]
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Any = None, want: str = "task") -> list[Any]:
         turn, host = "".join(map(str, terms)), str(variables.get("inventory_hostname", ""))
+        if want == "strategy":
+            return [_ansible.linear_strategy()]
         try:
             if want in ("early", "focus"):
                 return [session.focus(want == "early") or _NOBODY]

@@ -87,6 +87,13 @@ def strategy(action: Any) -> str:
     return str(action._task.get_play().strategy)
 
 
+def linear_strategy() -> str:
+    """The one of ansible.cfg, such as Mitogen's, if hosts wait for each other under it."""
+    from ansible import constants
+
+    return str(constants.DEFAULT_STRATEGY) if constants.DEFAULT_STRATEGY.endswith("linear") else "linear"
+
+
 def result_of(result: Any) -> tuple[str, dict[str, Any], str]:
     """Of what a callback is given: the host's name, the task's result and its action."""
     host, data, task = (

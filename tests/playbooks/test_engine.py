@@ -29,6 +29,14 @@ class ActionModule(ActionBase):
         process.begin(own, os.getppid(), _ansible.temporary_folder())
         return {}
 """
+OWN_STRATEGY = """
+from ansible.plugins.strategy import linear
+
+class StrategyModule(linear.StrategyModule):
+    def run(self, *arguments):
+        print("the site's strategy runs")
+        return super().run(*arguments)
+"""
 
 
 @pytest.fixture
@@ -119,3 +127,20 @@ def test_a_free_play_is_told_why_it_is_refused(ansible, tmp_path):
 
     assert "[play-unsafe]" in output
     assert "run-unfinished" not in output
+
+
+@pytest.mark.parametrize(("configured", "taken"), [("free", "linear"), ("sites_linear", "sites_linear")])
+def test_the_playbooks_take_the_sites_strategy_if_it_keeps_hosts_in_step(
+    ansible, tmp_path, configured, taken
+):
+    (tmp_path / "strategies").mkdir()
+    (tmp_path / "strategies/sites_linear.py").write_text(OWN_STRATEGY)
+    (tmp_path / "ansible.cfg").write_text(
+        f"[defaults]\nstrategy = {configured}\nstrategy_plugins = strategies\n"
+    )
+    (tmp_path / "hosts").write_text("[slurm_controller]\nctl\n[slurm_compute]\nn1\n")
+
+    output = ansible("playbook", "-i", "hosts", "slurmwright.cluster.install", fails=True)
+
+    assert "[controller-unreachable]" in output
+    assert ("the site's strategy runs" in output) == (taken != "linear")
