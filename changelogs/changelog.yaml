@@ -169,6 +169,7 @@ releases:
           and drains stay. Run ``drift`` first, and put the edits that are to stay into the inventory.'
         - 'A group called ``slurm_retired`` now has a meaning: ``install`` takes Slurm''s keys and files from its
           hosts. Rename such a group if you have one for another purpose.'
+        - The next ``install`` rewrites the health check on the nodes that have one. No daemon is touched for that.
         - The next ``install`` removes job_submit.lua from configless hosts, and the prologs that their slurmd fetches
           anyway.
         - With cloud or dynamic nodes and job temp, your ``slurm_prologs`` and the like run from inside the script

@@ -5,6 +5,7 @@ FROM is that release's commit. RECORD names a file for what it stored, as tests/
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -16,7 +17,7 @@ ROOT = Path(__file__).parents[3]
 HOSTS = ("ctl", "login", "n1", "n2")
 STATE = (
     "systemctl show --property=MainPID munge slurmctld slurmd sackd; "
-    "find /etc/slurm /etc/munge /var/lib/slurmwright -type f ! -name held.json -printf '%p %T@\\n' | sort"
+    "find /etc/slurm /etc/munge -type f ! -name health-check -printf '%p %T@\\n' | sort"
 )
 STORED = (
     "import json, pathlib; places = sorted(pathlib.Path('/var/lib/slurmwright').rglob('*'));"
@@ -59,20 +60,23 @@ def job(cluster, earlier):
     return job
 
 
-def test_the_first_run_only_holds_the_packages(cluster, job):
+def test_the_first_run_only_holds_the_packages_and_corrects_the_health_check(cluster, job):
     before = [cluster.run(host, STATE) for host in HOSTS]
     as_before = {"slurm_conf": {"RebootProgram": None, "ResumeTimeout": None}}
 
     result = cluster.play("install", variables=as_before)
 
-    assert "holds Slurm's packages on ctl,login,n[1-2]" in result.output
-    assert result.changed == dict.fromkeys(HOSTS, 1)
+    assert re.findall(r"^cluster: (?:  |The plan )(.*)", result.output, re.MULTILINE) == [
+        "(no daemon is touched):",
+        "writes /etc/slurm/hooks/health-check",
+        "holds Slurm's packages on ctl,login,n[1-2]",
+    ]
     assert [cluster.run(host, STATE) for host in HOSTS] == before
     assert cluster.play("install", variables=as_before).changed == {}
 
 
 def test_rollback_returns_to_a_generation_of_the_earlier_release(cluster, job):
-    cluster.play("rollback")
+    cluster.play("rollback", variables={"slurm_rollback_to": 1})
 
     assert kill_wait(cluster) == 20
     assert is_running(cluster, job)
