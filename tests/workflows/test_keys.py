@@ -96,6 +96,14 @@ def test_a_node_that_misses_each_reconfigure_is_seen_to_before_the_next_round(si
     assert site.steps.count(("reload", "n1")) == 3
 
 
+def test_the_history_has_the_rounds_in_their_order(site):
+    site.run(**ROTATED)
+
+    entries = site.run("history", **ROTATED).data["clusters"]["alpha"]["history"]
+
+    assert [each["generation"] for each in entries] == [1, 2, 3, 4]
+
+
 def test_a_given_key_is_rotated_to_as_well(site):
     key = bytes(range(64))
 

@@ -136,7 +136,7 @@ def test_idle_cloud_nodes_get_new_machines_with_a_new_munge_key(cluster, cloud):
         wait_until(lambda: cloud.serve() or job.done(), 300)
     assert ran_on(job.result()) == ["c1", "c2", "c3", "n1"]
 
-    assert "has the old munge key" in cluster.run("ctl", "scontrol show node vm4")
+    assert "has the old key" in cluster.run("ctl", "scontrol show node vm4")
     cluster.run("vm4", "systemctl stop slurmd munge")
     cloud.boot("vm4", "guest.sh")
     cluster.run("ctl", "scontrol update NodeName=vm4 State=RESUME")

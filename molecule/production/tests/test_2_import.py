@@ -1,5 +1,6 @@
 """A database that was filled with sacctmgr becomes an inventory whose first plan is empty."""
 
+import re
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ BY_HAND = """
 add qos short MaxWall=1:00:00 MaxTRESPerUser=cpu=64,mem=256G Flags=DenyOnLimit Priority=10
 add qos long MaxWall=14-00:00:00 GrpJobs=20 UsageFactor=0.5 GraceTime=120 Description="long jobs"
 add qos scavenger PreemptMode=requeue MaxSubmitJobsPerAccount=7 PreemptExemptTime=10:00
-modify qos long set Preempt=scavenger
+modify qos long set Preempt=scavenger LimitFactor=2
 modify account root set MaxSubmitJobs=5000
 add account science Fairshare=10 Description="all of science" Organization=uni
 add account physics Parent=science QOS=normal,short DefaultQOS=short GrpTRES=cpu=100,mem=1T
@@ -43,9 +44,10 @@ def test_the_first_plan_of_an_imported_database_has_no_change(cluster, play, tmp
     for name, command in asked.items():
         (tmp_path / name).write_text(cluster.run("ctl", command) + "\n")
     options = ["--slurm-version", cluster.release, "--accounts-from", "dump", "--accounts-from", "qos"]
-    done = subprocess.run(
-        [sys.executable, "-m", COMMAND, "import", ".", *options], cwd=tmp_path, capture_output=True, text=True
-    )
+    argv = [sys.executable, "-m", COMMAND, "import", ".", *options]
+    advice = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True).stderr
+    (tmp_path / "more").write_text(cluster.run("ctl", re.search("`(sacctmgr -P show qos .*)`", advice)[1]))
+    done = subprocess.run([*argv, "--accounts-from", "more"], cwd=tmp_path, capture_output=True, text=True)
     assert "import-not-carried" not in done.stderr
     dumped = accounts_in(done.stdout)
 
@@ -64,7 +66,7 @@ def test_the_first_plan_of_an_imported_database_has_no_change(cluster, play, tmp
     live = accounts_in(cluster.run("ctl", f"python3 -m {COMMAND} import /etc/slurm --accounts"))
 
     assert live["slurm_accounts"]["physics"]["GrpTRES"] == {"cpu": 100, "mem": "1T"}
-    assert (dumped["slurm_accounts"], dumped["slurm_users"]) == (live["slurm_accounts"], live["slurm_users"])
+    assert dumped == live
     unenforced = {"slurm_conf": {"AccountingStorageEnforce": None}}
     everything = {"slurm_accounting_prune": ["users", "accounts", "qos", "limits"]}
     for result in (

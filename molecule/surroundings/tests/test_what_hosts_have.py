@@ -48,7 +48,7 @@ def test_a_dynamic_node_with_the_old_key_gets_no_job(cluster, guest):
 
     cluster.play("install", variables={"slurm_munge_key_id": "second"})
 
-    assert cluster.run("ctl", "sinfo -h -R -o '%N %E'") == f"{guest} slurmwright: has the old munge key"
+    assert cluster.run("ctl", "sinfo -h -R -o '%N %E'") == f"{guest} slurmwright: has the old key"
     cluster.run("ctl", "cp /etc/munge/munge.key /shared")
     cluster.run(guest, "cat /shared/munge.key >/etc/munge/munge.key; systemctl restart munge slurmd")
     cluster.run("ctl", f"scontrol update NodeName={guest} State=RESUME")

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .._rehearsal.outcome import Outcome
     from .._rehearsal.rehearsal import Script
 
-OLD_KEY = "slurmwright: has the old munge key"
+OLD_KEY = "slurmwright: has the old key"
 
 
 @dataclass
@@ -127,7 +127,7 @@ class Release(Step[None]):
     acting: bool
     tokens: Sequence[str]
     old_key: str = ""
-    """The nodes that a new munge key has not reached. They stay drained, or get a new machine."""
+    """The nodes that a new key has not reached. They stay drained, or get a new machine."""
 
     def run(self, context: Context) -> None:
         store = Store()

@@ -100,11 +100,13 @@ def _accounts(args: argparse.Namespace, files: Folder) -> Reader:
             with open(name, "rb") as stream:
                 if len(content := stream.read(_LARGEST_DUMP + 1)) > _LARGEST_DUMP:
                     raise UsageError(f"{name} is over the limit of {_LARGEST_DUMP >> 20} MiB.")
-            reader.read(content.decode(errors="replace"), name)
+            reader.read(content.decode(), name)
     except HostError as error:
         raise UsageError(f"{error}. Run this on a host of the cluster, or use --accounts-from.") from None
     except OSError as error:
         raise UsageError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{name} is not UTF-8, at byte {error.start}. Save it as UTF-8.") from None
     except RenderError as error:
         raise UsageError(str(error)) from None
     name, held = (

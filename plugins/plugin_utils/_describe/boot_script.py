@@ -9,7 +9,7 @@ from __future__ import annotations
 import shlex
 
 from ...module_utils._config import values
-from ...module_utils._host.auth import MUNGE, SLURM, key_path
+from ...module_utils._host.auth import MUNGE, SLURM, SLURM_KEY, SLURM_KEYS, key_path
 from ...module_utils._host.platforms import PLATFORMS
 from ...module_utils._store.files import HOOKS, SERVED, UNIT_DIR
 from . import health_check, job_tmp, origin, units
@@ -169,11 +169,13 @@ put "/etc/systemd/system/${munge:-slurmd}.service.d/slurmwright-key.conf" 644 "$
 ExecStartPre=+/bin/sh -c '$own_key'
 Restart=on-failure
 RestartSec=10")"
-if [ -n "$secret" ]; then
-    put "$key" 600 "$secret"
-elif [ -e "$key" ]; then
-    change "removes $key" rm "$key"
-fi
+[ -z "$secret" ] || put "$key" 600 "$secret"
+# munge's package makes a key of its own, and the cluster may have had the other method.
+for each in $any_key; do
+    [ ! -e "$each" ] || [ "$each" = "${secret:+$key}" ] || change "removes $each" rm "$each"
+done
+[ -n "$munge" ] || ! systemctl --root=/ --quiet is-enabled munge 2>/dev/null ||
+    change "disables munge" systemctl --root=/ --quiet disable munge
 for service in $munge slurmd; do
     systemctl --root=/ --quiet is-enabled "$service" 2>/dev/null ||
         change "enables $service" systemctl --root=/ --quiet enable "$service"
@@ -219,7 +221,10 @@ def _generator(model: Model) -> str:
     hooks = {f"{folder}/{name}": text for name, text in config.items() if name.startswith(f"{HOOKS}/")}
     unit = f"cat <<'UNIT'\n{devices}Restart=on-failure\nRestartSec=10\n{joining_options('slurmd')}UNIT\n"
     shared = f"{common}{of_node}unit_lines() {{\n{unit}}}{_SHARED}{PUT}\n{_function('put_scripts', hooks)}"
-    image = f"oldest={2311 if SERVED in config else 0}\n{_function('put_image_files', _image_files(model))}"
+    keys = _settings(any_key=f"{MUNGE.key} {folder}/{SLURM_KEY} {folder}/{SLURM_KEYS}")
+    image = (
+        f"{keys}oldest={2311 if SERVED in config else 0}\n{_function('put_image_files', _image_files(model))}"
+    )
     return (
         f"#!/bin/sh\n{HEADER}set -eu\n{common}"
         f"{_settings(conf_server=conf_server(model), slurm_user=model.slurm_user)}{_GENERATOR}"

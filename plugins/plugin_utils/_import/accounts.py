@@ -9,6 +9,7 @@ from ...module_utils._accounting import changes, checks, declaring, fields
 from ...module_utils._accounting.records import NORMAL, ROOT, Found, Settings, Subject, Wanted
 from ...module_utils._config import values
 from ...module_utils._config.writer import RenderError
+from ...module_utils._findings import at_most
 from .site import NOT_CARRIED, Data, Site
 
 _BUILT_IN = {
@@ -24,8 +25,10 @@ def read_accounts(site: Site, found: Found) -> Data:
     cluster = site.conf.get("ClusterName").lower()
     shares = [each for each in found.records if each.kind == "association" and each.cluster == cluster]
     for name in sorted({name for each in shares for name in each[1:] if name and not fields.is_name(name)}):
+        users = sorted({each.user for each in shares if name in each[1:]} - {"", name})
+        along = f", and with it the associations of {at_most(10, users)}" * bool(users)
         site.report(
-            NOT_CARRIED.finding(f"{name[:80]!r} is left out: no inventory can have that name.", _STAYS)
+            NOT_CARRIED.finding(f"{name[:80]!r} is left out{along}: no inventory can have that name.", _STAYS)
         )
     shares = [each for each in shares if all(map(fields.is_name, filter(None, each[1:])))]
     records = _Records(site, found, shares)

@@ -38,6 +38,8 @@ class Reader:
     found: Found = field(default_factory=lambda: Found({}, []))
     findings: dict[str, Finding] = field(default_factory=dict)
     """One for each key that is left out."""
+    unseen: set[str] = field(default_factory=lambda: set(fields.QOS))
+    """The keys of a QOS for which no table has had a column."""
 
     def read(self, text: str, file: str) -> None:
         """Raises RenderError for a line that sacctmgr has not written."""
@@ -52,6 +54,13 @@ class Reader:
 
     def _table(self, lines: list[tuple[int, str]], file: str) -> None:
         heads = lines[0][1].split("|")
+        known = (fields.lookup(fields.QOS, _SPELLINGS.get(head.lower(), head)) for head in heads)
+        self.unseen -= {each.name for each in known if each}
+        self.findings.pop("", None)
+        if columns := ",".join(key for key in fields.QOS if key in self.unseen):
+            message = f"The table of QOS lacks {columns}, so pruning `limits` would unset those."
+            fix = f"Give also what `sacctmgr -P show qos format=Name,{columns}` prints."
+            self.findings[""] = NOT_CARRIED.finding(message, fix, file=file, line=lines[0][0])
         for number, line in lines[1:]:
             if len(cells := line.split("|", len(heads) - 1)) < len(heads):
                 raise RenderError(f"{file}:{number}", "This row is cut short.", "Save the table again.")
@@ -126,7 +135,10 @@ def _value(known: fields.Field, text: str) -> str:
         return "parent"
     if known.type == "seconds" and text.isdigit():
         return text
-    if known.type in ("seconds", "flags"):
+    if known.type == "flags":
+        own = [each for each in text.split(",") if each.lower() != "partqos"]  # Slurm sets that by itself.
+        return fields.typed(known, own or None, known.name)
+    if known.type == "seconds":
         try:
             return fields.shown(known, text)
         except ValueError:

@@ -112,7 +112,10 @@ def whole_files(site: Site, described: Collection[str]) -> Data:
             left.setdefault(reason, []).append(name)
     for reason, names in left.items():
         message = f"Left where it is, as {reason}: {at_most(20, map(quote, names))}."
-        site.report(FILE_LEFT.finding(message, "If new hosts need it, give it to them, as slurm_files can."))
+        fix = "If new hosts need it, give it to them, as slurm_files can."
+        if reason == "it is a key":
+            fix = "`install` takes the cluster's own key from the controller. Keep any other in a vault."
+        site.report(FILE_LEFT.finding(message, fix))
     return found
 
 

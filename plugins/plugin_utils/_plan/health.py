@@ -9,6 +9,7 @@ from ...module_utils._config.hostlist import expand, fold_sorted
 from ...module_utils._findings import Finding, Rule
 from ...module_utils._rehearsal.outcome import Outcome
 from ...module_utils._slurm.live import DRAIN_REASON, NodeStatus
+from ...module_utils._steps.holding import OLD_KEY
 from ...module_utils._steps.verifying import Verified
 from .._change.hazards import NODE_RESHAPED
 from .._describe.faults import Faults, hostlist
@@ -163,4 +164,8 @@ def _is_just_resumed(run: Run, node: NodeStatus) -> bool:
 
 def _unhealthy(node: NodeStatus) -> Finding:
     fix = "When it is fit for jobs, run: scontrol update NodeName=NAME State=RESUME"
+    if node.reason == OLD_KEY:
+        fix = f"Slurm cannot reach it, so give it the new key or boot it by other means. {fix}"
+    elif not node.flags & {"DOWN", "DRAIN", "FAIL", "INVALID_REG"}:
+        fix = "See that it is up, and that its slurmd runs."
     return NODE_UNHEALTHY.finding(f"Is {node}, and is left so.", fix)

@@ -82,9 +82,8 @@ def _entries(past: Past) -> list[Entry]:
             time = max(later, default=kept.created)
             found.insert(0, Entry("", time, kept.origin, "", "", "", changes, "done", generation=first))
         before = number
-    return sorted(
-        found, key=lambda each: (each.time, bool(each.run), (each.generation or 0) * (not each.run))
-    )
+    # The rounds of a key's rotation all have the time at which their run began.
+    return sorted(found, key=lambda each: (each.time, bool(each.run), each.generation or 0))
 
 
 def _changes(old: Stored, new: Stored) -> list[str]:

@@ -21,8 +21,14 @@ def finish_rotations(runs: Sequence[Run], install: Callable[[Run], Flow[None]]) 
         }
         yield from together(map(install, share_databases(list(rounds.values()))))
         for first, last in rounds.items():
-            first.findings += last.all_findings
-            first.plan.remarks += last.plan.sentences if last.ending is Ending.VERIFIED else ()
+            told = {(each.rule, each.host) for each in first.all_findings}
+            first.findings += [
+                each
+                for each in last.all_findings
+                if each.severity == "error" or (each.rule, each.host) not in told
+            ]
+            said = last.plan.sentences if last.ending is Ending.VERIFIED else ()
+            first.plan.remarks += [each for each in said if each not in first.plan.sentences]
             first.change.generation = last.change.generation or first.change.generation
         latest.update(rounds)
     for first, last in latest.items():

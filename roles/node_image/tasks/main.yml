@@ -57,7 +57,10 @@
 
 - name: Fail if the image could not be prepared
   ansible.builtin.fail:
-    msg: "In {{ node_image_root }}: {{ __node_image_done.stderr | default(__node_image_done.msg, true) }}"
+    msg: >-
+      In {{ node_image_root }}: {{ __node_image_done.stderr | default(__node_image_done.msg, true) }}
+      {{ 'Name a folder with a whole system in it as node_image_root.'
+         if __node_image_done.stderr | default('') is match('unshare') else '' }}
   when: __node_image_done.rc != 0
 
 - name: Say what has changed

@@ -96,6 +96,24 @@ def test_the_script_for_an_image_has_the_key_only_if_asked(tmp_path, arguments, 
     assert not subprocess.run(["sh", "-n"], input=done.stdout, text=True).returncode
 
 
+def test_an_image_for_slurms_own_authentication_keeps_no_munge_key(tmp_path):
+    (tmp_path / "generator").write_bytes(
+        rendered(NODES, **IMAGED, slurm_auth="slurm")[0].secret("boot-script")
+    )
+    version, quiet = "echo slurm 24.11.5", dict.fromkeys(("getent", "systemctl"), "")
+    env = stand_ins(tmp_path, scontrol=version, slurmd=version, id="echo 64030", **quiet)
+    script = subprocess.check_output(["sh", tmp_path / "generator", "--image"], env=env, text=True)
+    keys = [tmp_path / "etc/munge/munge.key", tmp_path / "etc/slurm/slurm.key"]
+    for key in keys:
+        key.parent.mkdir(parents=True)
+        key.touch()
+    script = script.replace("/etc/", f"{tmp_path}/etc/").replace("/run/", f"{tmp_path}/run/")
+
+    said = subprocess.check_output(["sh", "-s", "--", "--check"], input=script, env=env, text=True)
+
+    assert {*(f"changed: removes {key}" for key in keys), "changed: disables munge"} <= {*said.splitlines()}
+
+
 @pytest.mark.parametrize(
     ("shown", "state", "drains"),
     [

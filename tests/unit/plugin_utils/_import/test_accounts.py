@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils._accounting import fields
 from ansible_collections.slurmwright.cluster.plugins.plugin_utils._cli.main import main
 
 CONF = """ClusterName=lab
@@ -20,7 +21,10 @@ Parent - 'science'
 User - 'ann':DefaultAccount='science':Coordinator='science':Fairshare=1
 User - 'ben':Partition='p':DefaultAccount='science':Fairshare=1:GrpTRES=gres/gpu:a100=2,mem=2048:QOS='+short'
 """
-QOS = "Name|Priority|MaxWall\nnormal|0|\nshort|10|01:00:00\n"
+PART = "Name|Priority|MaxWall\nnormal|0|\nshort|10|01:00:00\n"
+OTHERS = [key for key in fields.QOS if key not in ("Priority", "MaxWall")]
+BLANKS = "|" * len(OTHERS)
+QOS = f"Name|Priority|MaxWall|{'|'.join(OTHERS)}\nnormal|0|{BLANKS}\nshort|10|01:00:00{BLANKS}\n"
 
 
 @pytest.fixture
@@ -30,7 +34,7 @@ def run(tmp_path, capsys):
         (tmp_path / "conf/slurm.conf").write_text(CONF)
         arguments = ["import", str(tmp_path / "conf"), "--slurm-version", "24.11"]
         for number, text in enumerate(texts):
-            (tmp_path / str(number)).write_bytes(text.encode())
+            (tmp_path / str(number)).write_bytes(text.encode("latin-1"))
             arguments += ["--accounts-from", str(tmp_path / str(number))]
         return main(arguments), *capsys.readouterr()
 
@@ -57,6 +61,9 @@ def test_a_dump_says_only_what_is_not_slurms_default(run, line_end):
         ([DUMP], 0, "The QOS short is named, but what was given lacks its settings"),
         ([DUMP + "User - 'cal':WCKeys='a'\n", QOS], 0, "WCKeys is left out"),
         ([DUMP.replace("'lab'", "'other'")], 2, "These accounts are of other, but the cluster is lab"),
+        ([DUMP, PART], 0, "LimitFactor,MinTRESPerJob"),
+        ([DUMP + "Parent - 'my lab'\nUser - 'dave'\n", QOS], 0, "with it the associations of dave"),
+        ([DUMP.replace("a: b", "\xe9t\xe9")], 2, "is not UTF-8"),
         ([CONF], 2, "0:1: sacctmgr has not written this line"),
         ([""], 2, "This is empty"),
     ],
@@ -66,3 +73,14 @@ def test_what_cannot_be_imported_is_named(run, texts, status, words):
 
     assert ended == status
     assert words in said
+
+
+def test_a_further_table_fills_in_what_the_first_lacks(run):
+    cells = {"Flags": "DENYONLIMIT,partqos", "LimitFactor": "2.000000"}
+    rest = f"Name|{'|'.join(OTHERS)}\nshort|{'|'.join(cells.get(key, '') for key in OTHERS)}\n"
+
+    _, text, said = run(DUMP, PART, rest)
+
+    short = yaml.safe_load(text)["all"]["vars"]["slurm_qos"]["short"]
+    assert (short["Priority"], short["Flags"], short["LimitFactor"]) == (10, ["DenyOnLimit"], 2)
+    assert "import-not-carried" not in said
