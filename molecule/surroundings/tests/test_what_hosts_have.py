@@ -77,10 +77,9 @@ def test_files_that_are_renamed_into_place_get_the_policys_labels(cluster, add_p
     build("selinux")
     add_packages("n1", "selinux", "policycoreutils", "selinux-policy-default")
     cluster.run("n1", RESTORECON)
+    new = {"slurm_munge_key_id": "third", "slurm_prologs": {"new": "#!/bin/sh\n"}}
 
-    cluster.play(
-        "install", variables={"slurm_munge_key_id": "third", "slurm_prologs": {"new": "#!/bin/sh\n"}}
-    )
+    cluster.play("install", variables={**new, "slurm_ignore_rules": ["script-misses-nodes"]})  # The guest.
 
     paths = ("/etc/munge/munge.key", "/etc/slurm/hooks/prolog.d", "/var/lib/slurmwright/state.json")
     labels = [cluster.run("n1", LABEL.format(path)) for path in paths]

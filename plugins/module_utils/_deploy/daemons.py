@@ -66,16 +66,19 @@ def logs_since(marks: Mapping[str, Any], name: str, most: int = _LOG_TAIL) -> tu
 
 
 def slurmd_answers() -> bool:
-    """scontrol dials SlurmdPort, so it is given a file with the port on which this slurmd listens."""
+    """A node that is going configless still has its old files, which may name another AuthType."""
     ports = [int(row[1].rpartition(":")[2], 16) for row in _sockets("slurmd") if row[3] == "0A"]
-    places = (here.slurm_conf, f"{CONFIGLESS_CACHE}/slurm.conf")
-    if not ports or not (conf := next(filter(os.path.exists, places), None)):
-        return False
+    confs = filter(os.path.exists, (here.slurm_conf, f"{CONFIGLESS_CACHE}/slurm.conf"))
+    return bool(ports) and any(_answers_at(ports[0], conf) for conf in confs)
+
+
+def _answers_at(port: int, conf: str) -> bool:
+    """scontrol dials SlurmdPort, so it is given a file with the port on which this slurmd listens."""
     with tempfile.TemporaryDirectory() as folder:
         for each in Path(conf).parent.iterdir():
             Path(folder, each.name).symlink_to(each)
         own = Path(folder, ".probe.conf")
-        own.write_text(f"Include {folder}/slurm.conf\nSlurmdPort={ports[0]}\n")
+        own.write_text(f"Include {folder}/slurm.conf\nSlurmdPort={port}\n")
         return Client(str(own)).answers("show", "slurmd")
 
 
