@@ -1,9 +1,11 @@
 """Drift, approved plans, the history and saved facts. Run-time edits and expectations need real daemons."""
 
 import json
+import time
 
 import pytest
 
+from ansible_collections.slurmwright.cluster.plugins.module_utils._deploy import loaded
 from tests.workflows.checks import RESTORED, VERIFIED, assert_sound, in_force, outcome, rules
 from tests.workflows.site import Killed, Site, kill, once_at
 from tests.workflows.standin import KEY, SLURM_CONF, Job
@@ -146,6 +148,14 @@ def test_the_history_has_runs_that_failed_or_were_killed_and_its_numbers_can_be_
     assert "+KillWait=9" in report.lines
     assert outcome(site.run("rollback", slurm_rollback_to=1)) == VERIFIED
     assert_sound(site, OLD)
+
+
+@pytest.mark.parametrize(("ago", "found"), [(0, ["drift-daemon"]), (3600, [])])
+def test_only_a_slurmd_that_began_after_the_last_run_may_have_other_files(site, monkeypatch, ago, found):
+    starts = {site.machines["n1"].root: {"slurmd": time.time() - ago}}
+    monkeypatch.setattr(loaded, "stale", lambda store, paths: starts.get(store.root, {}))
+
+    assert rules(site.run("drift", conf=OLD)) == found
 
 
 def test_saved_facts_render_what_is_deployed(site, tmp_path):

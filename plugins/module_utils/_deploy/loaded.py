@@ -32,16 +32,22 @@ def _digest(values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-def stale(store: Store, paths: Iterable[str]) -> list[str]:
-    """The daemons that someone has started on files which have changed since."""
+def recorded(store: Store) -> float:
+    """When a run has last recorded anything here."""
+    with suppress(OSError):
+        return (store.folder / "state.json").stat().st_mtime
+    return 0
+
+
+def stale(store: Store, paths: Iterable[str]) -> dict[str, float]:
+    """The daemons that were started since then, on files which have changed again, and when."""
     folder, read_once = f"{here.config_dir}/", (".conf", ".yaml")
     own = (path for path in paths if path.startswith(folder) and path != folder + DATABASE_CONF)
     places = [here.place(path) for path in own if path.endswith(read_once)]
     with suppress(OSError):
-        if places:
-            verified = (store.folder / "state.json").stat().st_mtime
-            if (changed := max(place.stat().st_ctime for place in places)) > verified:
-                return [
-                    name for name, each in processes.daemons().items() if verified < each.started < changed
-                ]
-    return []
+        if places and 0 < (since := recorded(store)) < (
+            changed := max(each.stat().st_ctime for each in places)
+        ):
+            starts = {name: each.started for name, each in processes.daemons().items()}
+            return {name: started for name, started in starts.items() if since < started < changed}
+    return {}

@@ -15,6 +15,7 @@ from typing import Any
 from .._canary.submission import lua_error, try_submission
 from .._config import slurm_conf
 from .._config.slurm_conf import SlurmConf
+from .._deploy import loaded
 from .._deploy.daemons import logs_since, mark
 from .._doctor import controller, files
 from .._doctor.launch import Launch, Launched, User, launch
@@ -154,7 +155,7 @@ def _verified() -> float:
     """When an install last saw to it that this host's daemons had loaded their files, if one ever did."""
     with suppress(OSError, HostError):
         store = Store()
-        return (store.folder / "state.json").stat().st_mtime if store.state.settled else 0
+        return loaded.recorded(store) if store.state.settled else 0
     return 0
 
 

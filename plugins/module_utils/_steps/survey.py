@@ -45,8 +45,9 @@ class Status:
     """Whether its files are a controller's."""
     upgrading: str = ""
     """The version that an unfinished upgrade has left it on the way to."""
-    stale: Sequence[str] = ()
-    """The daemons that may have loaded other files than it has."""
+    stale: Mapping[str, float] = field(default_factory=dict)
+    """The daemons that may have loaded other files than it has, each with the time of its start."""
+    recorded: float = 0
 
 
 @dataclass(frozen=True)
@@ -131,4 +132,5 @@ def _status(store: Store) -> Status:
         controller="slurmctld" in store.meta(store.state.current).get("services", ()),
         upgrading=record.new if (record := Record.read()).under_way else "",
         stale=loaded.stale(store, on_disk),
+        recorded=loaded.recorded(store),
     )

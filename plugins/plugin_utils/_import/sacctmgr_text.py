@@ -18,6 +18,7 @@ _OPTION = re.compile(r""":\s*(\w+)\s*([+-]?)=('[^']*'|"[^"]*"|(?:gres/[^=,]*|[^:
 _SPELLINGS = {
     "usagethres": "UsageThreshold",
     "maxsubmitpa": "MaxSubmitJobsPerAccount",
+    "minpriothres": "MinPrioThresh",
     "descr": "Description",
     "maxsubmitperaccount": "MaxSubmitJobsPerAccount",
     "maxsubmitperuser": "MaxSubmitJobsPerUser",

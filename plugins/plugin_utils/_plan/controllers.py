@@ -183,7 +183,7 @@ def is_behind(run: Run, host: str) -> bool:
     status = run.status[host]
     on_disk = status.files.get(f"{run.cluster.config_dir}/slurm.conf", "").partition(":")[0]
     own = on_disk or status.fetched.get("slurm.conf")
-    if status.stale:
+    if run.stale(host):
         return True
     if host == run.deployed.source:
         return not status.settled and not run.deployed.journal

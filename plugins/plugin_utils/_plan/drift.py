@@ -156,7 +156,7 @@ def _of_daemons(run: Run, host: str) -> Iterator[Finding]:
         if name not in status.running or name not in status.enabled:
             how = "is not running" if name not in status.running else "would not start at boot"
             yield DAEMON.finding(f"{name} {how}.", "Run `install`.")
-    for name in status.stale:
+    for name in run.stale(host):
         message = f"{name} was started after the last run, and its files have changed since it read them."
         yield DAEMON.finding(message, "Run `install` to have it load them.")
 

@@ -232,7 +232,7 @@ def _takes_part(run: Run, host: str) -> bool:
     status, wanted = run.status[host], run.target.assignments[host]
     return connection.needs_starting(run, host) or not (
         status.settled
-        and not status.stale
+        and not run.stale(host)
         and not (run.plan.effects & effects.BOTH and wanted.daemons)
         and (status.identity, status.files) == (wanted.meta["identity"], wanted.fingerprints)
         and set(wanted.services) <= set(status.running) & set(status.enabled)

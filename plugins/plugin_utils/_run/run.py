@@ -242,6 +242,11 @@ class Run:
     def failed(self) -> bool:
         return bool(errors(self.all_findings))
 
+    def stale(self, host: str) -> list[str]:
+        """A node may record a change before it reloads. The run is over only when a controller records it."""
+        ends = [self.status[each].recorded for each in self.controllers if each in self.status]
+        return [name for name, started in self.status[host].stale.items() if started > max(ends, default=0)]
+
     def note(self, findings: Iterable[Finding]) -> bool:
         """Returns whether there is an error among them."""
         self.findings += (new := list(findings))
