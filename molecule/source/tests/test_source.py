@@ -55,7 +55,8 @@ def test_a_bad_checksum_changes_nothing(cluster, source):
     assert "source-unusable" in result.output
     assert source["slurm_source_checksum"] in result.output
     assert result.changed == {}
-    assert cluster.attempt("ctl", "id sched || command -v gcc || ls /var/lib/slurmwright").returncode
+    assert cluster.attempt("ctl", "id sched || command -v gcc").returncode
+    assert cluster.run("ctl", "ls /var/lib/slurmwright") == "history"
 
 
 def test_a_job_runs_from_a_prefix_that_no_node_had_to_build(cluster, source):
