@@ -120,7 +120,7 @@ def slurmctld(scratch, options):
 
 
 def render(scratch, options):
-    columns = ("Inventory", "Hosts", "Floor", "Reading each host", "`render`", "Peak")
+    columns = ("Inventory", "Hosts", "Floor", "Reading each host", "`render`", "Times the reading", "Peak")
     table("The `render` playbook, in times the floor's CPU", *columns)
     cases = [(options.styles[0], size) for size in options.sizes if size != TARGET_SIZE]
     cases += [(style, TARGET_SIZE) for style in options.styles if TARGET_SIZE in options.sizes]
@@ -133,9 +133,16 @@ def render(scratch, options):
             for name in ("floor.yml", "reading.yml", "slurmwright.cluster.render")
         )
         assert (folder / "rendered/bench/topology.conf").exists(), output(folder)
-        times, megabytes = (2.5, 300) if size == TARGET_SIZE else (math.inf, math.inf)
-        ratio, peak = against(ours.cpu / floor.cpu, times), against(ours.memory, megabytes, " MB")
-        row(style, f"{size:,}", floor, f"{reading.cpu / floor.cpu:.2f}", ratio, peak)
+        times, megabytes = (1.15, 300) if size == TARGET_SIZE else (math.inf, math.inf)
+        ratio, peak = against(ours.cpu / reading.cpu, times), against(ours.memory, megabytes, " MB")
+        row(
+            style,
+            f"{size:,}",
+            floor,
+            *(f"{each.cpu / floor.cpu:.2f}" for each in (reading, ours)),
+            ratio,
+            peak,
+        )
 
 
 def conductor(scratch, options):
