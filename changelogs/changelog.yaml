@@ -79,6 +79,7 @@ releases:
         - With ``slurm_configless``, a bare login host is no longer asked to install sackd where its Slurm has none.
         - A new prolog or epilog no longer drains the cloud and dynamic nodes that are up. The controller sends
           it to them, and where it cannot, the change is refused.
+        - With job temp, root's ``srun --no-allocate`` no longer fails in our task prolog.
         - The health check no longer replaces, and later lifts, the drain of a node that comes back from ``scontrol
           reboot``.
         - '``preflight --diff`` shows the files, and its last line says whether the cluster differs from the inventory.'
@@ -169,7 +170,8 @@ releases:
           and drains stay. Run ``drift`` first, and put the edits that are to stay into the inventory.'
         - 'A group called ``slurm_retired`` now has a meaning: ``install`` takes Slurm''s keys and files from its
           hosts. Rename such a group if you have one for another purpose.'
-        - The next ``install`` rewrites the health check on the nodes that have one. No daemon is touched for that.
+        - The next ``install`` rewrites the health check and the task prolog of job temp. No daemon is touched for
+          that.
         - The next ``install`` removes job_submit.lua from configless hosts, and the prologs that their slurmd fetches
           anyway.
         - With cloud or dynamic nodes and job temp, your ``slurm_prologs`` and the like run from inside the script

@@ -31,6 +31,10 @@ def test_each_step_has_a_private_tmpdir_on_each_node_whatever_was_exported(clust
         assert cluster.run(node, "tail -qn 1 /run/prologs /run/epilogs").split() == [job, job]
 
 
+def test_root_reaches_a_node_without_an_allocation(cluster):
+    assert cluster.run("ctl", "srun --no-allocate --nodelist n1 hostname") == "n1"
+
+
 def test_clean_up_after_a_kill_follows_no_link(cluster, alice):
     cluster.run("n1", "mkdir /srv/precious && touch /srv/precious/file")
     script = "ln -s /srv/precious $TMPDIR/link; mkdir -m 0 $TMPDIR/closed; touch $TMPDIR/ready; sleep 600"

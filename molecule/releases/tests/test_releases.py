@@ -17,7 +17,8 @@ ROOT = Path(__file__).parents[3]
 HOSTS = ("ctl", "login", "n1", "n2")
 STATE = (
     "systemctl show --property=MainPID munge slurmctld slurmd sackd; "
-    "find /etc/slurm /etc/munge -type f ! -name health-check -printf '%p %T@\\n' | sort"
+    "find /etc/slurm /etc/munge -type f ! -name health-check ! -name job-tmp.task_prolog "
+    "-printf '%p %T@\\n' | sort"
 )
 STORED = (
     "import json, pathlib; places = sorted(pathlib.Path('/var/lib/slurmwright').rglob('*'));"
@@ -60,7 +61,7 @@ def job(cluster, earlier):
     return job
 
 
-def test_the_first_run_only_holds_the_packages_and_corrects_the_health_check(cluster, job):
+def test_the_first_run_only_holds_the_packages_and_corrects_two_scripts(cluster, job):
     before = [cluster.run(host, STATE) for host in HOSTS]
     as_before = {"slurm_conf": {"RebootProgram": None, "ResumeTimeout": None}}
 
@@ -68,6 +69,7 @@ def test_the_first_run_only_holds_the_packages_and_corrects_the_health_check(clu
 
     assert re.findall(r"^cluster: (?:  |The plan )(.*)", result.output, re.MULTILINE) == [
         "(no daemon is touched):",
+        "changes hooks/job-tmp.task_prolog",
         "writes /etc/slurm/hooks/health-check",
         "holds Slurm's packages on ctl,login,n[1-2]",
     ]

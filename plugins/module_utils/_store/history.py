@@ -43,5 +43,6 @@ def write(store: Store, entry: Entry) -> None:
 
 
 def read(store: Store) -> list[Entry]:
-    """The oldest first."""
-    return [Entry(**_FORMAT.read(place)) for place in sorted(store.folder.glob("history/*.json"))]
+    """The oldest first. A name has the time only to the second."""
+    places = sorted(store.folder.glob("history/*.json"), key=lambda place: place.stat().st_mtime)
+    return sorted((Entry(**_FORMAT.read(place)) for place in places), key=lambda entry: entry.time)

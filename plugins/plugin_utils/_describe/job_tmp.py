@@ -55,8 +55,8 @@ fi
 chown "$SLURM_JOB_UID:${SLURM_JOB_GID-}" "$folder"
 """
 _EXPORT = """\
-# A job that was running before this was switched on has no such folder.
-if [ -O "$base/$SLURM_JOB_ID" ]; then echo "export TMPDIR=$base/$SLURM_JOB_ID"; fi
+# A job that was running before this was switched on has no such folder, and `srun --no-allocate` no job.
+if [ -O "$base/${SLURM_JOB_ID:-none}" ]; then echo "export TMPDIR=$base/$SLURM_JOB_ID"; fi
 """
 _REMOVE = """\
 # rm follows no symbolic link. What it cannot remove, such as a user's mount, is no reason to drain the node.

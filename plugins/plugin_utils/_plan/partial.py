@@ -106,6 +106,7 @@ def check(run: Run) -> list[Finding]:
     if run.unreachable:
         cause = next(iter(run.unreachable.values())).rstrip(".")
         message = f"Could not be reached, so is behind any change: {cause}."
+        message += " After this one, Slurm will not work there until it has caught up." * _needs_everyone(run)
         findings.append(
             BEHIND.finding(message, "Run `install` again once it is back.", host=hostlist(run.unreachable))
         )

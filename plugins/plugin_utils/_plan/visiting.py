@@ -165,7 +165,7 @@ def lines(run: Run) -> Iterator[str]:
             yield f"{hostlist(clients)} is sent the files too, but sackd does not say whether it has them."
     elif is_sparing(run):
         if run.deployed.baselines() and (why := obstacle(run)):
-            yield f"Every host was visited, as {why}."
+            yield f"No host was left to Slurm, as {why}."
     elif run.mode == "install" and len(run.target.bundle.configless) >= _WORTH_A_HINT and not run.failed:
         hosts = [host for host in _fetching(run) if host in run.status]
         if (count := len(hosts) - len(due(run, hosts))) >= _WORTH_A_HINT:

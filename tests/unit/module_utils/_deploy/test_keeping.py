@@ -11,8 +11,10 @@ class Controller(Client):
         self.reasons, self.reserved, self.released = jobs, {}, []
 
     def answers(self, verb, job):
+        if verb == "delete":  # It is done, but the answer comes too late.
+            return self.scontrol(verb, job)
         assert verb == "release"
-        self.released.append(job)
+        return self.released.append(job)
 
     def scontrol(self, verb, *arguments):
         pairs = dict(each.split("=") for each in arguments if "=" in each)
