@@ -33,6 +33,7 @@ def test_each_step_has_a_private_tmpdir_on_each_node_whatever_was_exported(clust
 
 def test_root_reaches_a_node_without_an_allocation(cluster):
     assert cluster.run("ctl", "srun --no-allocate --nodelist n1 hostname") == "n1"
+    cluster.run("n1", f"rmdir {BASE}/*")  # Slurm runs the prolog for it, but no epilog.
 
 
 def test_clean_up_after_a_kill_follows_no_link(cluster, alice):
