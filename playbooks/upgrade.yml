@@ -3,7 +3,7 @@
 - name: Upgrade Slurm
   hosts: ["~^slurm_controller$", "~^slurm_(controller|compute|login|database)$"]
   gather_facts: false
-  strategy: linear  # Mitogen would end a step with a killed run, and leave a host between two releases.
+  strategy: linear  # Mitogen may end a step with a killed run, and leave a host between two releases.
   tasks:
     - name: Read the inventory
       slurmwright.cluster._workflow:

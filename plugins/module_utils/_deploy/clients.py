@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from itertools import islice
+import time
 
 from .._host import systemd
 from .._host.installation import CONFIGLESS_CACHE
 from .._host.installation import current as here
-from .._host.shell import HostError, attempt, wait_for
+from .._host.shell import HostError, attempt
 from .._slurm.live import Client, Live
 from .._store.files import under
 from .._store.store import Store
@@ -23,14 +23,12 @@ def answering_client(store: Store, patience: float = 0) -> Client | None:
     kept = [str(under(store.place(number), here.slurm_conf)) for number in reversed(store.state.history[-2:])]
     confs = (here.slurm_conf, *kept, f"{CONFIGLESS_CACHE}/slurm.conf")
     clients = [Client(conf, patience) for conf in confs if under(store.root, conf).exists()]
-    found: list[Client] = []
-
-    def settled() -> bool:
-        found.extend(islice((client for client in clients if any(client.controllers_up())), 1))
-        return bool(found or not patience or not systemd.unit("slurmctld").running)
-
-    wait_for(settled, patience)
-    return found[0] if found else None
+    deadline = time.monotonic() + patience
+    while True:
+        client = next((each for each in clients if any(each.controllers_up())), None)
+        if client or time.monotonic() >= deadline or not systemd.unit("slurmctld").running:
+            return client
+        time.sleep(1)
 
 
 def working_client(store: Store, patience: float = 0) -> Client:

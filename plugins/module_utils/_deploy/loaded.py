@@ -45,9 +45,8 @@ def stale(store: Store, paths: Iterable[str]) -> dict[str, float]:
     own = (path for path in paths if path.startswith(folder) and path != folder + DATABASE_CONF)
     places = [here.place(path) for path in own if path.endswith(read_once)]
     with suppress(OSError):
-        if places and 0 < (since := recorded(store)) < (
-            changed := max(each.stat().st_ctime for each in places)
-        ):
+        since, changed = recorded(store), max((each.stat().st_ctime for each in places), default=0)
+        if 0 < since < changed:
             starts = {name: each.started for name, each in processes.daemons().items()}
             return {name: started for name, started in starts.items() if since < started < changed}
     return {}

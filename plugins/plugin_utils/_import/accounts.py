@@ -24,8 +24,12 @@ def read_accounts(site: Site, found: Found) -> Data:
     """Only what differs from Slurm's defaults is said, and each user's plain associations as a list."""
     cluster = site.conf.get("ClusterName").lower()
     shares = [each for each in found.records if each.kind == "association" and each.cluster == cluster]
-    for name in sorted({name for each in shares for name in each[1:] if name and not fields.is_name(name)}):
-        users = sorted({each.user for each in shares if name in each[1:]} - {"", name})
+    unfit: dict[str, set[str]] = {}
+    for share in shares:
+        for name in (name for name in share[1:] if name and not fields.is_name(name)):
+            unfit.setdefault(name, set()).add(share.user)
+    for name in sorted(unfit):
+        users = sorted(unfit[name] - {"", name})
         along = f", and with it the associations of {at_most(10, users)}" * bool(users)
         site.report(
             NOT_CARRIED.finding(f"{name[:80]!r} is left out{along}: no inventory can have that name.", _STAYS)

@@ -244,8 +244,10 @@ class Run:
 
     def stale(self, host: str) -> list[str]:
         """A node may record a change before it reloads. The run is over only when a controller records it."""
+        if not (starts := self.status[host].stale):
+            return []
         ends = [self.status[each].recorded for each in self.controllers if each in self.status]
-        return [name for name, started in self.status[host].stale.items() if started > max(ends, default=0)]
+        return [name for name, started in starts.items() if started > max(ends, default=0)]
 
     def note(self, findings: Iterable[Finding]) -> bool:
         """Returns whether there is an error among them."""
